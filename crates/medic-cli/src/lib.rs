@@ -1,0 +1,1 @@
+//! The `dsh-medic` command.

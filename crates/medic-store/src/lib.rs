@@ -1,0 +1,1 @@
+//! What dsh-medic keeps on disk, and what it reads of dsh's own files.
