@@ -1,9 +1,35 @@
 //! What a provider's error reply means.
+//!
+//! A reply is read once into facts (words, codes, status, wait, window), and the first rule that fits them names the
+//! cause. The rules are data, in `rules/`.
+
+mod advice;
+mod body;
+mod embedded;
+mod facts;
+mod json;
+mod page;
+mod rules;
+mod tokens;
+mod wait;
+mod window;
+mod words;
 
 use std::collections::BTreeMap;
 
+pub use self::embedded::embedded_error;
+use self::facts::Facts;
 use crate::cause::{Cause, Certainty, Retry};
 use crate::text::Text;
+
+/// The longest stated wait that still counts as [`Retry::Yes`].
+pub const SHORT_WAIT_MS: u64 = 120_000;
+/// Only this much of an error body is read.
+pub const MAX_BODY_BYTES: usize = 64 * 1024;
+/// JSON is read down to this depth.
+pub const MAX_JSON_DEPTH: usize = 24;
+/// The longest [`Finding::message`].
+pub const MAX_MESSAGE_BYTES: usize = 4096;
 
 /// Response headers, with lower-case names.
 pub type Headers = BTreeMap<String, String>;
@@ -59,32 +85,31 @@ pub struct Finding {
     pub advice: Option<Text>,
 }
 
-/// Finds the error in the body of a 2xx reply: an error event, a JSON error or a web page.
-///
-/// `body` may be only the tail of a stream. The model's own output is never taken for an error.
-pub fn embedded_error(body: &str) -> Option<&str> {
-    body.lines().rev().find(|line| line.contains("\"error\":"))
-}
-
 /// Says what an error reply means.
 pub fn classify(reply: &Reply<'_>) -> Finding {
-    let cause = match reply.status {
-        Some(401) => Cause::Auth,
-        Some(429) => Cause::RateLimit,
-        Some(500..) => Cause::ServerError,
-        _ => Cause::Unknown,
-    };
+    let facts = Facts::read(reply);
+    let rule = rules::first_match(&facts);
+    let is_limit = matches!(rule.cause, Cause::RateLimit | Cause::UsageWindow);
+    // Reset times come with every reply, so they are a wait only when a limit was hit.
+    let wait_ms = facts.wait_ms.or(facts.reset_ms.filter(|_| is_limit));
+    let is_about_size = matches!(rule.cause, Cause::ContextOverflow | Cause::RequestTooLarge);
     Finding {
-        cause,
-        also: None,
-        retry: cause.usual_retry(),
-        certainty: Certainty::Likely,
-        wait_ms: None,
-        message: reply.body.to_owned(),
-        code: None,
-        tokens: Tokens::default(),
-        window_ms: None,
-        counts_refusals: false,
-        advice: None,
+        cause: rule.cause,
+        also: rule.also,
+        retry: rule.retry(wait_ms),
+        certainty: rule.certainty(&facts),
+        wait_ms,
+        code: facts.body.best_code().map(str::to_owned),
+        tokens: if is_about_size { facts.tokens } else { Tokens::default() },
+        window_ms: facts.window_ms.filter(|&ms| is_limit && ms <= window::LONGEST_SHORT_MS),
+        counts_refusals: is_limit && window::counts_refusals(&facts.words),
+        advice: rule.advice.map(|advice| advice()),
+        message: facts.body.message,
     }
+}
+
+/// The start of `text`, at most `bytes` long and ending on a character.
+fn head(text: &str, bytes: usize) -> &str {
+    let end = (0..=bytes.min(text.len())).rev().find(|&end| text.is_char_boundary(end));
+    &text[..end.unwrap_or(0)]
 }

@@ -1,0 +1,205 @@
+//! Takes an error body out of its envelopes.
+
+use serde_json::Value;
+
+use super::words::Words;
+use super::{MAX_BODY_BYTES, MAX_MESSAGE_BYTES, embedded, head, json, page};
+
+/// How many times JSON may be wrapped in a string, as each gateway on the way does once.
+const MAX_WRAPPINGS: usize = 4;
+/// The most messages, codes and fields that are kept, of each.
+const MAX_PARTS: usize = 64;
+const MAX_FIELD_BYTES: usize = 160;
+
+// Keys are compared in lower case without `_` and `-`. Only envelopes are entered, so an echoed request is never read.
+const ENVELOPE_KEYS: &str = "error errors response baseresp metadata detail details innererror violations headers \
+    header data choices body message cause lasterror incompletedetails promptfeedback";
+const MESSAGE_KEYS: &str = "message msg error errors detail details raw title statusmsg errormsg errmsg errormessage \
+    errordescription body";
+/// Most specific first.
+const CODE_KEYS: &str = "reason blockreason errorname code errorcode errcode errortype type status statuscode httpcode";
+/// Codes that say no more than a status does.
+const VAGUE_CODES: &str = "error none null unknown unknown_error failed invalid_request_error response.failed";
+/// What follows one of these is the request or the model's output.
+const ECHO_MARKS: [&str; 9] = [
+    "input_value=",
+    "'input':",
+    "\"input\":",
+    "'content':",
+    "\"content\":",
+    "last read:",
+    "raw='",
+    "\nMessages:",
+    " at pos ",
+];
+/// What gateways write before the status that they were given.
+const STATUS_LEADS: &str = "status|status code|error code|http|http error|api error|returned|responded with|状态码";
+
+/// The parts of an error, whatever its shape.
+#[derive(Debug, Default)]
+pub(super) struct Body {
+    /// The provider's explanation.
+    pub(super) message: String,
+    /// The innermost error status that the body itself states.
+    pub(super) status: Option<u16>,
+    pub(super) is_page: bool,
+    /// Each with the rank of its key in [`CODE_KEYS`].
+    codes: Vec<(usize, String)>,
+    fields: Vec<(String, String)>,
+}
+
+impl Body {
+    pub(super) fn read(text: &str) -> Self {
+        let text = text.trim_start_matches('\u{feff}').trim();
+        let error = if embedded::is_stream(text) { embedded::stream_error(text).unwrap_or(text) } else { text };
+        let error = embedded::unframe(head(error, MAX_BODY_BYTES));
+        let mut body = Self::default();
+        let message = body.read_text(&error, 0);
+        head(&message, MAX_MESSAGE_BYTES).clone_into(&mut body.message);
+        body.read_bracketed_code();
+        body.status = body.status.or_else(|| quoted_status(&body.message));
+        body
+    }
+
+    pub(super) fn codes(&self) -> impl Iterator<Item = &str> {
+        self.codes.iter().map(|(_, code)| code.as_str())
+    }
+
+    pub(super) fn best_code(&self) -> Option<&str> {
+        let telling = self.codes.iter().rev().filter(|(_, code)| error_status(code).is_none());
+        let is_vague = |code: &str| rank(VAGUE_CODES, &code.to_ascii_lowercase()).is_some();
+        let best = telling.min_by_key(|(rank, code)| (is_vague(code), *rank));
+        best.map(|(_, code)| code.as_str()).filter(|code| !is_vague(code) || code.contains('_'))
+    }
+
+    /// The values of the fields with these space-separated keys.
+    pub(super) fn values<'a>(&'a self, keys: &'a str) -> impl Iterator<Item = &'a str> {
+        self.fields().filter(move |(key, _)| rank(keys, key).is_some()).map(|(_, value)| value)
+    }
+
+    pub(super) fn fields(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.fields.iter().map(|(key, value)| (key.as_str(), value.as_str()))
+    }
+
+    /// Returns the explanation in `text`, with any JSON or page inside it replaced by what that says.
+    fn read_text(&mut self, text: &str, wrappings: usize) -> String {
+        let text = self.strip_status(text.trim());
+        let Some(start) = payload_start(text).filter(|_| wrappings < MAX_WRAPPINGS) else {
+            return without_echo(text).to_owned();
+        };
+        let (lead, payload) = text.split_at(start);
+        if without_echo(lead).len() < lead.trim_end().len() {
+            return without_echo(lead).to_owned();
+        }
+        if page::begins(payload) {
+            self.is_page = true;
+            return format!("{lead}{}", page::visible_text(payload));
+        }
+        let Some((value, rest)) = json::leading_value(payload) else { return without_echo(text).to_owned() };
+        let mut messages = Vec::new();
+        self.read_value("error", &value, wrappings + 1, &mut messages);
+        let parts = [lead.trim(), &messages.join(": "), &self.read_text(rest, wrappings + 1)];
+        parts.into_iter().filter(|part| part.contains(char::is_alphanumeric)).collect::<Vec<_>>().join(" ")
+    }
+
+    fn read_value(&mut self, key: &str, value: &Value, wrappings: usize, messages: &mut Vec<String>) {
+        match value {
+            Value::Object(members) if rank(ENVELOPE_KEYS, key).is_some() => {
+                // A chat message is the model's output or the user's prompt.
+                for (key, value) in members.iter().filter(|_| !members.contains_key("role")) {
+                    self.read_value(&plain_key(key), value, wrappings, messages);
+                }
+            }
+            Value::Array(items) if rank(ENVELOPE_KEYS, key).is_some() => {
+                for item in items.iter().take(MAX_PARTS) {
+                    self.read_value(key, item, wrappings, messages);
+                }
+            }
+            Value::String(text) if rank(MESSAGE_KEYS, key).is_some() && messages.len() < MAX_PARTS => {
+                let message = self.read_text(&embedded::unframe(text), wrappings);
+                if !messages.iter().any(|earlier| earlier.contains(&message)) && !message.is_empty() {
+                    messages.push(message);
+                }
+            }
+            Value::String(text) => self.keep_field(key, text),
+            Value::Number(_) | Value::Bool(_) => self.keep_field(key, &value.to_string()),
+            _ => {}
+        }
+    }
+
+    fn keep_field(&mut self, key: &str, value: &str) {
+        if value.is_empty() || value.len() > MAX_FIELD_BYTES {
+            return;
+        }
+        match rank(CODE_KEYS, key) {
+            Some(rank) if self.codes.len() < MAX_PARTS && !value.contains('/') => {
+                self.status = error_status(value).or(self.status);
+                self.codes.push((rank, value.to_owned()));
+            }
+            None if self.fields.len() < MAX_PARTS => self.fields.push((key.to_owned(), value.to_owned())),
+            _ => {}
+        }
+    }
+
+    /// SDKs put the status first: `429 {…}`, `429: message`, `Error code: 429 - {…}`.
+    fn strip_status<'a>(&mut self, text: &'a str) -> &'a str {
+        let leads = ["Error: ", "API Error: ", "Error code: ", "HTTP "];
+        let bare = leads.iter().fold(text, |text, lead| text.strip_prefix(lead).unwrap_or(text));
+        let Some((digits, rest)) = bare.split_at_checked(3) else { return text };
+        match error_status(digits) {
+            Some(status) if rest.is_empty() || rest.starts_with([' ', ':']) => {
+                self.status = Some(status);
+                rest.trim_start_matches([' ', ':', '-'])
+            }
+            _ => text,
+        }
+    }
+
+    /// MiniMax ends its message with `(1026)`, and Zhipu begins with `[1302]`.
+    fn read_bracketed_code(&mut self) {
+        let last = self.message.strip_suffix(')').and_then(|text| text.rsplit_once('(')).map(|(_, code)| code);
+        let first = self.message.strip_prefix('[').and_then(|text| text.split_once(']')).map(|(code, _)| code);
+        let is_code = |code: &&str| code.len() == 4 && code.bytes().all(|byte| byte.is_ascii_digit());
+        self.codes.extend(first.into_iter().chain(last).find(is_code).map(|code| (0, code.to_owned())));
+    }
+}
+
+/// A header's or member's name in the form that this module compares.
+pub(super) fn plain_key(key: &str) -> String {
+    key.chars().filter(char::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase()).collect()
+}
+
+fn rank(list: &str, key: &str) -> Option<usize> {
+    list.split(' ').position(|listed| listed == key)
+}
+
+fn error_status(digits: &str) -> Option<u16> {
+    digits.parse().ok().filter(|status| (400..600).contains(status))
+}
+
+/// Where JSON or a page begins in `text`.
+fn payload_start(text: &str) -> Option<usize> {
+    text.match_indices(['{', '[', '<']).map(|(at, _)| at).find(|&at| {
+        let inside = text[at + 1..].trim_start();
+        match text.as_bytes()[at] {
+            b'{' => inside.starts_with(['"', '\'']) || (at == 0 && inside.starts_with('}')),
+            b'[' => inside.starts_with('{'),
+            _ => page::begins(&text[at..]),
+        }
+    })
+}
+
+fn without_echo(text: &str) -> &str {
+    let end = ECHO_MARKS.iter().filter_map(|mark| text.find(mark)).min();
+    text[..end.unwrap_or(text.len())].trim_end()
+}
+
+/// A status in prose, such as `upstream returned 503`.
+fn quoted_status(message: &str) -> Option<u16> {
+    let words = Words::without_links(message);
+    let text = words.as_str();
+    text.match_indices(' ').find_map(|(at, _)| {
+        let status = error_status(text[at + 1..].split(' ').next()?)?;
+        STATUS_LEADS.split('|').any(|lead| text[..at].ends_with(lead)).then_some(status)
+    })
+}

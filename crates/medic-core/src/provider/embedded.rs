@@ -1,0 +1,122 @@
+//! Errors that arrive under a 2xx status, told from the model's output by structure alone.
+//!
+//! Output is always inside a JSON string, where quotes and line breaks are escaped. So it can't begin a line of the
+//! stream, and can't be a member of an event.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use super::{MAX_BODY_BYTES, head, json, page};
+
+/// An event with none of these is not worth parsing.
+const ERROR_HINTS: [&str; 7] = ["rror", "failed", "code\"", "\"msg\"", "\"message\"", "\"detail\"", "\"success\""];
+/// Members that only a real reply has.
+const OUTPUT_KEYS: [&str; 7] = ["choices", "candidates", "content", "delta", "output", "response", "sequence_number"];
+const SUCCESS_CODES: [&str; 5] = ["", "0", "200", "ok", "success"];
+const FIELD_NAMES: [&str; 4] = ["data:", "event:", "id:", "retry:"];
+
+/// Finds the error in the body of a 2xx reply: an error event, a JSON error or a web page.
+///
+/// `body` may be only the tail of a stream. The model's own output is never taken for an error.
+pub fn embedded_error(body: &str) -> Option<&str> {
+    let body = body.trim_start_matches('\u{feff}').trim();
+    if is_page(body) || is_error_json(body) { Some(body) } else { stream_error(body) }
+}
+
+/// Whether `text` has lines of an event stream.
+pub(super) fn is_stream(text: &str) -> bool {
+    text.lines().any(|line| line.starts_with("data:") || line.starts_with("error: {"))
+}
+
+/// The last error event, or error line of a JSON-lines stream.
+pub(super) fn stream_error(stream: &str) -> Option<&str> {
+    let (mut line_end, mut event_end) = (stream.len(), stream.len());
+    // The `data` line of an `event: error` may be an error by itself, but need not be.
+    for line in stream.rsplit('\n') {
+        let start = line_end - line.len();
+        line_end = start.saturating_sub(1);
+        match line.trim_end().split_once(':').map(|(name, value)| (name, value.trim_start())) {
+            Some(("event", "error")) => return Some(stream[start..event_end].trim_end()),
+            Some(("data", data)) if is_error_json(data) => return Some(line.trim_end()),
+            // The first line may be the end of a longer one, so only JSON counts there.
+            Some(("error", data)) if start > 0 || is_object(data) => return Some(line.trim_end()),
+            Some(_) if is_error_json(line.trim_end()) => return Some(line.trim_end()),
+            None if line.trim().is_empty() => event_end = line_end,
+            _ => {}
+        }
+    }
+    None
+}
+
+/// The data of an event, without its field names.
+pub(super) fn unframe(event: &str) -> Cow<'_, str> {
+    let is_framed = event.starts_with(':') || FIELD_NAMES.iter().any(|name| event.starts_with(name));
+    if !is_framed || !is_stream(event) {
+        return event.strip_prefix("error:").unwrap_or(event).into();
+    }
+    let data = event.lines().filter_map(|line| line.strip_prefix("data:")).map(str::trim);
+    data.filter(|&data| data != "[DONE]").collect::<Vec<_>>().join("\n").into()
+}
+
+fn is_page(body: &str) -> bool {
+    let ends_as_page = body.get(body.len().saturating_sub(7)..).is_some_and(|end| end.eq_ignore_ascii_case("</html>"));
+    // A page that the model wrote has no real line break, and its quotes and breaks are escaped.
+    let is_inside_json = !body.contains('\n') && (body.contains("\\n") || body.contains("\\\"")) && !ends_as_page;
+    let is_page_tail = ends_as_page && body.contains('\n') && !body.contains("\"content\":");
+    (page::begins(body) || is_page_tail) && !is_inside_json && !body.ends_with(['}', ']']) && !is_stream(body)
+}
+
+fn is_object(text: &str) -> bool {
+    whole_json(text).is_some_and(|value| value.as_object().is_some_and(|members| members.contains_key("message")))
+}
+
+fn is_error_json(text: &str) -> bool {
+    text.starts_with(['{', '['])
+        && ERROR_HINTS.iter().any(|hint| text.contains(hint))
+        && whole_json(text).is_some_and(|value| is_error(&value))
+}
+
+fn whole_json(text: &str) -> Option<Value> {
+    // Python's quotes need no escaping in a JSON string, so output could pass for them.
+    if !text.trim_start_matches(['{', '[', ' ', '\t', '\r', '\n']).starts_with('"') {
+        return None;
+    }
+    json::leading_value(head(text, MAX_BODY_BYTES)).filter(|(_, rest)| rest.is_empty()).map(|(value, _)| value)
+}
+
+fn is_error(event: &Value) -> bool {
+    if let Some(events) = event.as_array() {
+        return events.iter().any(is_error);
+    }
+    let is_output = OUTPUT_KEYS.iter().any(|key| is_filled(&event[key]));
+    let explains = ["message", "msg", "error_msg"].iter().any(|key| event[key].is_string());
+    let has_failed = ["code", "error_code", "status", "statusCode"].iter().any(|key| is_failure_code(&event[key]));
+    is_filled(&event["error"])
+        || is_filled(&event["choices"][0]["error"])
+        || is_filled(&event["Response"]["Error"])
+        || matches!(event["type"].as_str(), Some("error" | "response.failed" | "response.error"))
+        || event["object"] == "error"
+        || is_failure_code(&event["base_resp"]["status_code"])
+        || (!is_output && (event["detail"].is_string() || explains && (has_failed || event["success"] == false)))
+}
+
+/// Some servers put an empty `error` in every chunk.
+fn is_filled(value: &Value) -> bool {
+    match value {
+        Value::String(text) => !text.is_empty(),
+        Value::Array(items) => !items.is_empty(),
+        Value::Object(members) => members.values().any(|member| is_filled(member) || is_failure_code(member)),
+        Value::Bool(flag) => *flag,
+        Value::Null | Value::Number(_) => false,
+    }
+}
+
+fn is_failure_code(code: &Value) -> bool {
+    let is_failure = |code: &str| !SUCCESS_CODES.iter().any(|success| code.eq_ignore_ascii_case(success));
+    match code {
+        Value::String(text) => is_failure(text),
+        Value::Number(number) => is_failure(&number.to_string()),
+        _ => false,
+    }
+}

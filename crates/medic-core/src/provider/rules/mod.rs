@@ -1,0 +1,179 @@
+//! The rule table. The first rule whose tests all pass names the cause.
+//!
+//! Order is strength of evidence: faults that only one thing causes, vendors' numeric codes, then meaning (size,
+//! money, windows, access, load), then vague error types, and the status last.
+
+mod access;
+mod fallback;
+mod gateway;
+mod limits;
+mod local;
+mod request;
+mod vendor;
+
+use super::SHORT_WAIT_MS;
+use super::facts::Facts;
+use crate::cause::{Cause, Certainty, Retry};
+use crate::text::Text;
+
+const TABLE: [&[Rule]; 12] = [
+    local::RULES,
+    vendor::RULES,
+    gateway::NO_BACKEND,
+    request::SIZE,
+    request::MODERATION,
+    limits::MONEY_AND_WINDOWS,
+    access::RULES,
+    limits::LOAD,
+    request::TARGET,
+    gateway::FAULTS,
+    request::SHAPE,
+    fallback::RULES,
+];
+const NO_MATCH: Rule = Rule::new(Cause::Unknown, &[], "").guess();
+
+/// One condition on a reply. Phrases are written as `Words::has` describes.
+enum Test {
+    /// The message or a code has one of these phrases.
+    Says(&'static str),
+    /// Neither the message nor a code has any of these phrases.
+    Lacks(&'static str),
+    /// One of these `|`-separated codes is given exactly.
+    Code(&'static str),
+    /// The route, the `server` header, the message or a link in it has one of these phrases.
+    Via(&'static str),
+    /// The status is one of these.
+    Status(&'static [u16]),
+    /// The header has this value.
+    Header(&'static str, &'static str),
+    /// Anything else.
+    Is(fn(&Facts<'_>) -> bool),
+}
+
+impl Test {
+    fn passes(&self, facts: &Facts<'_>) -> bool {
+        match *self {
+            Self::Says(phrases) => facts.words.has(phrases),
+            Self::Lacks(phrases) => !facts.words.has(phrases),
+            Self::Code(codes) => facts.body.codes().any(|given| codes.split('|').any(|code| code == given)),
+            Self::Via(phrases) => facts.origin.has(phrases),
+            Self::Status(statuses) => facts.status.is_some_and(|status| statuses.contains(&status)),
+            Self::Header(name, value) => facts.headers.get(name).is_some_and(|given| given == value),
+            Self::Is(holds) => holds(facts),
+        }
+    }
+
+    fn is_met_by_code(&self, facts: &Facts<'_>) -> bool {
+        match *self {
+            Self::Says(phrases) => facts.codes.has(phrases),
+            Self::Code(_) | Self::Header(..) => true,
+            _ => false,
+        }
+    }
+}
+
+pub(super) struct Rule {
+    pub(super) cause: Cause,
+    pub(super) also: Option<Cause>,
+    pub(super) advice: Option<fn() -> Text>,
+    tests: &'static [Test],
+    retry: Option<Retry>,
+    certainty: Option<Certainty>,
+    /// A page, a `repository:path`, or `case:` and the id of a collected failure.
+    #[cfg_attr(not(test), expect(dead_code, reason = "for readers; a test checks that it is given"))]
+    source: &'static str,
+}
+
+impl Rule {
+    const fn new(cause: Cause, tests: &'static [Test], source: &'static str) -> Self {
+        Self { cause, also: None, advice: None, tests, retry: None, certainty: None, source }
+    }
+
+    /// Names a second cause that fits.
+    const fn or(mut self, cause: Cause) -> Self {
+        self.also = Some(cause);
+        self
+    }
+
+    const fn advise(mut self, advice: fn() -> Text) -> Self {
+        self.advice = Some(advice);
+        self
+    }
+
+    /// Overrides both the cause's usual answer and any stated wait.
+    const fn always(mut self, retry: Retry) -> Self {
+        self.retry = Some(retry);
+        self
+    }
+
+    /// For wording that has only one meaning.
+    const fn certain(mut self) -> Self {
+        self.certainty = Some(Certainty::Certain);
+        self
+    }
+
+    /// For codes too vague to be sure of.
+    const fn likely(mut self) -> Self {
+        self.certainty = Some(Certainty::Likely);
+        self
+    }
+
+    const fn guess(mut self) -> Self {
+        self.certainty = Some(Certainty::Guess);
+        self
+    }
+
+    pub(super) fn retry(&self, wait_ms: Option<u64>) -> Retry {
+        self.retry.unwrap_or(match (self.cause.usual_retry(), wait_ms) {
+            (usual @ Retry::No, _) | (usual, None) => usual,
+            (_, Some(..=SHORT_WAIT_MS)) => Retry::Yes,
+            (_, Some(_)) => Retry::Later,
+        })
+    }
+
+    /// Certain when a code names the cause, and likely when wording or the status does.
+    pub(super) fn certainty(&self, facts: &Facts<'_>) -> Certainty {
+        let is_coded = || self.also.is_none() && self.tests.iter().any(|test| test.is_met_by_code(facts));
+        self.certainty.unwrap_or_else(|| if is_coded() { Certainty::Certain } else { Certainty::Likely })
+    }
+}
+
+pub(super) fn first_match(facts: &Facts<'_>) -> &'static Rule {
+    all().find(|rule| rule.tests.iter().all(|test| test.passes(facts))).unwrap_or(&NO_MATCH)
+}
+
+fn all() -> impl Iterator<Item = &'static Rule> {
+    TABLE.into_iter().flatten()
+}
+
+fn is_page(facts: &Facts<'_>) -> bool {
+    facts.body.is_page
+}
+
+/// The status doesn't suggest a passing fault, so loose wording may be taken as final.
+fn is_refusal(facts: &Facts<'_>) -> bool {
+    !matches!(facts.status, Some(408 | 429 | 500..))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::provider::words::Words;
+
+    #[test]
+    fn every_rule_has_a_source() {
+        for rule in all() {
+            assert!(!rule.source.is_empty(), "a {} rule has no source", rule.cause);
+        }
+    }
+
+    #[test]
+    fn every_phrase_is_written_so_that_it_can_match() {
+        for test in all().flat_map(|rule| rule.tests) {
+            let (Test::Says(phrases) | Test::Lacks(phrases) | Test::Via(phrases)) = test else { continue };
+            for phrase in phrases.split('|') {
+                assert!(Words::new(phrase).has(phrase), "write `{phrase}` as `{}`", Words::new(phrase).as_str());
+            }
+        }
+    }
+}
