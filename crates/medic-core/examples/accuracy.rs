@@ -38,11 +38,11 @@ fn read(path: &Path) -> Result<Vec<Case>, String> {
 }
 
 fn report(cases: &[Case]) {
-    let timed = cases.iter().map(|case| {
+    let runs = cases.iter().map(|case| {
         let start = Instant::now();
         (case.diagnose(), start.elapsed())
     });
-    let (findings, mut times): (Vec<_>, Vec<_>) = timed.unzip();
+    let (findings, mut times): (Vec<_>, Vec<_>) = runs.unzip();
     let results = || cases.iter().zip(&findings);
     let count = |holds: fn(&Case, &Finding) -> bool| results().filter(|(case, found)| holds(case, found)).count();
     let print_share = |name: &str, right: usize| {

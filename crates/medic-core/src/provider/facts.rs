@@ -54,8 +54,9 @@ impl<'a> Facts<'a> {
 
 fn telling_status(outer: Option<u16>, inner: Option<u16>) -> Option<u16> {
     match (outer, inner) {
-        (None | Some(..400), Some(_)) | (Some(400 | 403 | 404 | 424), Some(408 | 429 | 500..)) => inner,
-        (Some(500), Some(429 | 502..)) => inner,
+        (None | Some(..400), Some(_))
+        | (Some(400 | 403 | 404 | 424), Some(408 | 429 | 500..))
+        | (Some(500), Some(429 | 502..)) => inner,
         _ => outer,
     }
 }

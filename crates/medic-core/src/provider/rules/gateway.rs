@@ -6,8 +6,7 @@ use crate::cause::{Cause, Retry};
 use crate::provider::advice;
 use crate::provider::facts::Facts;
 
-const NO_CHANNEL: &str =
-    "no available channel*|no channel* available|无可用渠道|没有可用渠道|无可用的渠道|可用渠道不存在";
+const NO_CHANNEL: &str = "no available channel*|no channel available|no channels available|无可用渠道|没有可用渠道|无可用的渠道|可用渠道不存在";
 const NO_HEALTHY_BACKEND: &str = "no deployments available|no healthy|no available account*|no available provider*|\
     no available upstream*|no available worker*|no available server|no available key*|no instances available|\
     no auth available|auth unavailable|all .. accounts exhausted|all credentials .. cooling down|all providers .. failed|\

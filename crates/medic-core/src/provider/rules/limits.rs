@@ -13,7 +13,7 @@ const NO_MONEY: &str = "insufficient .. balance|insufficient credit*|insufficien
     credits are depleted|any credits|arrear*|overdue|unpaid|past due|余额不足|余额已用|余额已耗尽|欠费|预扣费";
 /// Says "no money" only when no window is named.
 const SPENT: &str = "credit* .. exhausted|credit* .. depleted|credit limit|more credits|credits error|budget .. exceeded|\
-    exceeded .. budget|exceeded budget|spend* limit|spend* cap|hard limit|key limit exceeded|billing not active|\
+    exceeded .. budget|exceeded budget|spend limit|spending limit|spend cap|spending cap|hard limit|key limit exceeded|billing not active|\
     billing .. not enabled|billing to be enabled|billing disabled|payment required|payment method is required|\
     free tier .. exhausted|free .. quota .. exhausted|free allocated quota|trial .. exhausted|trial .. expired|\
     trial .. ended|subscription .. expired|plan .. expired|user quota|token quota is not enough|\
@@ -21,7 +21,7 @@ const SPENT: &str = "credit* .. exhausted|credit* .. depleted|credit limit|more 
     额度已耗尽|额度用尽|请充值|套餐已到期|套餐已过期|订阅已过期|资源包";
 const LIMIT: &str = "rate limit*|ratelimit*|quota*|usage|allowance|allocation|too many|throttl*|limit* .. reached|\
     limit* .. exceeded|limit* .. exhausted|reached .. limit*|exceed* .. limit*|hit .. limit*|limited to|included credits|\
-    spend* cap|上限|限额|额度|配额|限制|限流|次数";
+    spend cap|spending cap|上限|限额|额度|配额|限制|限流|次数";
 const ALLOWANCE: &str = "usage limit*|usage quota|usage cap|session limit|hit your limit|plan limit|out of extra usage|\
     quota will reset|limit will reset|premium request*|使用上限|用量上限|使用限额|用量已达";
 const THROTTLE: &str = "rate limit*|ratelimit*|too many requests|too many tokens|throttl*|rate exceeded|request rate|\

@@ -67,7 +67,8 @@ fn durations(message: &str) -> impl Iterator<Item = (u64, bool)> {
 }
 
 fn is_wait(before: &str, after: &str) -> bool {
-    let start = (before.len().saturating_sub(LEAD_BYTES)..).find(|&at| before.is_char_boundary(at)).unwrap_or(0);
+    let start =
+        (before.len().saturating_sub(LEAD_BYTES)..=before.len()).find(|&at| before.is_char_boundary(at)).unwrap_or(0);
     let lead = HEDGES.iter().fold(before[start..].trim_end(), |lead, hedge| lead.strip_suffix(hedge).unwrap_or(lead));
     let means_later = ["后", "之后", "以后"].iter().any(|later| after.trim_start().starts_with(later));
     means_later || Words::new(lead).ends_with(WAIT_LEADS)
