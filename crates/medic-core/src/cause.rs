@@ -54,7 +54,7 @@ macro_rules! causes {
     ($($name:ident in $layer:ident: $title_en:literal, $title_zh:literal, $en:literal, $zh:literal;)*) => {
         /// Why a model call failed. The kebab-case ids are a public contract.
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, TS)]
-        #[derive(Display, EnumString, IntoStaticStr, VariantArray)]
+        #[derive(Display, EnumString, IntoStaticStr, VariantArray, strum::VariantNames)]
         #[serde(rename_all = "kebab-case")]
         #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
         pub enum Cause {

@@ -1,1 +1,3 @@
 //! What dsh-medic keeps on disk, and what it reads of dsh's own files.
+
+pub mod history;

@@ -1,0 +1,3 @@
+- insert:
+    - id: medic
+      name: dsh-medic

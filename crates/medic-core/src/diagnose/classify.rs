@@ -1,0 +1,221 @@
+//! The ranked classifiers.
+
+use super::{Case, found, socket};
+use crate::cause::Certainty::{Certain, Guess, Likely};
+use crate::cause::{Cause, Retry};
+use crate::evidence::{Ending, Failure};
+use crate::provider::{self, Finding, Headers, Reply};
+use crate::redact::printable;
+use crate::route::NODE_TIMER_MS;
+use crate::text;
+
+/// A logged failure this close to five minutes was probably Node's timer.
+const NODE_TIMER_SLACK_MS: u64 = 5000;
+
+type Classifier = fn(&Case<'_>, &Failure) -> Option<Finding>;
+
+const RANKED: [Classifier; 7] = [
+    harness_code,
+    provider_reply,
+    socket::socket_error,
+    aborted_by_timer,
+    broken_stream,
+    transport_words,
+    reported_words,
+];
+
+pub(super) fn classify(case: &Case<'_>) -> Option<Finding> {
+    let failure = match &case.evidence.ending {
+        Ending::Done | Ending::Cancelled => return None,
+        Ending::MaxTokens => return Some(found(Cause::OutputCap, Certain)),
+        Ending::Failed { failure } => failure,
+    };
+    let mut finding =
+        RANKED.iter().find_map(|classifier| classifier(case, failure)).unwrap_or_else(|| found(Cause::Unknown, Guess));
+    #[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "a float cast saturates")]
+    let reported_wait = failure.provider_retry_after_ms.map(|ms| ms.ceil() as u64);
+    finding.wait_ms = finding.wait_ms.or(reported_wait);
+    if finding.cause == Cause::ContextOverflow {
+        finding.tokens.requested = finding.tokens.requested.or(case.evidence.input_tokens.filter(|count| *count > 0));
+    }
+    Some(apply_user_rule(case, failure, finding))
+}
+
+/// The body, where it is an error. A rule never sees the model's own output.
+fn error_body<'a>(case: &Case<'a>) -> Option<&'a str> {
+    let wire = case.wire()?;
+    if wire.status? >= 300 { Some(&wire.body) } else { provider::embedded_error(&wire.body) }
+}
+
+fn apply_user_rule(case: &Case<'_>, failure: &Failure, finding: Finding) -> Finding {
+    let rules = &case.context.settings.rules;
+    if rules.is_empty() {
+        return finding;
+    }
+    let socket =
+        case.wire().and_then(|wire| wire.error.as_ref()).map(|error| format!("{} {}", error.code, error.message));
+    let sources =
+        [&finding.message, &failure.message, error_body(case).unwrap_or_default(), &socket.unwrap_or_default()];
+    let error = printable(&sources.join(" ")).to_lowercase();
+    let applies = |provider: &String| provider.eq_ignore_ascii_case(case.context.provider);
+    let mut candidates = rules.iter().filter(|rule| rule.provider.as_ref().is_none_or(applies));
+    let Some(rule) = candidates.find(|rule| error.contains(&printable(&rule.text).to_lowercase())) else {
+        return finding;
+    };
+    let quoted = case.redactor.quote(&rule.text);
+    Finding {
+        wait_ms: finding.wait_ms,
+        message: finding.message,
+        code: Some(format!("rules: \"{quoted}\"")),
+        tokens: finding.tokens,
+        ..found(rule.cause, Certain)
+    }
+}
+
+/// Codes that dsh and its plugins raise themselves, before or instead of a request.
+fn harness_code(_: &Case<'_>, failure: &Failure) -> Option<Finding> {
+    let cause = match failure.code.as_str() {
+        "QUEUE_TIMEOUT" | "QUEUE_FULL" => Cause::GateQueue,
+        "MISSING_CREDENTIAL" | "INVALID_CREDENTIAL" | "NO_ADAPTER" | "UNKNOWN_MODEL" | "INVALID_CONFIG" => {
+            Cause::RouteConfig
+        }
+        "UNSUPPORTED_REASONING_EFFORT" | "UNSUPPORTED_OPTION" | "UNSUPPORTED_CONTENT" => Cause::RouteConfig,
+        "ACCOUNT_SIGN_IN_REQUIRED" | "ACCOUNT_TOKEN_INVALID" => {
+            let advice = text!("Sign in to your DeepSeek account in dsh again.", "请在 dsh 中重新登录 DeepSeek 账户。");
+            return Some(Finding { advice: Some(advice), ..found(Cause::Auth, Certain) });
+        }
+        "IMAGE_OFFLOAD_REQUIRED" => Cause::RequestTooLarge,
+        "CONTENT_REFUSED" => Cause::ContentFilter,
+        "TOOL_TIMEOUT" => Cause::ToolTimeout,
+        _ if failure.message.starts_with("No API key for provider") => Cause::RouteConfig,
+        _ => return None,
+    };
+    Some(found(cause, Certain))
+}
+
+fn read_reply(case: &Case<'_>, status: Option<u16>, headers: &Headers, body: &str) -> Finding {
+    let host = case.url().and_then(|url| url.host_str().map(String::from)).unwrap_or_default();
+    let sender = format!("{} {host}", case.context.provider);
+    provider::classify(&Reply { status, headers, body, sender: sender.trim(), received_at_ms: case.context.at_ms })
+}
+
+fn provider_reply(case: &Case<'_>, failure: &Failure) -> Option<Finding> {
+    let wire = case.wire()?;
+    let finding = read_reply(case, wire.status, &wire.headers, error_body(case)?);
+    // dsh knows wordings of an overflow that we may not, and its compaction must not be lost to our vaguer reading.
+    if failure.code == "CONTEXT_WINDOW_EXCEEDED"
+        && matches!(finding.cause, Cause::Unknown | Cause::InvalidRequest | Cause::ServerError)
+    {
+        return Some(Finding { message: finding.message, code: finding.code, ..found(Cause::ContextOverflow, Likely) });
+    }
+    Some(finding)
+}
+
+/// The watchdog and the SDK both show on the wire as an abort, so only dsh's words tell them apart.
+fn aborted_by_timer(case: &Case<'_>, failure: &Failure) -> Option<Finding> {
+    if failure.message.contains("stream idle timeout") {
+        return Some(found(Cause::IdleWatchdog, Certain));
+    }
+    if !failure.message.starts_with("Request timed out") {
+        return None;
+    }
+    // The SDKs use these same words for Node's own timers, which only the wire rules out.
+    Some(match case.wire() {
+        Some(_) => found(Cause::SdkTimeout, Certain),
+        None if ran_five_minutes(case) => {
+            Finding { also: Some(Cause::SdkTimeout), ..found(Cause::NodeHeadersTimeout, Likely) }
+        }
+        None => Finding { also: Some(Cause::NodeHeadersTimeout), ..found(Cause::SdkTimeout, Guess) },
+    })
+}
+
+fn ran_five_minutes(case: &Case<'_>) -> bool {
+    case.evidence.last_silence_ms.abs_diff(NODE_TIMER_MS) < NODE_TIMER_SLACK_MS
+}
+
+fn mentions(failure: &Failure, phrases: &[&str]) -> bool {
+    let message = failure.message.to_lowercase();
+    phrases.iter().any(|phrase| message.contains(phrase))
+}
+
+/// A reply that began well, with no error in it.
+fn broken_stream(case: &Case<'_>, failure: &Failure) -> Option<Finding> {
+    if failure.status.is_some_and(|status| status >= 300) {
+        return None;
+    }
+    let certainty = if case.wire().is_some() { Certain } else { Likely };
+    let ended_early =
+        failure.code == "STREAM_CLOSED" || mentions(failure, &["stream ended before", "stream ended without"]);
+    let empty = failure.code == "EMPTY_RESPONSE";
+    let unparsable =
+        ["not valid json", "in json at position", "unexpected end of json", "could not parse", "malformed sse"];
+    let body = case.wire().map_or("", |wire| wire.body.trim());
+    if case.wire().is_some()
+        && (ended_early || empty)
+        && !body.is_empty()
+        && !body.contains("data:")
+        && !body.starts_with(':')
+    {
+        let advice = text!(
+            "The server answered without streaming. Turn streaming on in the server or gateway, and check that the route's api matches it.",
+            "服务器没有以流式方式响应。请在服务器或网关上开启流式输出，并确认路由的 api 与之匹配。"
+        );
+        return Some(Finding { advice: Some(advice), ..found(Cause::MalformedStream, Likely) });
+    }
+    let cause = match () {
+        () if empty => Cause::EmptyResponse,
+        () if ended_early => Cause::StreamTruncated,
+        // A stream that stops inside an event fails to parse too, but it was cut rather than garbled.
+        () if failure.code == "MALFORMED_RESPONSE" || mentions(failure, &unparsable) => match case.wire() {
+            Some(wire) if wire.complete && !wire.body.is_empty() && !wire.body.ends_with('\n') => {
+                Cause::StreamTruncated
+            }
+            _ => Cause::MalformedStream,
+        },
+        () => return None,
+    };
+    Some(found(cause, certainty))
+}
+
+/// The few words that the SDKs and dsh leave of a network error, for calls whose wire we didn't see.
+fn transport_words(case: &Case<'_>, failure: &Failure) -> Option<Finding> {
+    if case.evidence.status().is_some_and(|status| status >= 300) || failure.message.contains('{') {
+        return None;
+    }
+    let either = |cause, also, certainty| Some(Finding { also: Some(also), ..found(cause, certainty) });
+    let message = failure.message.trim().trim_end_matches('.').to_lowercase();
+    let began = case.evidence.first_content_ms.is_some();
+    let cut = message == "terminated" || message.starts_with("deepseek api stream from");
+    let failed = ["connection error", "fetch failed", "deepseek messages transport failed"].contains(&message.as_str())
+        || message.starts_with("deepseek api request to");
+    match () {
+        () if (cut || failed && began) && ran_five_minutes(case) => {
+            either(Cause::NodeBodyTimeout, Cause::ServerClosed, Likely)
+        }
+        () if cut || failed && began => either(Cause::ServerClosed, Cause::NodeBodyTimeout, Likely),
+        () if failed && ran_five_minutes(case) => either(Cause::NodeHeadersTimeout, Cause::ServerClosed, Likely),
+        () if failed => either(Cause::ServerUnreachable, Cause::ServerClosed, Guess),
+        () => socket::named_in(case, &failure.message),
+    }
+}
+
+/// What dsh passed on of the provider's words, and last of all dsh's own code.
+#[expect(clippy::unnecessary_wraps, reason = "it has the type of every classifier")]
+fn reported_words(case: &Case<'_>, failure: &Failure) -> Option<Finding> {
+    let in_code = failure.code.strip_prefix("HTTP_").and_then(|status| status.parse().ok());
+    let finding = read_reply(case, failure.status.or(in_code), &Headers::new(), &failure.message);
+    let (cause, certainty) = match (failure.code.as_str(), finding.cause) {
+        ("CONTEXT_WINDOW_EXCEEDED", Cause::Unknown | Cause::InvalidRequest | Cause::ServerError) => {
+            (Cause::ContextOverflow, Likely)
+        }
+        ("ACCOUNT_QUOTA", Cause::Unknown) => (Cause::BalanceExhausted, Likely),
+        ("AUTH", Cause::Unknown) => (Cause::Auth, Guess),
+        ("RATE_LIMIT" | "QUOTA", Cause::Unknown) => (Cause::RateLimit, Guess),
+        ("SERVER", Cause::Unknown) => (Cause::ServerError, Guess),
+        ("TRANSPORT", Cause::Unknown) => (Cause::ServerClosed, Guess),
+        ("INVALID_REQUEST", Cause::Unknown) => (Cause::InvalidRequest, Guess),
+        (_, Cause::Unknown) => return Some(Finding { retry: Retry::Yes, certainty: Guess, ..finding }),
+        _ => return Some(finding),
+    };
+    Some(Finding { message: finding.message, wait_ms: finding.wait_ms, ..found(cause, certainty) })
+}

@@ -1,0 +1,274 @@
+//! The `fix` line: the setting or action that ends the failure.
+
+use super::timer_fix::{set, timer_fix};
+use super::{Case, hidden};
+use crate::cause::{Cause, Layer, Retry};
+use crate::provider::Finding;
+use crate::text;
+use crate::text::Text;
+use crate::verdict::{Change, Scope};
+
+/// Twice the cap that was hit, and at least this.
+const MIN_NEW_OUTPUT_CAP: u64 = 8192;
+
+pub(super) fn fix(case: &Case<'_>, finding: &Finding) -> (Text, Vec<Change>) {
+    let words = match finding.cause {
+        Cause::IdleWatchdog | Cause::SdkTimeout | Cause::NodeHeadersTimeout | Cause::NodeBodyTimeout => {
+            return timer_fix(case, finding.cause);
+        }
+        Cause::ContextOverflow => return overflow(case, finding),
+        Cause::OutputCap => return output_cap(case),
+        cause => finding.advice.clone().unwrap_or_else(|| match cause.layer() {
+            Layer::Timers | Layer::Connection => connection(case, finding),
+            Layer::Account => account(case, cause),
+            Layer::Request => request(case, cause),
+            Layer::Server => server(case, cause),
+            Layer::Harness => harness(case, cause),
+        }),
+    };
+    (words, Vec::new())
+}
+
+fn place(case: &Case<'_>) -> Text {
+    case.context.host.place_of(case.context.provider)
+}
+
+fn provider<'a>(case: &Case<'a>) -> &'a str {
+    if case.context.provider.is_empty() { "<id>" } else { case.context.provider }
+}
+
+fn fallback(case: &Case<'_>) -> Text {
+    let place = case.context.host.row("medic", "");
+    text!(
+        "To carry on elsewhere meanwhile, set fallback {place}.",
+        "若想在此期间改用其他路由，请{place}设置 fallback。",
+        place = place
+    )
+}
+
+fn connection(case: &Case<'_>, finding: &Finding) -> Text {
+    let check_url = text!("Check baseURL {place}.", "请{place}检查 baseURL。", place = place(case));
+    match finding.cause {
+        Cause::ServerUnreachable if case.is_local() => {
+            text!("Start the server, and check that it listens on this port.", "请启动服务器，并确认它监听的是这个端口。").then(&check_url)
+        }
+        Cause::ServerUnreachable | Cause::ConnectTimeout => text!(
+            "Check the network, VPN and firewall; if this address needs a proxy, set HTTPS_PROXY before starting dsh 0.1.5 or later.",
+            "请检查网络、VPN 和防火墙；如果访问该地址需要代理，请在启动 dsh（0.1.5 及以上）之前设置 HTTPS_PROXY。"
+        )
+        .then(&check_url),
+        Cause::Dns => text!("Check the host name's spelling, and the network, VPN and DNS.", "请检查域名拼写，以及网络、VPN 和 DNS。").then(&check_url),
+        Cause::Tls if finding.retry == Retry::Yes => text!(
+            "The secure connection was interrupted, which usually passes. If it keeps happening, check the firewall, VPN or proxy on the way.",
+            "安全连接被中断，通常稍后即可恢复。如果反复出现，请检查链路上的防火墙、VPN 或代理。"
+        ),
+        Cause::Tls => text!(
+            "If you trust the certificate's issuer, set NODE_EXTRA_CA_CERTS to its PEM file before starting dsh. Otherwise check the certificate's name and dates, and this computer's clock.",
+            "如果信任该证书的签发者，请在启动 dsh 之前把 NODE_EXTRA_CA_CERTS 设为它的 PEM 文件；否则请检查证书的域名和有效期，以及本机时间。"
+        ),
+        Cause::Proxy => text!(
+            "Check that the proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY is running, takes your credentials and can reach the provider, or add the provider's host to NO_PROXY.",
+            "请确认 HTTPS_PROXY、HTTP_PROXY 或 ALL_PROXY 指向的代理正在运行、凭据正确且能访问提供方，或把提供方的域名加入 NO_PROXY。"
+        ),
+        Cause::ServerClosed if case.is_local() => text!(
+            "Read the server's log for a crash or restart. Behind nginx, raise proxy_read_timeout to 900s.",
+            "请查看服务器日志，确认是否崩溃或重启。如果前面有 nginx，请把 proxy_read_timeout 调到 900s。"
+        ),
+        Cause::ServerClosed | Cause::StreamTruncated => text!(
+            "This usually passes. If it recurs after the same length of time, a gateway or VPN is timing out: raise its limit (in nginx, proxy_read_timeout 900s).",
+            "通常稍后即可恢复。如果总在相同时长后出现，说明网关或 VPN 超时：请调大它的时限（nginx 中为 proxy_read_timeout 900s）。"
+        ),
+        _ => text!(
+            "Check that api {place} is the protocol that the server speaks, and that no gateway rewrites the stream.",
+            "请{place}确认 api 与服务器的协议一致，并确认没有网关改写响应流。",
+            place = place(case)
+        ),
+    }
+}
+
+fn set_key(case: &Case<'_>) -> Text {
+    let variable =
+        case.route().and_then(|route| route.value["apiKeyEnv"].as_str()).map(|name| case.redactor.quote(name));
+    match variable {
+        Some(name) => text!(
+            "Put a valid key in {name}, or enter it in Settings → Models. That name comes from apiKeyEnv {place}.",
+            "请把有效的密钥写入 {name}，或在“设置 → 模型”中填写。该名称由 apiKeyEnv 指定（{place}）。",
+            place = place(case)
+        ),
+        None => text!(
+            "Enter a valid key in Settings → Models, or name the variable that holds it with apiKeyEnv {place}.",
+            "请在“设置 → 模型”中填写有效的密钥，或{place}用 apiKeyEnv 指定存放密钥的环境变量。",
+            place = place(case)
+        ),
+    }
+}
+
+fn account(case: &Case<'_>, cause: Cause) -> Text {
+    match cause {
+        Cause::RateLimit => text!(
+            "It passes by itself. If it is frequent, raise the limit with the provider, or set maxConcurrent to 1 or 2 {place}.",
+            "稍后会自行恢复。如果频繁出现，请向提供方申请提高限额，或{place}把 maxConcurrent 设为 1 或 2。",
+            place = case.context.host.row("medic", &format!("providers.{}", provider(case)))
+        ),
+        Cause::UsageWindow => {
+            text!("Wait for the allowance to reset, or upgrade the plan.", "请等待用量重置，或升级套餐。")
+                .then(&fallback(case))
+        }
+        Cause::BalanceExhausted => {
+            text!("Top up the account with the provider.", "请到提供方处为账户充值。").then(&fallback(case))
+        }
+        Cause::Auth => set_key(case),
+        _ => text!(
+            "Enable the model for this key in the provider's console, check the plan and region, or choose another model.",
+            "请在提供方控制台为该密钥开通此模型，检查套餐和地区限制，或改用其他模型。"
+        ),
+    }
+}
+
+fn request(case: &Case<'_>, cause: Cause) -> Text {
+    match cause {
+        Cause::ModelNotFound => text!(
+            "Set the id in models {place} to a name that the provider lists, or choose another model.",
+            "请{place}把 models 中的 id 改为提供方列出的名称，或改用其他模型。",
+            place = place(case)
+        ),
+        Cause::WrongEndpoint => text!(
+            "Check baseURL and api {place}: for OpenAI-style APIs baseURL usually ends in /v1, and for anthropic-messages it doesn't.",
+            "请{place}检查 baseURL 和 api：OpenAI 风格的 API 其 baseURL 通常以 /v1 结尾，anthropic-messages 则不带 /v1。",
+            place = place(case)
+        ),
+        Cause::RequestTooLarge => text!(
+            "Run /compact, or remove large images and files. On your own gateway, raise the limit (in nginx, client_max_body_size 100m).",
+            "请运行 /compact，或移除较大的图片和文件。如果是自建网关，请调大限制（nginx 中为 client_max_body_size 100m）。"
+        ),
+        Cause::ContentFilter => text!(
+            "Reword the request. If earlier text in the conversation sets off the filter, start a new conversation.",
+            "请修改请求的措辞。如果是对话中较早的内容触发了审核，请新建对话。"
+        ),
+        _ => text!(
+            "Change what the provider's message names: usually api, compat or the model's options {place}. If the history is at fault, start a new conversation.",
+            "请按提供方的提示修改：通常是{place}的 api、compat 或模型选项。如果问题出在历史消息，请新建对话。",
+            place = place(case)
+        ),
+    }
+}
+
+fn server(case: &Case<'_>, cause: Cause) -> Text {
+    match cause {
+        Cause::GatewayTimeout => text!(
+            "On your own gateway, raise its timeout (in nginx, proxy_read_timeout 900s). Otherwise shorten the prompt with /compact, or use a faster model.",
+            "如果是自建网关，请调大超时时间（nginx 中为 proxy_read_timeout 900s）；否则请用 /compact 缩短提示词，或改用更快的模型。"
+        ),
+        Cause::UpstreamUnavailable => text!(
+            "If the gateway is yours, check that the server behind it is running.",
+            "如果是自建网关，请确认其后端服务器正在运行。"
+        )
+        .then(&fallback(case)),
+        Cause::ModelLoading => text!(
+            "Nothing: it answers once the model is loaded. If that never happens, read the server's log.",
+            "无需处理：模型加载完成后即可响应。如果一直加载不完，请查看服务器日志。"
+        ),
+        Cause::GpuFault => text!(
+            "Restart the model server. If it recurs, update the GPU driver, or lower llama.cpp's --ubatch-size (try 128) or --n-gpu-layers.",
+            "请重启模型服务器。如果反复出现，请更新 GPU 驱动，或调低 llama.cpp 的 --ubatch-size（可试 128）或 --n-gpu-layers。"
+        ),
+        Cause::OutOfMemory => text!(
+            "Free some memory, use a smaller model or quantization, or lower the server's context size (--ctx-size in llama.cpp, num_ctx in Ollama).",
+            "请释放内存，改用更小的模型或量化版本，或调低服务器的上下文长度（llama.cpp 的 --ctx-size，Ollama 的 num_ctx）。"
+        ),
+        Cause::RouterReload => text!(
+            "The router may have unloaded this model for another: raise llama-server's --models-max to the number of models in use. If it keeps happening, the model's process died; read the router's log.",
+            "路由器可能为加载其他模型而卸载了它：请把 llama-server 的 --models-max 调到同时使用的模型数量。如果反复出现，说明模型进程已退出，请查看路由器日志。"
+        ),
+        _ if case.is_local() => {
+            text!("This usually passes. If not, read the server's log.", "通常稍后即可恢复；否则请查看服务器日志。")
+        }
+        _ => text!(
+            "This usually passes. If not, check the provider's status page.",
+            "通常稍后即可恢复；否则请查看提供方的状态页。"
+        )
+        .then(&fallback(case)),
+    }
+}
+
+fn harness(case: &Case<'_>, cause: Cause) -> Text {
+    let (code, host) = (case.failure().map_or("", |failure| failure.code.as_str()), case.context.host);
+    match cause {
+        Cause::EmptyResponse => text!(
+            "This usually passes. If it repeats, check the server's chat template and tool-call support (--jinja in llama.cpp), or run /compact.",
+            "通常重试即可。如果反复出现，请检查服务器的对话模板和工具调用支持（llama.cpp 中为 --jinja），或运行 /compact。"
+        ),
+        Cause::GateQueue => {
+            let (key, value) = if code == "QUEUE_FULL" { ("maxQueued", 64) } else { ("queueTimeoutMs", 3_600_000) };
+            let place = host.row("llm-gate", &format!("providers.{}", provider(case)));
+            text!(
+                "Raise {key} (try {value}) {place}, or run fewer subagents.",
+                "请{place}调大 {key}（可试 {value}），或减少同时运行的子代理。",
+                place = place
+            )
+        }
+        Cause::CompactionFailed => hidden::raise_summary_cap(host, None),
+        Cause::ToolTimeout => hidden::raise_tool_limit(host, "", None),
+        Cause::RouteConfig if code.ends_with("_CREDENTIAL") || code == "PI_AI_ERROR" => set_key(case),
+        Cause::RouteConfig if code == "UNKNOWN_MODEL" => {
+            let model = case.redactor.quote(case.context.model);
+            text!(
+                "Add \"{model}\" to models {place}, or choose a listed model.",
+                "请{place}把“{model}”加入 models，或选择已列出的模型。",
+                place = place(case)
+            )
+        }
+        Cause::RouteConfig => text!(
+            "Check the provider's id, key, models and options {place}, or choose another model. An invalid setting can unload a whole provider.",
+            "请{place}检查提供方的 id、密钥、模型和选项，或改用其他模型。一项无效的设置可能导致整个提供方无法加载。",
+            place = place(case)
+        ),
+        _ => text!(
+            "If you know what this error means, add it to rules {place}.",
+            "如果你知道这个错误的含义，可以{place}把它加入 rules。",
+            place = host.row("medic", "")
+        ),
+    }
+}
+
+/// Sets one of the model's own settings, or says where it would go.
+fn set_for_model(case: &Case<'_>, key: &str, from: Option<u64>, to: u64) -> (Text, Vec<Change>) {
+    let change = Change { scope: Scope::Model, key: key.into(), from, to };
+    let place = text!("for this model in models {place}", "{place}的 models 中找到该模型", place = place(case));
+    let words = set(std::slice::from_ref(&change), &place).unwrap_or_default();
+    let is_listed = case.route().is_some_and(|route| route.model(case.context.model).is_some());
+    (words, is_listed.then_some(change).into_iter().collect())
+}
+
+fn overflow(case: &Case<'_>, finding: &Finding) -> (Text, Vec<Change>) {
+    let mut words = text!("Run /compact, or start a new conversation.", "请运行 /compact，或新建对话。");
+    if case.is_local() {
+        words = words.then(&text!(
+            "The server's window is --ctx-size in llama.cpp.",
+            "在 llama.cpp 中，服务器的窗口由 --ctx-size 决定。"
+        ));
+    }
+    let configured = case.model_setting("contextWindow");
+    match finding.tokens.limit.filter(|limit| configured.is_none_or(|configured| configured > *limit)) {
+        Some(limit) => {
+            let (setting, changes) = set_for_model(case, "contextWindow", configured, limit);
+            (setting.then(&text!("dsh then compacts in time.", "这样 dsh 就会及时压缩。")).then(&words), changes)
+        }
+        None => (words, Vec::new()),
+    }
+}
+
+fn output_cap(case: &Case<'_>) -> (Text, Vec<Change>) {
+    let cap = case.evidence.max_tokens.or(case.model_setting("maxTokens"));
+    let (setting, changes) = set_for_model(
+        case,
+        "maxTokens",
+        cap,
+        cap.unwrap_or(MIN_NEW_OUTPUT_CAP).saturating_mul(2).max(MIN_NEW_OUTPUT_CAP),
+    );
+    (
+        text!("Ask the model to continue, or allow longer replies.", "可以让模型继续，或允许更长的回复。")
+            .then(&setting),
+        changes,
+    )
+}

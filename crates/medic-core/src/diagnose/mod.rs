@@ -1,0 +1,171 @@
+//! Evidence becomes a verdict.
+//!
+//! Classifiers run from the strongest evidence to the weakest, and the first with an opinion wins. They only say what
+//! was found; the three sentences are then written by `summary`, `observed` and `fix`.
+
+mod classify;
+mod fix;
+mod hidden;
+mod observed;
+mod socket;
+mod summary;
+#[cfg(test)]
+mod tests;
+mod timer_fix;
+
+use std::sync::LazyLock;
+
+use url::{Host as UrlHost, Url};
+
+use crate::cause::{Cause, Certainty};
+use crate::evidence::{Evidence, Failure, Wire};
+use crate::provider::Finding;
+use crate::redact::Redactor;
+use crate::route::{Host, Route, Timers};
+use crate::settings::Settings;
+use crate::verdict::Verdict;
+pub use hidden::{compaction_failed, compaction_request_failed, tool_timed_out};
+
+static NO_HOST: LazyLock<Host> = LazyLock::new(Host::default);
+static DEFAULT_SETTINGS: LazyLock<Settings> = LazyLock::new(Settings::default);
+
+/// What is known of a call besides its evidence. The default knows nothing.
+#[derive(Debug, Clone, Copy)]
+pub struct Context<'a> {
+    /// The route's id.
+    pub provider: &'a str,
+    /// The model's id.
+    pub model: &'a str,
+    /// dsh's settings.
+    pub host: &'a Host,
+    /// Ours.
+    pub settings: &'a Settings,
+    /// Whether this address has ever answered; `None` when that isn't known.
+    pub answered_before: Option<bool>,
+    /// When the call ended, in ms since the epoch.
+    pub at_ms: Option<u64>,
+}
+
+impl Default for Context<'_> {
+    fn default() -> Self {
+        Self {
+            provider: "",
+            model: "",
+            host: &NO_HOST,
+            settings: &DEFAULT_SETTINGS,
+            answered_before: None,
+            at_ms: None,
+        }
+    }
+}
+
+/// A verdict, with what only a decision needs.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Diagnosis {
+    /// The verdict.
+    pub verdict: Verdict,
+    /// The length of the rate-limit window, where the error names one.
+    pub window_ms: Option<u64>,
+    /// Refused requests use up the allowance too.
+    pub counts_refusals: bool,
+}
+
+/// One call under examination.
+struct Case<'a> {
+    evidence: &'a Evidence,
+    context: &'a Context<'a>,
+    redactor: Redactor,
+}
+
+impl<'a> Case<'a> {
+    fn wire(&self) -> Option<&'a Wire> {
+        self.evidence.wire.as_ref()
+    }
+
+    fn failure(&self) -> Option<&'a Failure> {
+        self.evidence.failure()
+    }
+
+    fn route(&self) -> Option<&'a Route> {
+        self.context.host.route(self.context.provider)
+    }
+
+    fn timers(&self) -> Timers {
+        self.context.host.timers(self.context.provider, self.context.settings)
+    }
+
+    /// The request's URL, or else the route's.
+    fn url(&self) -> Option<Url> {
+        let requested = self.wire().and_then(|wire| Url::parse(&wire.url).ok());
+        requested.or_else(|| Url::parse(self.route()?.value["baseURL"].as_str()?).ok())
+    }
+
+    /// Whether the server is on the user's machine or network, and so theirs to fix.
+    fn is_local(&self) -> bool {
+        self.url().is_some_and(|url| match url.host() {
+            Some(UrlHost::Ipv4(ip)) => ip.is_loopback() || ip.is_private() || ip.is_unspecified(),
+            Some(UrlHost::Ipv6(ip)) => ip.is_loopback() || ip.is_unique_local(),
+            Some(UrlHost::Domain(name)) => {
+                matches!(name.rsplit('.').next(), Some("localhost" | "local" | "lan" | "internal"))
+            }
+            None => false,
+        })
+    }
+
+    /// The output limit or context window that dsh has for the model.
+    fn model_setting(&self, key: &str) -> Option<u64> {
+        self.route()?.model(self.context.model)?[key].as_u64()
+    }
+}
+
+/// A finding that rests on something other than a provider's words.
+fn found(cause: Cause, certainty: Certainty) -> Finding {
+    Finding {
+        cause,
+        also: None,
+        retry: cause.usual_retry(),
+        certainty,
+        wait_ms: None,
+        message: String::new(),
+        code: None,
+        tokens: crate::provider::Tokens::default(),
+        window_ms: None,
+        counts_refusals: false,
+        advice: None,
+    }
+}
+
+fn write_up(case: &Case<'_>, finding: &Finding) -> Verdict {
+    let quote = Some(case.redactor.quote(&finding.message)).filter(|quote| !quote.is_empty());
+    let (fix, changes) = fix::fix(case, finding);
+    Verdict {
+        cause: finding.cause,
+        also: finding.also,
+        retry: finding.retry,
+        wait_ms: finding.wait_ms,
+        certainty: finding.certainty,
+        verdict: summary::summary(case, finding),
+        evidence: observed::observed(case, finding, quote.as_deref()),
+        fix,
+        changes,
+        quote,
+    }
+}
+
+/// Diagnoses one call. A call that succeeded or was cancelled has no verdict.
+pub fn diagnose(evidence: &Evidence, context: &Context<'_>) -> Option<Diagnosis> {
+    let redactor = evidence.wire.as_ref().map(Redactor::for_request).unwrap_or_default();
+    let case = Case { evidence, context, redactor };
+    let finding = classify::classify(&case)?;
+    Some(Diagnosis {
+        verdict: write_up(&case, &finding),
+        window_ms: finding.window_ms,
+        counts_refusals: finding.counts_refusals,
+    })
+}
+
+/// What a cause means and how it is usually fixed, with no evidence at hand.
+pub fn explain(cause: Cause) -> Verdict {
+    let case = Case { evidence: &Evidence::default(), context: &Context::default(), redactor: Redactor::default() };
+    write_up(&case, &found(cause, Certainty::Certain))
+}

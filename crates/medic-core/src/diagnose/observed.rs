@@ -1,0 +1,158 @@
+//! The `evidence` line: what was seen, and what wasn't.
+
+use super::Case;
+use crate::cause::{Cause, Layer};
+use crate::evidence::{Ending, Wire};
+use crate::provider::Finding;
+use crate::text;
+use crate::text::Text;
+
+/// Headers that state a wait, name a limit, or let the provider find the request.
+const TELLING_HEADERS: [&str; 9] = [
+    "retry-after",
+    "retry-after-ms",
+    "x-ratelimit-exceeded",
+    "location",
+    "server",
+    "request-id",
+    "x-request-id",
+    "x-deepseek-request-id",
+    "cf-ray",
+];
+/// One late chunk may be the rest of an event; more than that are keep-alives.
+const MIN_KEEP_ALIVES: u64 = 2;
+
+/// Whether bytes kept coming while the model produced nothing.
+pub(super) fn keep_alives_arrived(case: &Case<'_>) -> bool {
+    let is_sustained = |wire: &Wire| wire.quiet_ms.saturating_mul(4) < case.evidence.last_silence_ms.saturating_mul(3);
+    case.wire().is_some_and(|wire| wire.chunks_since_content >= MIN_KEEP_ALIVES && is_sustained(wire))
+}
+
+pub(super) fn observed(case: &Case<'_>, finding: &Finding, quote: Option<&str>) -> Text {
+    let mut facts = Vec::new();
+    let code = finding.code.as_deref().map(|code| case.redactor.quote(code));
+    if let Some(status) = case.evidence.status().filter(|status| *status >= 300 || quote.is_some()) {
+        facts.push(Text::same(format!("HTTP {status}")));
+    }
+    facts.extend(
+        code.filter(|code| Some(code) != case.evidence.status().map(|status| status.to_string()).as_ref())
+            .map(Text::same),
+    );
+    facts.extend(quote.map(|quote| text!("\"{quote}\"", "“{quote}”")));
+    let socket_error = case.wire().and_then(|wire| socket_error(case, wire));
+    let has_own_account = quote.is_some() || socket_error.is_some();
+    facts.extend(socket_error);
+    match &case.evidence.ending {
+        Ending::Failed { failure } if !has_own_account && !failure.message.is_empty() => {
+            // A parser's complaint quotes the text that it choked on, which is the model's reply.
+            let from_parser = matches!(finding.cause, Cause::MalformedStream | Cause::StreamTruncated);
+            let words = if from_parser { failure.message.split([':', '"', '\'']).next() } else { None };
+            let report = case.redactor.quote(format!("{} {}", failure.code, words.unwrap_or(&failure.message)).trim());
+            facts.push(text!("dsh reported \"{report}\"", "dsh 报告“{report}”"));
+        }
+        Ending::MaxTokens => facts.push(text!("the model stopped with max-tokens", "模型以 max-tokens 结束")),
+        _ => {}
+    }
+    match case.wire() {
+        Some(wire) => facts.extend(exchange(case, wire, finding)),
+        None => facts.extend(missing_wire(case, finding)),
+    }
+    Text::list(&facts)
+}
+
+/// An abort has no code: it is only the echo of a timer or a parser giving up.
+fn socket_error(case: &Case<'_>, wire: &Wire) -> Option<Text> {
+    if let Some(status) = wire.proxy_status {
+        return Some(text!("the proxy answered CONNECT with {status}", "代理对 CONNECT 的响应是 {status}"));
+    }
+    let error = wire
+        .error
+        .as_ref()
+        .filter(|error| !matches!(error.code.as_str(), "" | "UND_ERR_ABORTED" | "LLM_STREAM_IDLE_TIMEOUT"))?;
+    let both = if error.message.contains(&error.code) {
+        error.message.clone()
+    } else {
+        format!("{} ({})", error.code, error.message)
+    };
+    Some(Text::same(case.redactor.quote(&both)))
+}
+
+fn exchange(case: &Case<'_>, wire: &Wire, finding: &Finding) -> Vec<Text> {
+    let header = |name: &&str| {
+        wire.headers.get(*name).map(|value| Text::same(format!("{name}: {}", case.redactor.quote(value))))
+    };
+    let mut facts: Vec<_> = TELLING_HEADERS.iter().filter_map(header).collect();
+    if wire.cut_off {
+        facts.push(text!(
+            "the error body was cut off at our size or time limit",
+            "错误响应体超过大小或时间上限，已截断"
+        ));
+    }
+    if !wire.url.is_empty() {
+        facts.push(Text::same(case.redactor.url(&wire.url)));
+    }
+    if let Some(proxy) = wire.proxy.as_deref().map(|proxy| case.redactor.url(proxy)) {
+        facts.push(text!("through the proxy {proxy}", "经由代理 {proxy}"));
+    }
+    let Some(total) = case.evidence.total_ms.map(Text::duration) else { return facts };
+    match (wire.sent_ms, wire.headers_ms) {
+        (_, Some(ms)) if wire.status >= Some(300) => {
+            facts.push(text!("answered in {time}", "{time}后收到响应", time = Text::duration(ms)))
+        }
+        (_, Some(ms)) => facts.extend(stream(case, wire, ms, finding).into_iter().chain([text!(
+            "{total} in all",
+            "共 {total}",
+            total = total
+        )])),
+        (Some(ms), None) => facts.extend([
+            text!("request sent in {time}", "请求在 {time}内发出", time = Text::duration(ms)),
+            text!("no reply bytes in {time}", "{time}内没有收到任何字节", time = Text::duration(wire.quiet_ms)),
+        ]),
+        (None, None) => facts.push(text!(
+            "the request was not sent; ended after {total}",
+            "请求未发出；{total}后结束",
+            total = total
+        )),
+    }
+    facts
+}
+
+fn stream(case: &Case<'_>, wire: &Wire, headers_ms: u64, finding: &Finding) -> Vec<Text> {
+    let (evidence, bytes) = (case.evidence, wire.bytes);
+    let mut facts = vec![text!("headers after {time}", "{time}后收到响应头", time = Text::duration(headers_ms))];
+    facts.extend(
+        wire.first_byte_ms.map(|ms| text!("first byte after {time}", "{time}后收到首字节", time = Text::duration(ms))),
+    );
+    facts.push(match evidence.first_content_ms {
+        Some(ms) => text!("first content after {time}", "{time}后收到首个内容", time = Text::duration(ms)),
+        None => text!("no content", "没有内容"),
+    });
+    facts.push(text!("{bytes} bytes", "{bytes} 字节"));
+    facts.push(text!("longest silence {time}", "最长静默 {time}", time = Text::duration(evidence.longest_silence_ms)));
+    if keep_alives_arrived(case) {
+        facts.push(text!("keep-alives were arriving", "期间一直有保活数据"));
+    } else if finding.cause.layer() == Layer::Timers {
+        facts.push(text!("no keep-alives", "没有保活数据"));
+    } else if wire.complete && finding.cause == Cause::StreamTruncated {
+        facts.push(text!("the HTTP body ended cleanly", "HTTP 响应体正常结束"));
+    }
+    facts
+}
+
+fn missing_wire(case: &Case<'_>, finding: &Finding) -> Option<Text> {
+    match case.evidence.total_ms {
+        _ if case.evidence.ending == Ending::Done => None,
+        None => Some(text!(
+            "from the reported error alone, so the evidence is thinner than for a watched request",
+            "仅依据已报告的错误，证据不如实时观测的请求充分"
+        )),
+        Some(_) if matches!(finding.cause, Cause::RouteConfig | Cause::GateQueue) => {
+            Some(text!("no request was sent", "没有发出请求"))
+        }
+        Some(ms) => Some(text!(
+            "ended after {time}; no request passed through Node's HTTP client, so this rests on the message and timing",
+            "{time}后结束；没有请求经过 Node 的 HTTP 客户端，结论仅依据错误信息和耗时",
+            time = Text::duration(ms)
+        )),
+    }
+}

@@ -1,0 +1,104 @@
+//! Errors below HTTP, by the codes of Node, undici and OpenSSL.
+
+use super::{Case, found};
+use crate::cause::Certainty::{Certain, Likely};
+use crate::cause::{Cause, Retry};
+use crate::evidence::Failure;
+use crate::provider::Finding;
+use crate::text;
+
+const UNREACHABLE: [&str; 6] =
+    ["ECONNREFUSED", "EHOSTUNREACH", "ENETUNREACH", "ENETDOWN", "EHOSTDOWN", "EADDRNOTAVAIL"];
+const CUT: [&str; 7] = [
+    "ECONNRESET",
+    "EPIPE",
+    "ECONNABORTED",
+    "UND_ERR_SOCKET",
+    "UND_ERR_CLOSED",
+    "UND_ERR_RES_CONTENT_LENGTH_MISMATCH",
+    "UND_ERR_INFO",
+];
+
+/// How Node and curl word an error when its code is lost.
+const WORDINGS: [(&str, &str); 16] = [
+    ("headers timeout error", "UND_ERR_HEADERS_TIMEOUT"),
+    ("body timeout error", "UND_ERR_BODY_TIMEOUT"),
+    ("connect timeout error", "UND_ERR_CONNECT_TIMEOUT"),
+    ("connection timed out", "UND_ERR_CONNECT_TIMEOUT"),
+    ("connection refused", "ECONNREFUSED"),
+    ("couldn't connect to server", "ECONNREFUSED"),
+    ("could not connect to server", "ECONNREFUSED"),
+    ("could not resolve host", "ENOTFOUND"),
+    ("certificate", "CERT_UNTRUSTED"),
+    ("wrong version number", "ERR_SSL_WRONG_VERSION_NUMBER"),
+    ("other side closed", "UND_ERR_SOCKET"),
+    ("socket hang up", "ECONNRESET"),
+    ("connection reset", "ECONNRESET"),
+    ("empty reply from server", "UND_ERR_SOCKET"),
+    ("transfer closed with", "UND_ERR_SOCKET"),
+    ("websocket closed", "UND_ERR_SOCKET"),
+];
+
+fn by_code(case: &Case<'_>, code: &str, message: &str) -> Option<Finding> {
+    let connected = case.wire().is_some_and(|wire| wire.connected_ms.is_some());
+    let passing = |cause| Finding { retry: Retry::Yes, ..found(cause, Certain) };
+    Some(match code {
+        "UND_ERR_HEADERS_TIMEOUT" => found(Cause::NodeHeadersTimeout, Certain),
+        "UND_ERR_BODY_TIMEOUT" => found(Cause::NodeBodyTimeout, Certain),
+        "ETIMEDOUT" if connected => found(Cause::ServerClosed, Certain),
+        "UND_ERR_CONNECT_TIMEOUT" | "ETIMEDOUT" => found(Cause::ConnectTimeout, Certain),
+        // A laptop that is offline gets the same answer as a mistyped name, so only a name that never worked is hopeless.
+        "ENOTFOUND" if case.context.answered_before == Some(false) => {
+            Finding { retry: Retry::No, ..found(Cause::Dns, Certain) }
+        }
+        "ENOTFOUND" | "EAI_AGAIN" | "EAI_FAIL" | "EAI_NODATA" => passing(Cause::Dns),
+        "ERR_SSL_WRONG_VERSION_NUMBER" | "ERR_SSL_PACKET_LENGTH_TOO_LONG"
+            if case.context.answered_before != Some(true) =>
+        {
+            let advice = text!(
+                "This port doesn't speak TLS. Start baseURL with http:// instead of https://, or use the server's TLS port.",
+                "该端口不使用 TLS。请把 baseURL 的 https:// 改为 http://，或改用服务器的 TLS 端口。"
+            );
+            Finding { advice: Some(advice), ..found(Cause::Tls, Certain) }
+        }
+        _ if code.contains("CERT") || code.starts_with("UNABLE_TO_") || code == "INVALID_CA" => {
+            found(Cause::Tls, Certain)
+        }
+        _ if code.starts_with("ERR_SSL_") || code.starts_with("ERR_TLS_") || code == "EPROTO" => passing(Cause::Tls),
+        _ if message.contains("before secure TLS connection") => passing(Cause::Tls),
+        _ if UNREACHABLE.contains(&code) && !connected => found(Cause::ServerUnreachable, Certain),
+        _ if CUT.contains(&code) || UNREACHABLE.contains(&code) || code.starts_with("ERR_HTTP2_") => {
+            found(Cause::ServerClosed, Certain)
+        }
+        _ if code.starts_with("HPE_") || message.contains("does not match the HTTP/1.1 protocol") => {
+            let cut_short = code == "HPE_INVALID_EOF_STATE" || message.contains("Invalid EOF state");
+            found(if cut_short { Cause::ServerClosed } else { Cause::MalformedStream }, Certain)
+        }
+        _ => return None,
+    })
+}
+
+pub(super) fn socket_error(case: &Case<'_>, _: &Failure) -> Option<Finding> {
+    let wire = case.wire()?;
+    if let Some(status) = wire.proxy_status {
+        let retry = if matches!(status, 401 | 407) { Retry::No } else { Retry::Yes };
+        let also = (status >= 500).then_some(Cause::ServerUnreachable);
+        return Some(Finding { retry, also, ..found(Cause::Proxy, Certain) });
+    }
+    let error = wire.error.as_ref()?;
+    let finding = by_code(case, &error.code, &error.message)?;
+    // Behind a proxy, the only address that we look up and connect to is the proxy's.
+    let before_connecting = matches!(finding.cause, Cause::ServerUnreachable | Cause::Dns | Cause::ConnectTimeout);
+    Some(if wire.proxy.is_some() && before_connecting { found(Cause::Proxy, Certain) } else { finding })
+}
+
+/// A socket error named in free text.
+pub(super) fn named_in(case: &Case<'_>, message: &str) -> Option<Finding> {
+    let lower = message.to_lowercase();
+    let is_code =
+        |word: &&str| word.len() > 4 && word.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
+    let codes = message.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(is_code);
+    let worded = WORDINGS.iter().filter(|(words, _)| lower.contains(words)).map(|(_, code)| *code);
+    let finding = codes.chain(worded).find_map(|code| by_code(case, code, message))?;
+    Some(Finding { certainty: Likely, ..finding })
+}

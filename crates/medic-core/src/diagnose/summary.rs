@@ -1,0 +1,113 @@
+//! The `verdict` line: what happened.
+
+use super::Case;
+use crate::cause::{Cause, Certainty, Retry};
+use crate::provider::Finding;
+use crate::text;
+use crate::text::Text;
+
+pub(super) fn summary(case: &Case<'_>, finding: &Finding) -> Text {
+    let mut line = particular(case, finding).unwrap_or_else(|| finding.cause.meaning());
+    if let Some(wait_ms) = finding.wait_ms.filter(|_| finding.retry != Retry::No) {
+        line =
+            line.then(&text!("It asks for a wait of {wait}.", "它要求等待 {wait}。", wait = Text::duration(wait_ms)));
+    }
+    if finding.certainty == Certainty::Guess && finding.cause != Cause::Unknown {
+        line = text!("A guess: {line}", "推测：{line}", line = line);
+    }
+    match finding.also {
+        Some(also) => line.then(&text!("The same evidence also fits [{also}].", "同样的证据也符合 [{also}]。")),
+        None => line,
+    }
+}
+
+/// A sentence with this call's own figures, where it has any.
+fn particular(case: &Case<'_>, finding: &Finding) -> Option<Text> {
+    let measured = |ms: u64| (ms > 0).then(|| Text::duration(ms));
+    let silence = || measured(case.evidence.last_silence_ms);
+    let quiet = || case.wire().map_or_else(silence, |wire| measured(wire.quiet_ms));
+    let address = || case.url().map(|url| url.origin().ascii_serialization());
+    let began = case.evidence.first_content_ms.is_some();
+    Some(match finding.cause {
+        Cause::IdleWatchdog if began => text!(
+            "dsh's idle watchdog ended the call: the reply had begun, then produced nothing for {time}.",
+            "dsh 的空闲看门狗结束了调用：回复已经开始，但随后 {time}没有任何输出。",
+            time = silence()?
+        ),
+        Cause::IdleWatchdog => text!(
+            "dsh's idle watchdog ended the call after {time} without any output from the model.",
+            "模型在 {time}内没有任何输出，dsh 的空闲看门狗结束了调用。",
+            time = silence()?
+        ),
+        Cause::SdkTimeout => text!(
+            "The provider SDK's timer gave up after {time} without a response.",
+            "等待 {time}仍无响应，提供方 SDK 的计时器已放弃。",
+            time = quiet()?
+        ),
+        Cause::NodeHeadersTimeout => text!(
+            "Node's HTTP headers timer gave up after {time} without a response.",
+            "等待 {time}仍无响应，Node 的 HTTP 响应头计时器已放弃。",
+            time = quiet()?
+        ),
+        Cause::NodeBodyTimeout => text!(
+            "Node's HTTP body timer gave up after {time} without a byte of the reply.",
+            "{time}内没有收到任何数据，Node 的 HTTP 响应体计时器已放弃。",
+            time = quiet()?
+        ),
+        Cause::ServerUnreachable if finding.certainty == Certainty::Certain => {
+            let address = address()?;
+            text!("The server at {address} was never reached.", "始终没有连上 {address} 上的服务器。")
+        }
+        Cause::ServerClosed if began => {
+            text!("The connection was cut in the middle of the reply.", "连接在回复进行到一半时被切断。")
+        }
+        Cause::ServerClosed if case.wire()?.status.is_none() => {
+            text!("The connection was made, then cut before any response.", "连接已建立，但在收到响应之前被切断。")
+        }
+        Cause::ContextOverflow | Cause::RequestTooLarge => size(case, finding)?,
+        Cause::OutputCap => {
+            let cap = case.evidence.max_tokens?;
+            text!(
+                "The reply was cut off at the output limit of {cap} tokens.",
+                "回复在 {cap} 个 token 的输出上限处被截断。"
+            )
+        }
+        Cause::GateQueue if case.failure()?.code == "QUEUE_FULL" => {
+            text!("dsh-llm-gate's queue for this route is full.", "dsh-llm-gate 中该路由的队列已满。")
+        }
+        Cause::GateQueue if case.failure()?.code == "QUEUE_TIMEOUT" => {
+            text!("The request waited too long in dsh-llm-gate's queue.", "请求在 dsh-llm-gate 的队列中等待过久。")
+        }
+        Cause::RouteConfig => match case.failure()?.code.as_str() {
+            "MISSING_CREDENTIAL" => {
+                text!("This route has no API key, so nothing was sent.", "该路由没有 API 密钥，请求未发出。")
+            }
+            "UNKNOWN_MODEL" => {
+                text!("This route has no such model, so nothing was sent.", "该路由没有配置这个模型，请求未发出。")
+            }
+            "NO_ADAPTER" => text!("dsh has no active provider of this name.", "dsh 中没有启用这个名称的提供方。"),
+            _ => return None,
+        },
+        _ => return None,
+    })
+}
+
+fn size(case: &Case<'_>, finding: &Finding) -> Option<Text> {
+    let overflow = finding.cause == Cause::ContextOverflow;
+    let counts = match (finding.tokens.requested, finding.tokens.limit, case.model_setting("contextWindow")) {
+        (Some(requested), Some(limit), _) => {
+            text!(
+                "It has {requested} tokens, and the limit is {limit}.",
+                "请求有 {requested} 个 token，上限为 {limit}。"
+            )
+        }
+        (None, Some(limit), _) => text!("The limit is {limit} tokens.", "上限为 {limit} 个 token。"),
+        (Some(requested), None, Some(window)) if overflow => text!(
+            "It has {requested} tokens, and dsh's contextWindow for the model is {window}.",
+            "请求有 {requested} 个 token，dsh 中该模型的 contextWindow 为 {window}。"
+        ),
+        (Some(requested), None, _) => text!("It has {requested} tokens.", "请求有 {requested} 个 token。"),
+        (None, None, _) => return None,
+    };
+    Some(finding.cause.meaning().then(&counts))
+}

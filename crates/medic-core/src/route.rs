@@ -1,0 +1,265 @@
+//! What dsh's settings say of each route, and where those settings live.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use ts_rs::TS;
+
+use crate::policy::{MAX_TIMER_MS, Plan, Policy, Source};
+use crate::settings::Settings;
+use crate::text;
+use crate::text::Text;
+
+/// undici's default for both its headers timer and its body timer.
+pub const NODE_TIMER_MS: u64 = 300_000;
+/// The default of the OpenAI and Anthropic SDKs.
+pub const SDK_TIMER_MS: u64 = 600_000;
+/// dsh's default `streamIdleTimeoutMs`.
+pub const WATCHDOG_MS: u64 = 300_000;
+/// Node's timers are coarse, so they are lifted this far past the user's limit.
+const LIFT_MARGIN_MS: u64 = 5000;
+
+/// A namespace of dsh's settings, as `settings.describe` gives it.
+#[derive(Debug, Clone, Default, Deserialize, TS)]
+#[serde(default)]
+pub struct Namespace {
+    /// Its name.
+    pub ns: String,
+    /// The settings in force.
+    #[ts(type = "unknown")]
+    pub value: Value,
+    /// The settings as the user wrote them.
+    #[ts(type = "unknown")]
+    pub user: Value,
+    /// Moves on with every change.
+    pub revision: u64,
+}
+
+/// An active provider, as dsh's `llm` service lists it.
+#[derive(Debug, Clone, Default, Deserialize, TS)]
+#[serde(rename_all = "camelCase", default)]
+#[ts(optional_fields = nullable)]
+pub struct Listing {
+    /// Its id.
+    pub id: String,
+    /// Its display name.
+    pub name: String,
+    /// The namespace of its settings.
+    pub settings_ns: Option<String>,
+    /// The path to them within the namespace.
+    pub settings_path: Vec<String>,
+    /// The policy that dsh itself would apply.
+    pub policy: Option<Policy>,
+}
+
+/// The files that hold settings on this dsh.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase", default)]
+#[ts(optional_fields = nullable)]
+pub struct Files {
+    /// Holds the providers' settings: `settings.yaml`, or the profile's patch file from dsh 0.2 on.
+    pub settings: Option<String>,
+    /// The profile's patch file, which holds plugins' config.
+    pub patch: Option<String>,
+}
+
+/// dsh's settings, untouched.
+#[derive(Debug, Clone, Default, Deserialize, TS)]
+#[serde(rename_all = "camelCase", default)]
+pub struct HostSnapshot {
+    /// The active providers.
+    pub providers: Vec<Listing>,
+    /// Every namespace.
+    pub namespaces: Vec<Namespace>,
+    /// Where they are stored.
+    pub files: Files,
+}
+
+/// One route's settings.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Route {
+    /// Its id.
+    pub id: String,
+    /// Its display name.
+    pub name: String,
+    /// The namespace of its settings; absent when they can't be read.
+    pub namespace: Option<String>,
+    /// The path to them within the namespace.
+    pub path: Vec<String>,
+    /// The namespace's revision.
+    pub revision: u64,
+    /// Its section, with defaults filled in.
+    pub value: Value,
+    /// Its section as the user wrote it.
+    pub user: Value,
+    /// The policy that the user gave it.
+    pub own_policy: Option<Policy>,
+}
+
+/// A route's timers, in ms.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Timers {
+    /// dsh's idle watchdog, if known.
+    pub watchdog_ms: Option<u64>,
+    /// The SDK's wait for headers, if the adapter has an SDK.
+    pub sdk_ms: Option<u64>,
+    /// Node's headers and body timers.
+    pub node_ms: u64,
+    /// `node_ms` comes from `undiciTimeoutMs`, and so doesn't follow the other two.
+    pub node_pinned: bool,
+}
+
+/// dsh's settings as we use them.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Host {
+    /// The active routes, by id.
+    pub routes: Vec<Route>,
+    /// Where settings are stored.
+    pub files: Files,
+    /// The language that the user picked in dsh.
+    pub locale: Option<String>,
+}
+
+impl From<HostSnapshot> for Host {
+    fn from(HostSnapshot { providers, namespaces, files }: HostSnapshot) -> Self {
+        let find = |name: &str| namespaces.iter().find(|namespace| namespace.ns == name);
+        let mut routes: Vec<_> = providers
+            .into_iter()
+            .map(|listing| {
+                let namespace = listing.settings_ns.as_deref().and_then(find);
+                let section = |root: &Value| listing.settings_path.iter().fold(root, |node, key| &node[key]).clone();
+                let (value, user) = namespace.map(|it| (section(&it.value), section(&it.user))).unwrap_or_default();
+                let is_own = |policy: &Policy| !value["retryPolicy"].is_null() || *policy != Policy::dsh_default();
+                Route {
+                    own_policy: listing.policy.filter(is_own),
+                    id: listing.id,
+                    name: listing.name,
+                    namespace: namespace.map(|it| it.ns.clone()),
+                    path: listing.settings_path,
+                    revision: namespace.map_or(0, |it| it.revision),
+                    value,
+                    user,
+                }
+            })
+            .collect();
+        routes.sort_by(|a, b| a.id.cmp(&b.id));
+        let locale = find("locale").and_then(|it| it.value["preference"].as_str()).map(String::from);
+        Self { routes, files, locale }
+    }
+}
+
+impl Host {
+    /// A route by id.
+    pub fn route(&self, id: &str) -> Option<&Route> {
+        self.routes.iter().find(|route| route.id == id)
+    }
+
+    /// The policy that a route runs under.
+    pub fn plan(&self, provider: &str, settings: &Settings) -> Plan {
+        let own = self.route(provider).and_then(|route| route.own_policy.as_ref());
+        match (settings.recover, own) {
+            (true, _) => Plan::new(own, &settings.policy, settings.strategy),
+            (false, Some(own)) => Plan { policy: own.clone(), source: Source::User },
+            (false, None) => Plan { policy: Policy::dsh_default(), source: Source::Dsh },
+        }
+    }
+
+    /// The timers that a route's requests run under.
+    pub fn timers(&self, provider: &str, settings: &Settings) -> Timers {
+        let (route, described) = (self.route(provider), settings.provider(provider));
+        let read = |key| route.and_then(|route| route.value[key].as_u64());
+        let watchdog_ms = read("streamIdleTimeoutMs").or(described.and_then(|it| it.stream_idle_timeout_ms));
+        let set_sdk_ms = read("timeoutMs").or(described.and_then(|it| it.timeout_ms));
+        let pinned = described.and_then(|it| it.undici_timeout_ms).filter(|_| settings.recover);
+        let lifted = watchdog_ms.max(set_sdk_ms).filter(|limit| settings.recover && *limit > NODE_TIMER_MS);
+        let lifted = lifted.map(|limit| limit.saturating_add(LIFT_MARGIN_MS).min(MAX_TIMER_MS));
+        Timers {
+            watchdog_ms,
+            sdk_ms: set_sdk_ms.or(route.is_some_and(Route::has_sdk).then_some(SDK_TIMER_MS)),
+            node_ms: pinned.or(lifted).unwrap_or(NODE_TIMER_MS),
+            node_pinned: pinned.is_some(),
+        }
+    }
+
+    /// Where a route's settings live, as the end of "set X …".
+    pub fn place_of(&self, provider: &str) -> Text {
+        let Some((route, namespace)) = self.route(provider).and_then(|route| Some((route, route.namespace.as_ref()?)))
+        else {
+            let provider = if provider.is_empty() { String::new() } else { format!(" ({provider})") };
+            return text!("in dsh's settings for this provider{provider}", "在 dsh 中该提供方{provider}的设置里");
+        };
+        if self.files.settings == self.files.patch {
+            return self.row(namespace, &route.path.join("."));
+        }
+        let path = [std::slice::from_ref(namespace), &route.path].concat().join(".");
+        let file = self.files.settings.as_deref().unwrap_or("settings.yaml");
+        text!("under {path} in {file}", "在 {file} 的 {path} 下")
+    }
+
+    /// Where a plugin's config lives, as the end of "set X …". `path` may be empty.
+    pub fn row(&self, id: &str, path: &str) -> Text {
+        let file = self.files.patch.as_deref().unwrap_or("cordis.patch.yml");
+        let path = if path.is_empty() { "config".into() } else { format!("config.{path}") };
+        text!("under {path} of the row \"{id}\" in {file}", "在 {file} 中 id 为 {id} 的行的 {path} 下")
+    }
+}
+
+impl Route {
+    /// pi-ai routes go through a provider's SDK; dsh's DeepSeek adapter calls `fetch` itself.
+    pub fn has_sdk(&self) -> bool {
+        self.value.get("defaultInput").is_some()
+    }
+
+    /// A model's entry in `models`.
+    pub fn model(&self, id: &str) -> Option<&Value> {
+        self.value["models"].as_array()?.iter().find(|model| model["id"] == id)
+    }
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// dsh 0.1's layout, with the pi-ai route `local`.
+    pub(crate) fn host(mut local: Value) -> Host {
+        local["defaultInput"] = json!(["text"]);
+        let snapshot = json!({
+            "providers": [{ "id": "local", "settingsNs": "llm-pi-ai", "settingsPath": ["providers", "local"], "policy": {} }],
+            "namespaces": [{ "ns": "llm-pi-ai", "value": { "providers": { "local": local } } }],
+            "files": { "settings": "~/.dsh/settings.yaml", "patch": "~/.dsh/profiles/web/cordis.patch.yml" },
+        });
+        serde_json::from_value::<HostSnapshot>(snapshot).unwrap().into()
+    }
+
+    #[test]
+    fn nodes_timers_never_undercut_the_users_limits() {
+        let node_ms = |route, config| host(route).timers("local", &Settings::read(&config).0).node_ms;
+        assert_eq!(node_ms(json!({ "streamIdleTimeoutMs": 300_000 }), json!({})), 300_000);
+        assert_eq!(node_ms(json!({ "streamIdleTimeoutMs": 900_000 }), json!({})), 905_000);
+        assert_eq!(node_ms(json!({ "streamIdleTimeoutMs": MAX_TIMER_MS }), json!({})), MAX_TIMER_MS);
+        assert_eq!(node_ms(json!({}), json!({ "providers": { "local": { "timeoutMs": 400_000 } } })), 405_000);
+        assert_eq!(
+            node_ms(json!({ "timeoutMs": 900_000 }), json!({ "providers": { "local": { "undiciTimeoutMs": 50 } } })),
+            50
+        );
+        assert_eq!(node_ms(json!({ "streamIdleTimeoutMs": 900_000 }), json!({ "recover": false })), 300_000);
+    }
+
+    #[test]
+    fn a_written_policy_is_the_users_even_when_it_equals_dshs_default() {
+        let source = |route| host(route).plan("local", &Settings::default()).source;
+        assert_eq!(source(json!({})), Source::Medic);
+        assert_eq!(source(json!({ "retryPolicy": { "mode": "normal" } })), Source::User);
+    }
+
+    #[test]
+    fn settings_are_placed_as_this_dsh_stores_them() {
+        let mut host = host(json!({}));
+        assert_eq!(host.place_of("local").en, "under llm-pi-ai.providers.local in ~/.dsh/settings.yaml");
+        host.files.settings = host.files.patch.clone();
+        let expected = "under config.providers.local of the row \"llm-pi-ai\" in ~/.dsh/profiles/web/cordis.patch.yml";
+        assert_eq!(host.place_of("local").en, expected);
+    }
+}

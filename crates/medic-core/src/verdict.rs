@@ -1,0 +1,86 @@
+//! A diagnosis as data.
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use crate::cause::{Cause, Certainty, Retry};
+use crate::text::{Lang, Text};
+
+/// Whose setting a [`Change`] edits.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "lowercase")]
+pub enum Scope {
+    /// The route's section in dsh's settings.
+    Route,
+    /// The model's entry in that section's `models`.
+    Model,
+    /// The route's entry under the plugin's `providers`.
+    Medic,
+}
+
+/// One setting that a fix changes.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct Change {
+    /// Where the setting lives.
+    pub scope: Scope,
+    /// Its name.
+    pub key: String,
+    /// The value that was in force.
+    pub from: Option<u64>,
+    /// A value that would do.
+    pub to: u64,
+}
+
+/// Which layer failed, how we know, and what to do. `T` is [`Text`], or `String` once a language is chosen.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Verdict<T = Text> {
+    /// The cause that fits best.
+    pub cause: Cause,
+    /// A second cause that fits, or the one beneath a failed compaction.
+    pub also: Option<Cause>,
+    /// Whether the same request can succeed.
+    pub retry: Retry,
+    /// The wait that the provider stated.
+    pub wait_ms: Option<u64>,
+    /// How sure we are.
+    pub certainty: Certainty,
+    /// What happened.
+    pub verdict: T,
+    /// What was observed.
+    pub evidence: T,
+    /// What to do.
+    pub fix: T,
+    /// The fix as settings, where it is any.
+    pub changes: Vec<Change>,
+    /// The provider's own words, redacted and bounded.
+    pub quote: Option<String>,
+}
+
+impl Verdict {
+    /// The verdict in one language, which is its public JSON form.
+    pub fn in_lang(&self, lang: Lang) -> Verdict<String> {
+        Verdict {
+            cause: self.cause,
+            also: self.also,
+            retry: self.retry,
+            wait_ms: self.wait_ms,
+            certainty: self.certainty,
+            verdict: self.verdict.get(lang).into(),
+            evidence: self.evidence.get(lang).into(),
+            fix: self.fix.get(lang).into(),
+            changes: self.changes.clone(),
+            quote: self.quote.clone(),
+        }
+    }
+
+    /// The labelled lines of a block. The labels are the same in every language.
+    pub fn lines(&self, lang: Lang) -> [(&'static str, &str); 3] {
+        [("verdict", self.verdict.get(lang)), ("evidence", self.evidence.get(lang)), ("fix", self.fix.get(lang))]
+    }
+
+    /// Whether there is positive evidence that the same request will fail again.
+    pub fn is_hopeless(&self) -> bool {
+        self.retry == Retry::No && self.certainty > Certainty::Guess
+    }
+}

@@ -1,0 +1,100 @@
+//! Reading history back.
+
+use std::str::FromStr;
+
+use medic_core::record::{Attempt, Place, Timings, TroubledTurn};
+use rusqlite::types::Type;
+use rusqlite::{Params, Row};
+use serde::de::DeserializeOwned;
+
+use super::{Error, History};
+
+/// Enough to fold a long conversation's retries, and few enough to answer at once.
+const MAX_FAILURES_READ: u32 = 2000;
+
+/// Selects the columns that [`attempt`] reads, for failures whose verdict is still kept.
+const FAILURES: &str = "SELECT attempts.*, verdict, next FROM attempts JOIN verdicts ON attempt_id = id";
+
+fn converted<T, E>(row: &Row<'_>, column: &str, convert: impl FnOnce(&str) -> Result<T, E>) -> rusqlite::Result<T>
+where
+    E: std::error::Error + Send + Sync + 'static,
+{
+    let index = row.as_ref().column_index(column)?;
+    convert(row.get_ref(index)?.as_str()?)
+        .map_err(|error| rusqlite::Error::FromSqlConversionFailure(index, Type::Text, error.into()))
+}
+
+fn from_json<T: DeserializeOwned>(row: &Row<'_>, column: &str) -> rusqlite::Result<T> {
+    converted(row, column, |text| serde_json::from_str(text))
+}
+
+fn place(row: &Row<'_>) -> rusqlite::Result<Place> {
+    Ok(Place {
+        at_ms: row.get("at_ms")?,
+        session: row.get("session")?,
+        conversation: row.get("conversation")?,
+        turn: row.get("turn")?,
+        provider: row.get("provider")?,
+        model: row.get("model")?,
+    })
+}
+
+fn attempt(row: &Row<'_>) -> rusqlite::Result<Attempt> {
+    Ok(Attempt {
+        place: place(row)?,
+        step: row.get("step")?,
+        attempt: row.get("attempt")?,
+        purpose: converted(row, "purpose", FromStr::from_str)?,
+        origin: row.get("origin")?,
+        status: row.get("status")?,
+        timings: Timings {
+            headers_ms: row.get("headers_ms")?,
+            first_byte_ms: row.get("first_byte_ms")?,
+            first_content_ms: row.get("first_content_ms")?,
+            longest_silence_ms: row.get("longest_silence_ms")?,
+            total_ms: row.get("total_ms")?,
+        },
+        verdict: from_json(row, "verdict")?,
+        next: from_json(row, "next")?,
+    })
+}
+
+fn turn(row: &Row<'_>) -> rusqlite::Result<TroubledTurn> {
+    Ok(TroubledTurn {
+        place: place(row)?,
+        outcome: converted(row, "outcome", FromStr::from_str)?,
+        cause: converted(row, "cause", FromStr::from_str)?,
+        waited_ms: row.get("waited_ms")?,
+    })
+}
+
+impl History {
+    fn rows<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnMut(&Row<'_>) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>, Error> {
+        Ok(self.connection.prepare_cached(sql)?.query_map(params, read)?.collect::<Result<_, _>>()?)
+    }
+
+    /// The failures of a session and its subagents, newest first.
+    pub fn failures(&self, session: &str) -> Result<Vec<Attempt>, Error> {
+        let sql = format!(
+            "{FAILURES} WHERE id IN (SELECT id FROM attempts WHERE cause IS NOT NULL AND conversation = ?1
+                               UNION SELECT id FROM attempts WHERE cause IS NOT NULL AND session = ?1)
+             ORDER BY id DESC LIMIT {MAX_FAILURES_READ}"
+        );
+        self.rows(&sql, [session], attempt)
+    }
+
+    /// The turns that met a failure since a time, oldest first.
+    pub fn turns_since(&self, at_ms: u64) -> Result<Vec<TroubledTurn>, Error> {
+        self.rows("SELECT * FROM turns WHERE at_ms >= ? ORDER BY id", [at_ms], turn)
+    }
+
+    /// Every address that has ever sent a response.
+    pub fn answered_origins(&self) -> Result<Vec<String>, Error> {
+        self.rows("SELECT origin FROM answered", [], |row| row.get(0))
+    }
+}

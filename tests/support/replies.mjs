@@ -1,0 +1,90 @@
+// What the scripted provider can do with a call. A reply is `(response, dialect, call) => void`.
+import { setTimeout as sleep } from 'node:timers/promises'
+
+export const ANSWER = 'All done.'
+
+const open = (response, dialect) => response.writeHead(200, { 'content-type': 'text/event-stream' }).write(dialect.open())
+const flushed = (response, text) => new Promise((resolve) => response.write(text, resolve))
+
+async function begin(response, dialect) {
+  open(response, dialect)
+  await flushed(response, dialect.beginText() + dialect.text('Partial '))
+}
+
+/** A whole reply, in `chunks` pieces that each hold `text`. It takes at least `overMs`. */
+export const ok =
+  (text = ANSWER, { chunks = 1, reason = 'stop', overMs = 0 } = {}) =>
+  async (response, dialect) => {
+    open(response, dialect)
+    response.write(dialect.beginText())
+    for (let sent = 0; sent < chunks; sent++) response.write(dialect.text(text))
+    if (overMs) await sleep(overMs)
+    response.end(dialect.endText(text.repeat(chunks)) + dialect.finish(reason))
+  }
+
+/** Calls tools, each given as `[name, arguments]`. */
+export const useTools =
+  (...tools) =>
+  (response, dialect) => {
+    open(response, dialect)
+    response.end(tools.map(([name, args], index) => dialect.tool(index, name, args)).join('') + dialect.finish('tool_calls'))
+  }
+
+export const httpError =
+  (status, body, headers = {}) =>
+  (response) => {
+    const json = typeof body === 'object' && !Buffer.isBuffer(body)
+    response.writeHead(status, { 'content-type': json ? 'application/json' : 'text/plain', ...headers }).end(json ? JSON.stringify(body) : body)
+  }
+
+/** An error in the usual envelope. */
+export const refuse = (status, message, fields = {}, headers = {}) => httpError(status, { error: { message, ...fields } }, headers)
+
+export const after = (ms, reply) => async (...args) => {
+  await sleep(ms, undefined, { ref: false })
+  return reply(...args)
+}
+
+/** Accepts the request and never answers. */
+export const silent = () => () => {}
+
+/** Begins a reply and then produces nothing, or only keep-alives. */
+export const stall =
+  ({ keepAliveMs } = {}) =>
+  async (response, dialect) => {
+    await begin(response, dialect)
+    if (!keepAliveMs) return
+    const timer = setInterval(() => response.write(dialect.keepAlive()), keepAliveMs)
+    response.on('close', () => clearInterval(timer))
+  }
+
+/** Resets the connection before any reply. */
+export const reset = () => (response) => response.socket.resetAndDestroy()
+
+/** Closes the connection in mid-reply. */
+export const cut = () => async (response, dialect) => {
+  await begin(response, dialect)
+  await sleep(50)
+  response.destroy()
+}
+
+/** Ends the HTTP body properly, with no final event. */
+export const truncated = () => async (response, dialect) => {
+  await begin(response, dialect)
+  response.end()
+}
+
+export const garbled = () => async (response, dialect) => {
+  await begin(response, dialect)
+  response.end('event: content_block_delta\ndata: {"type": oops\n\n')
+}
+
+export const streamError = (error) => async (response, dialect) => {
+  await begin(response, dialect)
+  response.end(dialect.error(error))
+}
+
+export const empty = () => (response, dialect) => {
+  open(response, dialect)
+  response.end(dialect.finish('stop'))
+}
