@@ -26,6 +26,10 @@ advice! {
         "服务器无法加载该模型。请升级服务器，或重新下载模型。";
     raise_ctx_size: "Compact the conversation, or restart llama-server with a larger `--ctx-size`. Slots (`--parallel`) may share it.",
         "请压缩对话，或用更大的 `--ctx-size` 重启 llama-server。多个槽位（`--parallel`）可能会分摊这一容量。";
+    raise_batch_size: "Restart llama-server with a larger `--ubatch-size`.",
+        "请用更大的 `--ubatch-size` 重启 llama-server。";
+    log_in_to_proxy: "The proxy wants a login. Put the user name and password in its URL: `http://user:password@host:port`.",
+        "代理要求登录。请在代理地址中写入用户名和密码：`http://user:password@host:port`。";
     pull_model: "Download the model with `ollama pull`, or use a name from `ollama list`.",
         "请用 `ollama pull` 下载该模型，或改用 `ollama list` 中的名称。";
     load_model: "Load a model in the server, or turn on its just-in-time loading.",

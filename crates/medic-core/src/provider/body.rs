@@ -13,9 +13,9 @@ const MAX_FIELD_BYTES: usize = 160;
 
 // Keys are compared in lower case without `_` and `-`. Only envelopes are entered, so an echoed request is never read.
 const ENVELOPE_KEYS: &str = "error errors response baseresp metadata detail details innererror violations headers \
-    header data choices body message cause lasterror incompletedetails promptfeedback";
+    header data choices message cause lasterror incompletedetails promptfeedback";
 const MESSAGE_KEYS: &str = "message msg error errors detail details raw title statusmsg errormsg errmsg errormessage \
-    errordescription body";
+    errordescription";
 /// Most specific first.
 const CODE_KEYS: &str = "reason blockreason errorname code errorcode errcode errortype type status statuscode httpcode";
 /// Codes that say no more than a status does.
@@ -117,7 +117,7 @@ impl Body {
             }
             Value::String(text) if rank(MESSAGE_KEYS, key).is_some() && messages.len() < MAX_PARTS => {
                 let message = self.read_text(&embedded::unframe(text), wrappings);
-                if !messages.iter().any(|earlier| earlier.contains(&message)) && !message.is_empty() {
+                if !message.is_empty() && !messages.contains(&message) {
                     messages.push(message);
                 }
             }
@@ -149,7 +149,7 @@ impl Body {
         match error_status(digits) {
             Some(status) if rest.is_empty() || rest.starts_with([' ', ':']) => {
                 self.status = Some(status);
-                rest.trim_start_matches([' ', ':', '-'])
+                rest.trim_start_matches([' ', ':', '-']).trim_start_matches("status code (no body)")
             }
             _ => text,
         }

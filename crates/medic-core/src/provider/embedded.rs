@@ -32,7 +32,6 @@ pub(super) fn is_stream(text: &str) -> bool {
 /// The last error event, or error line of a JSON-lines stream.
 pub(super) fn stream_error(stream: &str) -> Option<&str> {
     let (mut line_end, mut event_end) = (stream.len(), stream.len());
-    // The `data` line of an `event: error` may be an error by itself, but need not be.
     for line in stream.rsplit('\n') {
         let start = line_end - line.len();
         line_end = start.saturating_sub(1);

@@ -32,10 +32,10 @@ impl<'a> Facts<'a> {
         let body = Body::read(reply.body);
         let header = |name: &str| reply.headers.get(name).map(|value| head(value, MAX_MESSAGE_BYTES));
         let header_codes = CODE_HEADERS.into_iter().filter_map(header).filter_map(|code| code.split(':').next());
-        let codes = body.codes().chain(body.values(LIMIT_FIELDS)).chain(header_codes).collect::<Vec<_>>().join(" ");
-        let words = Words::without_links(&format!("{} {codes}", body.message));
+        let codes = body.codes().chain(body.values(LIMIT_FIELDS)).chain(header_codes);
+        let codes = codes.fold(Words::default(), |codes, code| codes.and(&Words::new(code)));
+        let words = Words::without_links(&body.message).and(&codes);
         let sender = head(reply.sender, MAX_MESSAGE_BYTES).to_ascii_lowercase();
-        let codes = Words::new(&codes);
         let now_ms = wait::now_ms(reply);
         Self {
             headers: reply.headers,
@@ -52,6 +52,7 @@ impl<'a> Facts<'a> {
     }
 }
 
+/// A passing fault that a gateway wraps outranks the gateway's own status.
 fn telling_status(outer: Option<u16>, inner: Option<u16>) -> Option<u16> {
     match (outer, inner) {
         (None | Some(..400), Some(_))

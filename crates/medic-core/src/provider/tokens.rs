@@ -48,7 +48,7 @@ enum Role {
 /// What a number counts, from the nearest word that tells.
 fn role(lead: &[&str], rest: &[&str]) -> Option<Role> {
     let is_in = |list: &str, word: &str| list.split(' ').any(|listed| listed == word);
-    if matches!(rest, ["maximum"] | ["maximum", "tokens", ..]) {
+    if matches!(rest, ["maximum"] | ["maximum", "context" | "tokens", ..]) {
         return Some(Role::Limit);
     }
     if matches!(lead.last(), Some(&("used" | "id" | "code" | "status"))) || matches!(rest, ["bytes" | "characters", ..])

@@ -6,16 +6,22 @@ use super::words::Words;
 /// Windows up to this long are throttles. Longer ones are allowances.
 pub(super) const LONGEST_SHORT_MS: u64 = 10 * MINUTE_MS;
 
+const SECOND: &str = "per second|per sec|qps|rps|tps|requests second|每秒";
+const MINUTE: &str = "per min*|by minute|minute limit|minute quota|rpm|tpm|qpm|itpm|otpm|calls minute|requests min*|\
+    tokens min*|每分钟";
+const HOUR: &str = "per hour|hourly|by hour|five hour|hour allocated|hour quota|rph|tph|requests hour|每小时|五小时";
+const DAY: &str = "per day|daily|by day|day quota|today|tomorrow|rpd|tpd|requests day|每日|每天|今日|今天|当日|当天|\
+    单日|明日|明天|日限额|日额度|日流控";
+const WEEK: &str = "per week|weekly|this week|seven day|week allocated|week quota|每周|本周|周限额|周额度";
+const MONTH: &str = "per month|monthly|this month|calls month|month allocated|month quota|billing cycle|\
+    billing period|每月|本月|当月|月度|月限额|月额度";
 const NAMES: [(u64, &str); 6] = [
-    (SECOND_MS, "per second|per sec|qps|rps|tps|requests second|每秒"),
-    (MINUTE_MS, "per min*|by minute|minute limit|rpm|tpm|qpm|itpm|otpm|calls minute|requests min*|tokens min*|每分钟"),
-    (HOUR_MS, "per hour|hourly|by hour|five hour|rph|tph|requests hour|每小时|五小时"),
-    (
-        DAY_MS,
-        "per day|daily|by day|today|tomorrow|rpd|tpd|requests day|每日|每天|今日|今天|当日|当天|单日|明日|明天|日限额",
-    ),
-    (7 * DAY_MS, "per week|weekly|this week|seven day|每周|本周|周限额|周额度"),
-    (30 * DAY_MS, "per month|monthly|this month|calls month|billing cycle|billing period|每月|本月|当月|月度|月限额"),
+    (SECOND_MS, SECOND),
+    (MINUTE_MS, MINUTE),
+    (HOUR_MS, HOUR),
+    (DAY_MS, DAY),
+    (7 * DAY_MS, WEEK),
+    (30 * DAY_MS, MONTH),
 ];
 
 /// The window of the limit that was hit.

@@ -41,6 +41,13 @@ impl Words {
         Self::new(&prose)
     }
 
+    /// Appends unrelated words. No phrase matches across the join.
+    pub(super) fn and(mut self, other: &Self) -> Self {
+        self.0.push('\n');
+        self.0.push_str(&other.0);
+        self
+    }
+
     pub(super) fn as_str(&self) -> &str {
         &self.0
     }
@@ -74,7 +81,8 @@ impl Words {
 
     fn continues(&self, phrase: Option<&str>, from: usize) -> bool {
         let Some((part, rest)) = phrase.map(split_at_gap) else { return true };
-        self.spans(part, from, MAX_GAP_BYTES + part.len()).any(|(_, end)| self.continues(rest, end))
+        let reach = super::head(&self.0[from..], MAX_GAP_BYTES + part.len());
+        self.spans(part, from, reach.find('\n').unwrap_or(reach.len())).any(|(_, end)| self.continues(rest, end))
     }
 
     fn spans<'a>(&'a self, part: &'a str, from: usize, reach: usize) -> impl Iterator<Item = (usize, usize)> + 'a {

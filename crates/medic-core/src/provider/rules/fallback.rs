@@ -1,51 +1,67 @@
 //! Vague error types and the status, for when nothing says more.
 
-use super::Test::{Is, Says, Status};
-use super::{Rule, is_page, is_refusal};
-use crate::cause::Cause;
+use super::Test::{Code, Header, Is, Lacks, Says, Status};
+use super::{HTTP, Rule, is_page, is_refusal};
+use crate::cause::Cause::{Auth, BalanceExhausted, ContextOverflow, GatewayTimeout, InvalidRequest, ModelNotFound};
+use crate::cause::Cause::{Overloaded, Permission, RateLimit, RequestTooLarge, ServerError};
+use crate::cause::Cause::{UpstreamUnavailable, WrongEndpoint};
 use crate::provider::facts::Facts;
 
-const HTTP: &str = "TODO";
 const PASSING_FAULT: &str = "internal server error|internal error|internal service|server error|server had an error|\
-    temporar*|try again later|retry later|try again shortly|network error|tool use failed|failed to call a function|\
-    内部错误|内部异常|服务异常|系统异常|系统错误|网络错误|稍后重试|稍后再试";
+    temporar*|try again later|retry later|try again shortly|network error|backend error|unexpected error|\
+    unknown error occurred|something went wrong|内部错误|内部异常|服务异常|系统异常|系统错误|网络错误|稍后重试|\
+    稍后再试";
+const NOT_LOGGED_IN: &str = "authentication|unauthenticated|invalid token|authorization failed";
 const INVALID: &str = "invalid request|invalid argument|invalid param*|bad request|validation|unprocessable";
 
 pub(super) const RULES: &[Rule] = &[
-    Rule::new(Cause::RateLimit, &[Status(&[429])], HTTP),
-    Rule::new(Cause::Auth, &[Status(&[401])], HTTP),
-    Rule::new(Cause::BalanceExhausted, &[Status(&[402])], HTTP),
-    Rule::new(Cause::RequestTooLarge, &[Status(&[413])], HTTP),
-    Rule::new(Cause::UpstreamUnavailable, &[Status(&[502])], "case:nginx-502"),
-    Rule::new(Cause::UpstreamUnavailable, &[Status(&[503]), Is(is_page)], HTTP).or(Cause::Overloaded),
-    Rule::new(Cause::Overloaded, &[Status(&[503])], HTTP).or(Cause::UpstreamUnavailable),
-    Rule::new(Cause::Overloaded, &[Status(&[498, 529])], "TODO"),
-    Rule::new(Cause::GatewayTimeout, &[Status(&[408, 499])], HTTP),
-    Rule::new(Cause::ServerError, &[Is(is_server_status)], HTTP),
-    Rule::new(Cause::Overloaded, &[Says("service unavailable")], "case:deepseek-503-too-busy")
-        .or(Cause::UpstreamUnavailable),
-    Rule::new(Cause::ServerError, &[Says(PASSING_FAULT)], "case:anthropic-sse-api-error").likely(),
+    Rule::new(RateLimit, &[Status(&[429])], HTTP),
+    Rule::new(Auth, &[Status(&[401])], HTTP),
+    Rule::new(BalanceExhausted, &[Status(&[402])], HTTP),
+    Rule::new(RequestTooLarge, &[Status(&[413, 431])], HTTP),
+    Rule::new(UpstreamUnavailable, &[Status(&[502])], HTTP),
+    Rule::new(Overloaded, &[Status(&[503])], HTTP).or(UpstreamUnavailable),
+    Rule::new(Overloaded, &[Status(&[529])], "openclaw/openclaw:src/agents/failover-error.test.ts"),
+    Rule::new(GatewayTimeout, &[Status(&[408, 499])], HTTP),
+    Rule::new(ServerError, &[Is(is_server_status)], HTTP),
+    Rule::new(Overloaded, &[Says("service unavailable")], "case:deepseek-503-too-busy").or(UpstreamUnavailable),
     Rule::new(
-        Cause::Auth,
-        &[Is(is_refusal), Says("authentication|unauthenticated|invalid token|authorization failed")],
-        "case:newapi-401-invalid-token",
+        UpstreamUnavailable,
+        &[Status(&[400]), Code("upstream_error"), Lacks(INVALID)],
+        "case:relay-upstream-400",
     )
-    .likely(),
-    Rule::new(Cause::Permission, &[Status(&[403, 451])], HTTP),
-    Rule::new(Cause::ModelNotFound, &[Status(&[404, 410]), Says("model*|模型")], "case:azure-404-deployment-not-found")
-        .or(Cause::WrongEndpoint),
-    Rule::new(Cause::WrongEndpoint, &[Status(&[404, 410])], HTTP).or(Cause::ModelNotFound),
-    Rule::new(Cause::WrongEndpoint, &[Status(&[301, 302, 303, 307, 308, 405])], HTTP),
-    Rule::new(Cause::InvalidRequest, &[Status(&[400, 406, 415, 422])], HTTP),
-    Rule::new(Cause::Auth, &[Says("unauthorized")], HTTP).likely(),
-    Rule::new(Cause::Permission, &[Says("permission|forbidden|access denied")], HTTP).likely(),
-    Rule::new(Cause::InvalidRequest, &[Says(INVALID)], HTTP).likely(),
-    Rule::new(Cause::WrongEndpoint, &[Is(is_page)], HTTP).guess(),
-    Rule::new(Cause::ServerError, &[Is(is_failure_after_success)], "case:anthropic-sse-api-error").guess(),
+    .or(InvalidRequest)
+    .guess(),
+    Rule::new(ServerError, &[Says(PASSING_FAULT)], "case:anthropic-sse-api-error").likely(),
+    Rule::new(ServerError, &[Header("x-should-retry", "true")], "case:anthropic-should-retry").guess(),
+    Rule::new(RateLimit, &[Status(&[403]), Is(states_a_wait)], "case:relay-403-with-wait").or(Permission),
+    Rule::new(Auth, &[Is(is_refusal), Says(NOT_LOGGED_IN)], "case:newapi-401-invalid-token").likely(),
+    Rule::new(Permission, &[Status(&[403, 451])], HTTP),
+    Rule::new(ModelNotFound, &[Status(&[404, 410]), Says("model*|模型")], "case:anthropic-model-404").or(WrongEndpoint),
+    Rule::new(WrongEndpoint, &[Status(&[404, 410])], HTTP).or(ModelNotFound),
+    Rule::new(WrongEndpoint, &[Status(&[301, 302, 303, 307, 308, 405])], HTTP),
+    // Cerebras answers an overflow with an empty 400.
+    Rule::new(InvalidRequest, &[Status(&[400]), Is(is_silent)], "badlogic/pi-mono:packages/ai/src/utils/overflow.ts")
+        .or(ContextOverflow),
+    Rule::new(InvalidRequest, &[Status(&[400, 406, 415, 422])], HTTP),
+    Rule::new(BalanceExhausted, &[Says("payment required")], HTTP).likely(),
+    Rule::new(Auth, &[Says("unauthorized")], HTTP).likely(),
+    Rule::new(Permission, &[Says("permission|forbidden|access denied")], HTTP).likely(),
+    Rule::new(InvalidRequest, &[Says(INVALID)], HTTP).likely(),
+    Rule::new(WrongEndpoint, &[Is(is_page)], HTTP).guess(),
+    Rule::new(ServerError, &[Is(is_failure_after_success)], "case:anthropic-sse-api-error").guess(),
 ];
 
 fn is_server_status(facts: &Facts<'_>) -> bool {
     matches!(facts.status, Some(500..))
+}
+
+fn states_a_wait(facts: &Facts<'_>) -> bool {
+    facts.headers.contains_key("retry-after")
+}
+
+fn is_silent(facts: &Facts<'_>) -> bool {
+    facts.body.message.is_empty()
 }
 
 /// The request was accepted, so what went wrong afterwards is most likely the server's doing.

@@ -1,62 +1,79 @@
 //! Servers that people run themselves, where a 500 is often permanent.
 
 use super::Rule;
-use super::Test::{Lacks, Says, Status};
-use crate::cause::{Cause, Retry};
+use super::Test::{Lacks, Says, Via};
+use crate::cause::Cause::{GpuFault, InvalidRequest, ModelLoading, ModelNotFound, OutOfMemory, RequestTooLarge};
+use crate::cause::Cause::{RouterReload, ServerError};
+use crate::cause::Retry;
 use crate::provider::advice;
 
-const OUT_OF_MEMORY: &str = "out of memory|out of device memory|out of host memory|oom|more system memory|\
+const OLLAMA: &str = "ollama/ollama:server/sched.go";
+const LM_STUDIO: &str = "github.com/lmstudio-ai/lmstudio-bug-tracker/issues/1492";
+
+/// A fleet replaces a broken machine, and the next request lands on another.
+const FLEET: &str = "openrouter|upstream error|provider returned error|deepinfra|together|fireworks|chutes|novita|\
+    siliconflow|modelscope|dashscope|huggingface|groq|cerebras|api nvidia com";
+const CHILD_LOST: &str = "proxy error could not establish|proxy error failed to|proxy error connection|\
+    model limit reached try again";
+const NO_MEMORY: &str = "out of memory|out of device memory|out of host memory|oom|more system memory|more gpu memory|\
     not enough memory|insufficient memory|insufficient system resources|cuda malloc failed|failed to allocate|\
-    unable to allocate|cannot allocate memory|bad alloc|memory layout cannot be allocated|more gpu memory|\
-    显存不足|内存不足|显存溢出";
-const GPU_FAULT: &str = "device lost|cuda error|cudaerror|rocm error|hip error|cublas status|illegal memory access|\
-    device side assert|gpu hang|nccl error|ecc error|fallen off the bus|command buffer .. failed|vk queue|vk device";
-const LOADING: &str = "loading model|model is loading|currently loading|still loading|being loaded|model .. is loading|\
-    model not ready|model is not ready|warming up|cold start*|is starting|starting up|is initializing|scaled to zero|\
-    scaling up|模型 .. 加载中|正在加载|正在启动";
+    unable to allocate|cannot allocate memory|bad alloc|alloc failed|memory layout cannot be allocated|\
+    too large for system|unable to load full model|显存不足|内存不足|显存溢出";
+const GPU_FAILED: &str = "device lost|cuda error|cuda failure|rocm error|hip error|sycl error|cublas status|\
+    illegal memory access|device side assert|gpu hang|nccl error|ecc error|fallen off the bus|\
+    command buffer .. failed|vk queue|vk device";
+const ENGINE_DEAD: &str = "engine core encountered|engine dead|engine is dead|engine loop has died|\
+    engine loop is not running|background loop has errored|background loop is stopped|engine process .. died";
+const TEMPLATE_REFUSED: &str = "jinja exception|jinja template|raise exception|template error|while executing .. line|\
+    unknown filter|roles must alternate|system message must be at the beginning";
+const LOAD_FAILED: &str = "unknown model architecture|error loading model|unable to load model|failed to load model|\
+    model .. failed to load|invalid file magic|incompatible with your version|not supported by your version";
+const LOAD_INTERRUPTED: &str = "failed to load .. cancel*|model is unloaded|model unloaded|model was unloaded|\
+    model reloaded|timed out waiting for .. to start";
+const RUNNER_STOPPED: &str = "runner has unexpectedly stopped|model has crashed|process no longer running|\
+    encountered while running the model|do load request";
+const LOADING: &str = "loading model|model is loading|currently loading|still loading|being loaded|\
+    model .. is loading|model not ready|model .. is not ready|warming up|cold start*|is starting|starting up|\
+    is initializing|scaled to zero|scaling up|模型 .. 加载中|正在加载|正在启动";
 
 pub(super) const RULES: &[Rule] = &[
+    Rule::new(RouterReload, &[Says(CHILD_LOST)], "case:llamacpp-router-500-no-connection"),
+    Rule::new(ServerError, &[Via(FLEET), Says(NO_MEMORY)], "case:ollama-500-cuda-out-of-memory").or(OutOfMemory),
+    Rule::new(ServerError, &[Via(FLEET), Says(GPU_FAILED)], "case:llamacpp-500-device-lost").or(GpuFault),
+    Rule::new(ServerError, &[Via(FLEET), Says(ENGINE_DEAD)], "case:vllm-sse-engine-dead"),
+    Rule::new(OutOfMemory, &[Says(NO_MEMORY)], "case:ollama-500-cuda-out-of-memory"),
+    Rule::new(GpuFault, &[Says(GPU_FAILED)], "case:llamacpp-500-device-lost"),
     Rule::new(
-        Cause::RouterReload,
-        &[Says("proxy error could not establish|proxy error failed to|proxy error connection|proxy error unknown")],
-        "case:llamacpp-router-500-no-connection",
-    ),
-    Rule::new(Cause::OutOfMemory, &[Says(OUT_OF_MEMORY)], "case:ollama-500-cuda-out-of-memory"),
-    Rule::new(Cause::GpuFault, &[Says(GPU_FAULT)], "case:llamacpp-500-device-lost"),
-    Rule::new(Cause::GpuFault, &[Says("decode failed|compute error"), Lacks("json|utf|base64|image|token")], "case:llamacpp-sse-device-lost")
-        .or(Cause::OutOfMemory),
-    Rule::new(
-        Cause::ServerError,
-        &[Says("engine core encountered|engine dead|engine is dead|engine loop has died|engine loop is not running|\
-                background loop has errored|background loop is stopped|engine process .. died")],
-        "case:vllm-sse-engine-dead",
+        GpuFault,
+        &[Says("decode failed|compute error"), Lacks("json|utf|base64|image|token*|body|response")],
+        "case:llamacpp-sse-device-lost",
     )
-    .always(Retry::No)
-    .advise(advice::restart_engine),
-    Rule::new(Cause::InvalidRequest, &[Says("requires jinja|without jinja|jinja flag")], "case:llamacpp-500-needs-jinja")
+    .or(OutOfMemory),
+    Rule::new(ServerError, &[Says(ENGINE_DEAD)], "case:vllm-sse-engine-dead")
+        .always(Retry::No)
+        .advise(advice::restart_engine),
+    Rule::new(InvalidRequest, &[Says("requires jinja|without jinja|jinja flag")], "case:llamacpp-500-needs-jinja")
         .certain()
         .advise(advice::start_with_jinja),
-    Rule::new(Cause::InvalidRequest, &[Says("enable auto tool choice|tool call parser to be set")], "TODO")
+    Rule::new(InvalidRequest, &[Says("enable auto tool choice")], "github.com/langchain4j/langchain4j/issues/3475")
+        .certain()
         .advise(advice::enable_tool_parser),
-    Rule::new(
-        Cause::InvalidRequest,
-        &[Says("jinja exception|jinja template|raise exception|roles must alternate|system message must be at the beginning")],
-        "TODO",
-    )
-    .advise(advice::fix_chat_template),
-    Rule::new(
-        Cause::ServerError,
-        &[Says("unknown model architecture|error loading model|unable to load model|failed to load model|invalid file magic")],
-        "TODO",
-    )
-    .or(Cause::OutOfMemory)
-    .always(Retry::No)
-    .advise(advice::check_model_file),
-    Rule::new(Cause::ServerError, &[Says("runner .. terminated|runner has unexpectedly stopped|model has crashed")], "TODO")
-        .or(Cause::OutOfMemory)
+    Rule::new(InvalidRequest, &[Says(TEMPLATE_REFUSED)], "case:llama.cpp-template").advise(advice::fix_chat_template),
+    Rule::new(RequestTooLarge, &[Says("physical batch size")], "case:llama.cpp-batch-size")
+        .advise(advice::raise_batch_size),
+    Rule::new(ModelLoading, &[Says(LOAD_INTERRUPTED)], LM_STUDIO),
+    Rule::new(ServerError, &[Says(LOAD_FAILED)], "github.com/ollama/ollama/issues/11710")
+        .or(OutOfMemory)
+        .always(Retry::No)
+        .advise(advice::check_model_file),
+    // A crash on loading mostly repeats, but some reports say that a retry got through.
+    Rule::new(ServerError, &[Says("process has terminated")], "github.com/ollama/ollama/issues/8689")
+        .or(OutOfMemory)
+        .always(Retry::No)
+        .guess()
         .advise(advice::read_runner_log),
-    Rule::new(Cause::ModelLoading, &[Says(LOADING)], "case:llamacpp-503-loading-model"),
-    Rule::new(Cause::ModelNotFound, &[Says("try pulling")], "case:ollama-404-pull-first").certain().advise(advice::pull_model),
-    Rule::new(Cause::ModelNotFound, &[Status(&[200, 400, 404]), Says("no models loaded|model is not loaded")], "TODO")
-        .advise(advice::load_model),
+    Rule::new(ServerError, &[Says(RUNNER_STOPPED)], OLLAMA).or(OutOfMemory).advise(advice::read_runner_log),
+    Rule::new(ModelLoading, &[Says(LOADING)], "case:llamacpp-503-loading-model"),
+    Rule::new(ModelNotFound, &[Says("try pulling")], "case:ollama-404-pull-first").certain().advise(advice::pull_model),
+    Rule::new(ModelNotFound, &[Says("no models loaded|model is not loaded")], LM_STUDIO).advise(advice::load_model),
 ];

@@ -16,7 +16,7 @@ use super::facts::Facts;
 use crate::cause::{Cause, Certainty, Retry};
 use crate::text::Text;
 
-const TABLE: [&[Rule]; 12] = [
+const TABLE: [&[Rule]; 11] = [
     local::RULES,
     vendor::RULES,
     gateway::NO_BACKEND,
@@ -25,12 +25,14 @@ const TABLE: [&[Rule]; 12] = [
     limits::MONEY_AND_WINDOWS,
     access::RULES,
     limits::LOAD,
-    request::TARGET,
+    request::TARGET_AND_SHAPE,
     gateway::FAULTS,
-    request::SHAPE,
     fallback::RULES,
 ];
 const NO_MATCH: Rule = Rule::new(Cause::Unknown, &[], "").guess();
+
+const HTTP: &str = "developer.mozilla.org/en-US/docs/Web/HTTP/Reference/Status";
+const NGINX_PAGES: &str = "nginx/nginx:src/http/ngx_http_special_response.c";
 
 /// One condition on a reply. Phrases are written as `Words::has` describes.
 enum Test {
@@ -79,7 +81,7 @@ pub(super) struct Rule {
     tests: &'static [Test],
     retry: Option<Retry>,
     certainty: Option<Certainty>,
-    /// A page, a `repository:path`, or `case:` and the id of a collected failure.
+    /// A web page, a `repository:path`, or `case:` and the id of a labelled failure.
     #[cfg_attr(not(test), expect(dead_code, reason = "for readers; a test checks that it is given"))]
     source: &'static str,
 }
@@ -163,7 +165,7 @@ mod tests {
     #[test]
     fn every_rule_has_a_source() {
         for rule in all() {
-            assert!(!rule.source.is_empty(), "a {} rule has no source", rule.cause);
+            assert!(rule.source.contains([':', '/']), "a {} rule has no source", rule.cause);
         }
     }
 

@@ -1,53 +1,61 @@
-//! Codes and headers that mean something only at one provider.
+//! Codes, headers and sentences that mean something only at one provider.
 
 use super::Rule;
-use super::Test::{Code, Header, Is, Says, Via};
-use crate::cause::{Cause, Retry};
+use super::Test::{Code, Header, Says, Status, Via};
+use crate::cause::Cause::{Auth, BalanceExhausted, ContentFilter, Overloaded, Permission, RateLimit, ServerError};
+use crate::cause::Cause::{ModelNotFound, UpstreamUnavailable, UsageWindow};
+use crate::cause::Retry;
 use crate::provider::advice;
-use crate::provider::facts::Facts;
 
 const ZHIPU: &str = "zhipu*|bigmodel|zai|z ai";
 const MINIMAX: &str = "minimax*";
-const ZHIPU_CODES: &str = "TODO";
-const MINIMAX_CODES: &str = "TODO";
+const ZHIPU_CODES: &str = "docs.z.ai/api-reference/api-code";
+const MINIMAX_CODES: &str = "platform.minimax.io/docs/api-reference/errorcode";
+const KIMI_ERRORS: &str = "kimi.com/code/docs/en/kimi-code/error-reference.html";
+const CLOUDFLARE_CHALLENGE: &str =
+    "developers.cloudflare.com/cloudflare-challenges/challenge-types/challenge-pages/detect-response";
 
 pub(super) const RULES: &[Rule] = &[
+    Rule::new(UsageWindow, &[Header("x-ratelimit-exceeded", "quota_exceeded")], "case:copilot-429-quota-exceeded"),
     Rule::new(
-        Cause::UsageWindow,
-        &[Header("x-ratelimit-exceeded", "quota_exceeded")],
-        "case:copilot-429-quota-exceeded",
+        UsageWindow,
+        &[Status(&[429]), Header("anthropic-ratelimit-unified-status", "rejected")],
+        "case:anthropic-subscription-window",
     ),
+    Rule::new(Permission, &[Header("cf-mitigated", "challenge")], CLOUDFLARE_CHALLENGE).advise(advice::pass_challenge),
+    // Google's quota errors ask for a short wait even when it can't help.
     Rule::new(
-        Cause::UsageWindow,
-        &[Is(is_throttled), Header("anthropic-ratelimit-unified-status", "rejected")],
-        "TODO",
-    ),
-    Rule::new(Cause::Permission, &[Header("cf-mitigated", "challenge")], "TODO").advise(advice::pass_challenge),
-    // Google's quota errors all open with OpenAI's billing sentence, and ask for a short wait even when it can't help.
-    Rule::new(Cause::Permission, &[Says("quota exceeded for metric"), Says("limit 0")], "TODO")
-        .or(Cause::UsageWindow)
-        .advise(advice::plan_lacks_model),
-    Rule::new(Cause::UsageWindow, &[Says("per day per project|per day per user|per project per day")], "TODO")
+        Permission,
+        &[Says("quota exceeded for metric"), Says("limit 0")],
+        "github.com/google-gemini/gemini-cli/issues/22486",
+    )
+    .or(UsageWindow)
+    .advise(advice::plan_lacks_model),
+    Rule::new(UsageWindow, &[Says("per day per project")], "github.com/google-gemini/gemini-cli/issues/8437")
         .always(Retry::Later),
+    // DashScope's links end in `#token-limit` or `#rate-limit`.
     Rule::new(
-        Cause::RateLimit,
+        RateLimit,
         &[Via("error code token limit|error code rate limit")],
         "case:dashscope-429-insufficient-quota",
     ),
-    Rule::new(Cause::BalanceExhausted, &[Code("1113"), Via(ZHIPU)], "case:zhipu-429-1113-zh"),
-    Rule::new(Cause::ContextOverflow, &[Code("1261"), Via(ZHIPU)], ZHIPU_CODES),
-    Rule::new(Cause::ContentFilter, &[Code("1301"), Via(ZHIPU)], ZHIPU_CODES),
-    Rule::new(Cause::RateLimit, &[Code("1302|1303"), Via(ZHIPU)], "case:zhipu-429-1302-zh"),
-    Rule::new(Cause::UsageWindow, &[Code("1304|1308|1310"), Via(ZHIPU)], "case:zhipu-429-1308-zh"),
-    Rule::new(Cause::BalanceExhausted, &[Code("1309"), Via(ZHIPU)], ZHIPU_CODES),
-    Rule::new(Cause::Permission, &[Code("1220|1311"), Via(ZHIPU)], "case:zhipu-429-1311-plan-lacks-model-zh"),
-    Rule::new(Cause::RateLimit, &[Code("1002|1041|2045|2062"), Via(MINIMAX)], "case:minimax-429-2062-zh"),
-    Rule::new(Cause::Auth, &[Code("1004|2049"), Via(MINIMAX)], MINIMAX_CODES),
-    Rule::new(Cause::BalanceExhausted, &[Code("1008"), Via(MINIMAX)], MINIMAX_CODES),
-    Rule::new(Cause::ContentFilter, &[Code("1026|1027"), Via(MINIMAX)], "case:minimax-422-1026-sensitive"),
-    Rule::new(Cause::UsageWindow, &[Code("2056"), Via(MINIMAX)], "case:minimax-429-2056-zh"),
+    Rule::new(UpstreamUnavailable, &[Says("degraded function")], "github.com/tashfeenahmed/freellmapi/issues/522"),
+    Rule::new(ModelNotFound, &[Says("function .. not found for account")], "case:nvidia-function-gone").or(Permission),
+    Rule::new(ServerError, &[Says("unable to verify your membership")], KIMI_ERRORS).or(BalanceExhausted),
+    // new-api says "invalid token" when it can't reach its database.
+    Rule::new(ServerError, &[Says("数据库 .. 错|database error")], "QuantumNous/new-api:i18n/locales/zh-CN.yaml"),
+    Rule::new(BalanceExhausted, &[Code("SetLimitExceeded")], "case:volcengine-set-limit"),
+    Rule::new(Auth, &[Code("1000|1001|1002|1003|1004"), Via(ZHIPU), Status(&[200, 401])], ZHIPU_CODES),
+    Rule::new(Permission, &[Code("1110|1112|1121|1220|1311"), Via(ZHIPU)], ZHIPU_CODES),
+    Rule::new(BalanceExhausted, &[Code("1113"), Via(ZHIPU)], ZHIPU_CODES),
+    Rule::new(ContentFilter, &[Code("1301"), Via(ZHIPU)], ZHIPU_CODES),
+    Rule::new(RateLimit, &[Code("1302"), Via(ZHIPU)], ZHIPU_CODES),
+    Rule::new(Overloaded, &[Code("1305"), Via(ZHIPU)], "case:zhipu-429-1305-zh"),
+    Rule::new(UsageWindow, &[Code("1308|1310"), Via(ZHIPU)], "case:zhipu-429-1308-zh"),
+    Rule::new(RateLimit, &[Code("1002|2062"), Via(MINIMAX)], MINIMAX_CODES),
+    Rule::new(Auth, &[Code("1004"), Via(MINIMAX)], MINIMAX_CODES),
+    Rule::new(BalanceExhausted, &[Code("1008"), Via(MINIMAX)], MINIMAX_CODES),
+    Rule::new(ContentFilter, &[Code("1026"), Via(MINIMAX)], "case:minimax-422-1026-sensitive"),
+    Rule::new(UsageWindow, &[Code("2056"), Via(MINIMAX)], "case:minimax-429-2056-zh"),
+    Rule::new(Permission, &[Code("2061"), Via(MINIMAX)], "MiniMax-AI/cli:src/errors/api.ts"),
 ];
-
-fn is_throttled(facts: &Facts<'_>) -> bool {
-    facts.status == Some(429)
-}
