@@ -11,7 +11,8 @@ use crate::{corpus, finding, finding_with};
 
 /// Random bytes rarely get past a parser's first check, so input is built from pieces that do.
 const PIECES: &str = "{|}|[|]|(|)|\"|'|\\|\\u|\\ud83d|:|,|.|-|+| |\n|\r\n|\u{feff}|{\"error\":|\"message\":\"|\"raw\":|\
-    data: |event: error|error: |<html>|</html>|<script|<|>|429 |0|1|60|1798891230|99999999999999999999999999999999999999999|\
+    data: |event: error|error: |<html>|</html>|<script|<|>|429 |0|1|60|1798891230|\
+    99999999999999999999999999999999999999999|\
     ms|s|m|h|天|秒|后|é|’|retry in |resets at |2027-01-02|9999-12-31|T|23:59:59|pm|UTC|+99:99|Sat, 02 Jan 2027 |GMT|\
     limit |requested |per minute|r=0;t=|://";
 const HEADERS: [&str; 7] =

@@ -64,6 +64,12 @@ fn a_status_alone_is_never_certain() {
 }
 
 #[test]
+fn a_refusal_that_calls_itself_temporary_is_only_a_guess() {
+    assert_eq!(finding(401, "Could not check the key").certainty, Certainty::Likely);
+    assert_eq!(finding(401, "Could not check the key, try again later").certainty, Certainty::Guess);
+}
+
+#[test]
 fn size_errors_give_both_token_counts() {
     let cases = [
         ("maximum context length is 128,000 tokens. However, you requested 130,500 tokens (500 in", 130_500, 128_000),

@@ -17,7 +17,8 @@ const NOT_ENTITLED: &str = "extra usage is required|usage credits .. required|us
     account .. suspended|account .. banned|account .. deactivated|account .. disabled|account .. locked|\
     organization .. disabled|organization .. restricted|user .. banned|no auth error|not allowed for this|\
     can only be used|bind your|unauthorized client|client not allowed|restricted to|only available to|\
-    requires .. plan|access terminated|暂未开放|无权访问|无权使用|无权限|没有权限|实名|封禁|被锁定";
+    requires .. plan|lacks the required|allowance for model|not authorized to perform|not authorized for|not entitled|\
+    model .. not enabled|not whitelisted|暂未开放|无权访问|无权使用|无权限|没有权限|实名|封禁|被锁定|白名单";
 const NOT_ABOUT_ENTITLEMENT: &str = "temporar*|upstream|rate limit exceeded|parameter|tool*|不存在|暂时";
 const BAD_KEY: &str = "invalid .. api key|invalid apikey|incorrect api key|valid api key|api key .. invalid|\
     api key .. not valid|api key .. incorrect|api key .. expired|api key .. revoked|api key .. disabled|\
@@ -28,13 +29,13 @@ const BAD_KEY: &str = "invalid .. api key|invalid apikey|incorrect api key|valid
     令牌无效|令牌已过期|未提供令牌|密钥无效|无效的密钥|身份验证失败|认证失败|鉴权失败";
 
 pub(super) const RULES: &[Rule] = &[
-    Rule::new(Permission, &[Says(REGION)], "case:openai-403-region").advise(advice::region_blocked),
-    Rule::new(Permission, &[Says(NOT_ACTIVATED)], "case:volcengine-404-model-not-open").advise(advice::activate_model),
+    Rule::new(Permission, &[Says(REGION)], "seen:openai-403-region").advise(advice::region_blocked),
+    Rule::new(Permission, &[Says(NOT_ACTIVATED)], "seen:volcengine-404-model-not-open").advise(advice::activate_model),
     Rule::new(
         Permission,
         &[Says(NOT_ENTITLED), Lacks(NOT_ABOUT_ENTITLEMENT)],
-        "case:anthropic-429-long-context-entitlement",
+        "seen:anthropic-429-long-context-entitlement",
     ),
     // Under a 5xx, the bad key is one of a relay's own, and the next attempt may draw another.
-    Rule::new(Auth, &[Is(is_refusal), Says(BAD_KEY)], "case:deepseek-401-invalid-key"),
+    Rule::new(Auth, &[Is(is_refusal), Says(BAD_KEY)], "seen:deepseek-401-invalid-key"),
 ];

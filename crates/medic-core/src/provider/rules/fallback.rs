@@ -20,11 +20,13 @@ pub(super) const RULES: &[Rule] = &[
     Rule::new(BalanceExhausted, &[Status(&[402])], HTTP),
     Rule::new(RequestTooLarge, &[Status(&[413, 431])], HTTP),
     Rule::new(UpstreamUnavailable, &[Status(&[502])], HTTP),
+    Rule::new(UpstreamUnavailable, &[Status(&[503]), Says("temporarily unavailable")], "case:relay-moderation-down")
+        .or(Overloaded),
     Rule::new(Overloaded, &[Status(&[503])], HTTP).or(UpstreamUnavailable),
     Rule::new(Overloaded, &[Status(&[529])], "openclaw/openclaw:src/agents/failover-error.test.ts"),
     Rule::new(GatewayTimeout, &[Status(&[408, 499])], HTTP),
     Rule::new(ServerError, &[Is(is_server_status)], HTTP),
-    Rule::new(Overloaded, &[Says("service unavailable")], "case:deepseek-503-too-busy").or(UpstreamUnavailable),
+    Rule::new(Overloaded, &[Says("service unavailable")], "seen:deepseek-503-too-busy").or(UpstreamUnavailable),
     Rule::new(
         UpstreamUnavailable,
         &[Status(&[400]), Code("upstream_error"), Lacks(INVALID)],
@@ -32,10 +34,10 @@ pub(super) const RULES: &[Rule] = &[
     )
     .or(InvalidRequest)
     .guess(),
-    Rule::new(ServerError, &[Says(PASSING_FAULT)], "case:anthropic-sse-api-error").likely(),
+    Rule::new(ServerError, &[Says(PASSING_FAULT)], "seen:anthropic-sse-api-error").likely(),
     Rule::new(ServerError, &[Header("x-should-retry", "true")], "case:anthropic-should-retry").guess(),
     Rule::new(RateLimit, &[Status(&[403]), Is(states_a_wait)], "case:relay-403-with-wait").or(Permission),
-    Rule::new(Auth, &[Is(is_refusal), Says(NOT_LOGGED_IN)], "case:newapi-401-invalid-token").likely(),
+    Rule::new(Auth, &[Is(is_refusal), Says(NOT_LOGGED_IN)], "seen:newapi-401-invalid-token").likely(),
     Rule::new(Permission, &[Status(&[403, 451])], HTTP),
     Rule::new(ModelNotFound, &[Status(&[404, 410]), Says("model*|模型")], "case:anthropic-model-404").or(WrongEndpoint),
     Rule::new(WrongEndpoint, &[Status(&[404, 410])], HTTP).or(ModelNotFound),
@@ -49,7 +51,7 @@ pub(super) const RULES: &[Rule] = &[
     Rule::new(Permission, &[Says("permission|forbidden|access denied")], HTTP).likely(),
     Rule::new(InvalidRequest, &[Says(INVALID)], HTTP).likely(),
     Rule::new(WrongEndpoint, &[Is(is_page)], HTTP).guess(),
-    Rule::new(ServerError, &[Is(is_failure_after_success)], "case:anthropic-sse-api-error").guess(),
+    Rule::new(ServerError, &[Is(is_failure_after_success)], "seen:anthropic-sse-api-error").guess(),
 ];
 
 fn is_server_status(facts: &Facts<'_>) -> bool {

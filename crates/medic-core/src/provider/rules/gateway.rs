@@ -13,9 +13,9 @@ const NO_CHANNEL: &str = "no available channel*|no channel available|no channels
 const NO_HEALTHY_BACKEND: &str = "no deployments available|no healthy|no available .. account*|\
     no available .. provider*|no available upstream*|no available worker*|no available server|no available backend*|\
     no available key*|no instances available|no auth available|auth unavailable|all .. accounts exhausted|\
-    all accounts .. unavailable|all credentials .. cooling down|all providers .. failed|all providers .. unavailable|\
-    all providers exhausted|circuit breaker|无可用账号|没有可用账号|无可用的账号|没有可用的|暂无可用|供应商 .. 不可用|\
-    熔断";
+    all accounts .. unavailable|all providers .. failed|all providers .. unavailable|all providers exhausted|\
+    circuit breaker|all .. cooling down|all .. upstreams .. failed|all .. channels .. failed|all .. keys .. exhausted|\
+    无可用账号|没有可用账号|无可用的账号|没有可用的|暂无可用|供应商 .. 不可用|熔断";
 const CHALLENGE: &str = "just a moment|attention required|you have been blocked|enable java script and cookies|\
     checking your browser";
 const TIMEOUT: &str = "timeout|timed out|time out|deadline exceeded|deadline expired|took too long|超时";
@@ -28,34 +28,34 @@ const UNREACHABLE: &str = "bad gateway|upstream connect error|connection refused
 /// These come early: relays code them `model_not_found` or send them as 429, and a page may say anything.
 pub(super) const NO_BACKEND: &[Rule] = &[
     Rule::new(Proxy, &[Status(&[407])], HTTP).always(Retry::No).advise(advice::log_in_to_proxy),
-    Rule::new(UpstreamUnavailable, &[Says(NO_CHANNEL)], "case:newapi-503-no-channel")
+    Rule::new(UpstreamUnavailable, &[Says(NO_CHANNEL)], "seen:newapi-503-no-channel")
         .or(ModelNotFound)
         .always(Retry::No)
         .advise(advice::relay_has_no_channel),
     Rule::new(
         UpstreamUnavailable,
         &[Says(NO_HEALTHY_BACKEND), Lacks("you passed in model")],
-        "case:litellm-429-cooldown-60s",
+        "seen:litellm-429-cooldown-60s",
     ),
-    Rule::new(Permission, &[Is(is_page), Says(CHALLENGE)], "case:cloudflare-403-challenge-page")
+    Rule::new(Permission, &[Is(is_page), Says(CHALLENGE)], "seen:cloudflare-403-challenge-page")
         .advise(advice::pass_challenge),
     Rule::new(UpstreamUnavailable, &[Says("err ngrok|endpoint .. is offline")], "case:ngrok-offline"),
-    Rule::new(WrongEndpoint, &[Is(is_page), Is(is_success)], "case:lmstudio-200-unexpected-endpoint"),
+    Rule::new(WrongEndpoint, &[Is(is_page), Is(is_success)], "seen:lmstudio-200-unexpected-endpoint"),
     Rule::new(WrongEndpoint, &[Is(is_page), Status(&[404, 405])], HTTP),
-    Rule::new(GatewayTimeout, &[Status(&[524])], "case:cloudflare-524-json").advise(advice::bypass_cloudflare),
+    Rule::new(GatewayTimeout, &[Status(&[524])], "seen:cloudflare-524-json").advise(advice::bypass_cloudflare),
     Rule::new(UpstreamUnavailable, &[Status(&[522])], "github.com/curl/curl/discussions/16143").or(GatewayTimeout),
     Rule::new(UpstreamUnavailable, &[Status(&[520, 521, 523, 525, 526, 530])], "case:cloudflare-520"),
-    Rule::new(GatewayTimeout, &[Status(&[504]), Via("nginx|openresty")], "case:nginx-504")
+    Rule::new(GatewayTimeout, &[Status(&[504]), Via("nginx|openresty")], "seen:nginx-504")
         .advise(advice::raise_read_timeout),
     Rule::new(GatewayTimeout, &[Is(is_page), Status(&[504])], HTTP),
-    Rule::new(UpstreamUnavailable, &[Is(is_page), Status(&[502])], "case:nginx-502"),
+    Rule::new(UpstreamUnavailable, &[Is(is_page), Status(&[502])], "seen:nginx-502"),
     Rule::new(UpstreamUnavailable, &[Is(is_page), Status(&[503])], HTTP).or(Overloaded),
 ];
 
 pub(super) const FAULTS: &[Rule] = &[
     Rule::new(GatewayTimeout, &[Status(&[504])], HTTP),
     Rule::new(UpstreamUnavailable, &[Says(UNREACHABLE), Is(came_from_a_server)], "case:sub2api-upstream-auth").likely(),
-    Rule::new(GatewayTimeout, &[Says(TIMEOUT), Is(came_from_a_server)], "case:cloudflare-524-json").likely(),
+    Rule::new(GatewayTimeout, &[Says(TIMEOUT), Is(came_from_a_server)], "seen:cloudflare-524-json").likely(),
 ];
 
 fn is_success(facts: &Facts<'_>) -> bool {

@@ -12,7 +12,7 @@ const NO_MONEY: &str = "insufficient .. balance|insufficient credit*|insufficien
     balance .. too low|balance .. not enough|balance .. exhausted|balance .. depleted|not enough balance|\
     not enough credit*|negative balance|positive balance|no credits|no usable credits|out of credits|out of funds|\
     out of extra usage|all available credits|credits are depleted|any credits|pre deduct|pre consume|arrear*|overdue|\
-    unpaid|past due|余额不足|余额已用|余额已耗尽|欠费|预扣费";
+    unpaid|past due|余额不足|余额已用|余额已耗尽|欠费|预扣费|计费 .. 冻结|积分不足|点数不足|余额为";
 const REFILLS: &str = "reset*|refresh*|重置|刷新";
 /// These mean "no money" only when no window, wait or rate is named.
 const SPENT: &str = "credit* .. exhausted|credit* .. depleted|credit* .. used up|credit limit|more credits|\
@@ -37,7 +37,8 @@ const ALLOWANCE: &str = "usage limit*|usage quota|usage cap|session limit|hit yo
 const THROTTLE: &str = "rate limit*|ratelimit*|too many requests|too many tokens|throttl*|rate exceeded|request rate|\
     request frequency|too frequent*|too quickly|too fast|request limit|limit requests|burst|slow down|qps|rpm|tpm|\
     限流|流控|速率|频率|频繁|请求过多|请求过快|请求数|限速";
-const CONCURRENCY: &str = "concurren*|parallel request*|simultaneous|too many connections|too many pending|并发";
+const CONCURRENCY: &str = "concurren*|parallel request*|simultaneous|too many connections|too many pending|\
+    ongoing requests|并发";
 const OVERLOAD: &str = "overload*|busy|high demand|high load|heavy load|high traffic|at capacity|over capacity|\
     no capacity|out of capacity|insufficient capacity|capacity limit|capacity .. exhausted|capacity .. exceeded|\
     capacity constraints|maximum capacity|queue is full|queue full|queue exceeded|maximum pending requests|saturated|\
@@ -46,51 +47,51 @@ const OVERLOAD: &str = "overload*|busy|high demand|high load|heavy load|high tra
     资源紧张|人数较多|人数过多|高峰";
 
 pub(super) const MONEY_AND_WINDOWS: &[Rule] = &[
-    Rule::new(RateLimit, &[Says("in flight|inflight")], "case:openrouter-402-in-flight-budget")
+    Rule::new(RateLimit, &[Says("in flight|inflight")], "seen:openrouter-402-in-flight-budget")
         .advise(advice::lower_concurrency),
-    Rule::new(BalanceExhausted, &[Says("can only afford|fewer max tokens")], "case:openrouter-402-can-only-afford")
+    Rule::new(BalanceExhausted, &[Says("can only afford|fewer max tokens")], "seen:openrouter-402-can-only-afford")
         .advise(advice::lower_max_tokens_or_pay),
     Rule::new(
         BalanceExhausted,
         &[Status(&[402]), Says("prompt tokens limit")],
         "case:openrouter-prompt-over-key-limit",
     ),
-    Rule::new(BalanceExhausted, &[Says(NO_MONEY), Lacks(REFILLS)], "case:deepseek-402-insufficient-balance"),
-    Rule::new(UsageWindow, &[Is(names_long_window), Is(is_about_a_limit)], "case:groq-429-tpd-minutes"),
-    Rule::new(RateLimit, &[Is(names_short_window), Is(is_about_a_limit), Lacks(OVERLOAD)], "case:cerebras-429-tpm"),
-    Rule::new(RateLimit, &[Is(states_brief_wait), Says(RATE_NAMED), Lacks(OVERLOAD)], "case:azure-429-call-rate"),
-    Rule::new(UsageWindow, &[Says(ALLOWANCE), Lacks(CONCURRENCY)], "case:minimax-429-2056-zh"),
-    Rule::new(UsageWindow, &[Is(states_long_wait), Is(is_about_a_limit)], "case:cerebras-429-tpd").or(RateLimit),
+    Rule::new(BalanceExhausted, &[Says(NO_MONEY), Lacks(REFILLS)], "seen:deepseek-402-insufficient-balance"),
+    Rule::new(UsageWindow, &[Is(names_long_window), Is(is_about_a_limit)], "seen:groq-429-tpd-minutes"),
+    Rule::new(RateLimit, &[Is(names_short_window), Is(is_about_a_limit), Lacks(OVERLOAD)], "seen:cerebras-429-tpm"),
+    Rule::new(RateLimit, &[Is(states_brief_wait), Says(RATE_NAMED), Lacks(OVERLOAD)], "seen:azure-429-call-rate"),
+    Rule::new(UsageWindow, &[Says(ALLOWANCE), Lacks(CONCURRENCY)], "seen:minimax-429-2056-zh"),
+    Rule::new(UsageWindow, &[Is(states_long_wait), Is(is_about_a_limit)], "seen:cerebras-429-tpd").or(RateLimit),
     Rule::new(UsageWindow, &[Says(NO_MONEY)], "case:zhipu-window-and-balance").or(BalanceExhausted),
     Rule::new(Permission, &[Says("not have a valid .. subscription")], "case:volcengine-no-subscription"),
     Rule::new(
         BalanceExhausted,
         &[Says(SPENT), Is(states_no_wait), Lacks(RATE_NAMED)],
-        "case:tencent-402-401008-trial-used",
+        "seen:tencent-402-401008-trial-used",
     ),
     // `insufficient_quota` and its sentence are OpenAI's "no credit", but others borrow both for a throttle.
-    Rule::new(RateLimit, &[Says("allocated quota exceeded|allocation quota")], "case:sensenova-429-insufficient-quota")
+    Rule::new(RateLimit, &[Says("allocated quota exceeded|allocation quota")], "seen:sensenova-429-insufficient-quota")
         .likely(),
     Rule::new(
         RateLimit,
         &[Says(CURRENT_QUOTA), Via(BORROWS_QUOTA_WORDING), Is(could_be_a_throttle)],
-        "case:dashscope-429-insufficient-quota",
+        "seen:dashscope-429-insufficient-quota",
     )
     .or(UsageWindow),
     Rule::new(
         BalanceExhausted,
         &[Says(CURRENT_QUOTA), Is(states_no_wait), Via("openai com")],
-        "case:openai-429-insufficient-quota",
+        "seen:openai-429-insufficient-quota",
     ),
-    Rule::new(BalanceExhausted, &[Says(CURRENT_QUOTA), Is(states_no_wait)], "case:openai-429-insufficient-quota")
+    Rule::new(BalanceExhausted, &[Says(CURRENT_QUOTA), Is(states_no_wait)], "seen:openai-429-insufficient-quota")
         .or(RateLimit),
 ];
 
 pub(super) const LOAD: &[Rule] = &[
-    Rule::new(Overloaded, &[Says(OVERLOAD)], "case:tencent-429-429006-capacity"),
+    Rule::new(Overloaded, &[Says(OVERLOAD)], "seen:tencent-429-429006-capacity"),
     Rule::new(RateLimit, &[Says(CONCURRENCY), Is(is_about_a_limit)], "docs.z.ai/api-reference/api-code")
         .advise(advice::lower_concurrency),
-    Rule::new(RateLimit, &[Says(THROTTLE)], "case:zhipu-429-1302-zh"),
+    Rule::new(RateLimit, &[Says(THROTTLE)], "seen:zhipu-429-1302-zh"),
     Rule::new(RateLimit, &[Says("resource .. exhausted")], "github.com/google-gemini/gemini-cli/issues/14811")
         .or(Overloaded),
     Rule::new(
@@ -99,7 +100,7 @@ pub(super) const LOAD: &[Rule] = &[
         "case:bedrock-throttled-as-400",
     )
     .or(UsageWindow),
-    Rule::new(UsageWindow, &[Says("quota exceeded")], "case:copilot-429-quota-exceeded").or(BalanceExhausted),
+    Rule::new(UsageWindow, &[Says("quota exceeded")], "seen:copilot-429-quota-exceeded").or(BalanceExhausted),
 ];
 
 fn is_about_a_limit(facts: &Facts<'_>) -> bool {

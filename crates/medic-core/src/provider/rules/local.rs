@@ -7,7 +7,7 @@ use crate::cause::Cause::{RouterReload, ServerError};
 use crate::cause::Retry;
 use crate::provider::advice;
 
-const OLLAMA: &str = "ollama/ollama:server/sched.go";
+const OLLAMA: &str = "ollama/ollama:llm/llama_server.go";
 const LM_STUDIO: &str = "github.com/lmstudio-ai/lmstudio-bug-tracker/issues/1492";
 
 /// A fleet replaces a broken machine, and the next request lands on another.
@@ -37,22 +37,22 @@ const LOADING: &str = "loading model|model is loading|currently loading|still lo
     is initializing|scaled to zero|scaling up|模型 .. 加载中|正在加载|正在启动";
 
 pub(super) const RULES: &[Rule] = &[
-    Rule::new(RouterReload, &[Says(CHILD_LOST)], "case:llamacpp-router-500-no-connection"),
-    Rule::new(ServerError, &[Via(FLEET), Says(NO_MEMORY)], "case:ollama-500-cuda-out-of-memory").or(OutOfMemory),
-    Rule::new(ServerError, &[Via(FLEET), Says(GPU_FAILED)], "case:llamacpp-500-device-lost").or(GpuFault),
-    Rule::new(ServerError, &[Via(FLEET), Says(ENGINE_DEAD)], "case:vllm-sse-engine-dead"),
-    Rule::new(OutOfMemory, &[Says(NO_MEMORY)], "case:ollama-500-cuda-out-of-memory"),
-    Rule::new(GpuFault, &[Says(GPU_FAILED)], "case:llamacpp-500-device-lost"),
+    Rule::new(RouterReload, &[Says(CHILD_LOST)], "seen:llamacpp-router-500-no-connection"),
+    Rule::new(ServerError, &[Via(FLEET), Says(NO_MEMORY)], "seen:ollama-500-cuda-out-of-memory").or(OutOfMemory),
+    Rule::new(ServerError, &[Via(FLEET), Says(GPU_FAILED)], "seen:llamacpp-500-device-lost").or(GpuFault),
+    Rule::new(ServerError, &[Via(FLEET), Says(ENGINE_DEAD)], "seen:vllm-sse-engine-dead"),
+    Rule::new(OutOfMemory, &[Says(NO_MEMORY)], "seen:ollama-500-cuda-out-of-memory"),
+    Rule::new(GpuFault, &[Says(GPU_FAILED)], "seen:llamacpp-500-device-lost"),
     Rule::new(
         GpuFault,
         &[Says("decode failed|compute error"), Lacks("json|utf|base64|image|token*|body|response")],
-        "case:llamacpp-sse-device-lost",
+        "seen:llamacpp-sse-device-lost",
     )
     .or(OutOfMemory),
-    Rule::new(ServerError, &[Says(ENGINE_DEAD)], "case:vllm-sse-engine-dead")
+    Rule::new(ServerError, &[Says(ENGINE_DEAD)], "seen:vllm-sse-engine-dead")
         .always(Retry::No)
         .advise(advice::restart_engine),
-    Rule::new(InvalidRequest, &[Says("requires jinja|without jinja|jinja flag")], "case:llamacpp-500-needs-jinja")
+    Rule::new(InvalidRequest, &[Says("requires jinja|without jinja|jinja flag")], "seen:llamacpp-500-needs-jinja")
         .certain()
         .advise(advice::start_with_jinja),
     Rule::new(InvalidRequest, &[Says("enable auto tool choice")], "github.com/langchain4j/langchain4j/issues/3475")
@@ -73,7 +73,7 @@ pub(super) const RULES: &[Rule] = &[
         .guess()
         .advise(advice::read_runner_log),
     Rule::new(ServerError, &[Says(RUNNER_STOPPED)], OLLAMA).or(OutOfMemory).advise(advice::read_runner_log),
-    Rule::new(ModelLoading, &[Says(LOADING)], "case:llamacpp-503-loading-model"),
-    Rule::new(ModelNotFound, &[Says("try pulling")], "case:ollama-404-pull-first").certain().advise(advice::pull_model),
+    Rule::new(ModelLoading, &[Says(LOADING)], "seen:llamacpp-503-loading-model"),
+    Rule::new(ModelNotFound, &[Says("try pulling")], "seen:ollama-404-pull-first").certain().advise(advice::pull_model),
     Rule::new(ModelNotFound, &[Says("no models loaded|model is not loaded")], LM_STUDIO).advise(advice::load_model),
 ];

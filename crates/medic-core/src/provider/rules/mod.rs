@@ -31,6 +31,8 @@ const TABLE: [&[Rule]; 11] = [
 ];
 const NO_MATCH: Rule = Rule::new(Cause::Unknown, &[], "").guess();
 
+const TEMPORARY: &str = "temporar*|try again later|retry later|稍后";
+
 const HTTP: &str = "developer.mozilla.org/en-US/docs/Web/HTTP/Reference/Status";
 const NGINX_PAGES: &str = "nginx/nginx:src/http/ngx_http_special_response.c";
 
@@ -81,7 +83,8 @@ pub(super) struct Rule {
     tests: &'static [Test],
     retry: Option<Retry>,
     certainty: Option<Certainty>,
-    /// A web page, a `repository:path`, or `case:` and the id of a labelled failure.
+    /// A web page, a `repository:path`, `case:` and an id in the tests' `cases.jsonl`, or `seen:` and the provider,
+    /// status and gist of a publicly reported failure.
     #[cfg_attr(not(test), expect(dead_code, reason = "for readers; a test checks that it is given"))]
     source: &'static str,
 }
@@ -134,9 +137,14 @@ impl Rule {
     }
 
     /// Certain when a code names the cause, and likely when wording or the status does.
+    ///
+    /// A stop that rests on wording alone is only a guess if the reply also calls the trouble temporary.
     pub(super) fn certainty(&self, facts: &Facts<'_>) -> Certainty {
         let is_coded = || self.also.is_none() && self.tests.iter().any(|test| test.is_met_by_code(facts));
-        self.certainty.unwrap_or_else(|| if is_coded() { Certainty::Certain } else { Certainty::Likely })
+        match self.certainty.unwrap_or_else(|| if is_coded() { Certainty::Certain } else { Certainty::Likely }) {
+            Certainty::Likely if self.retry(None) == Retry::No && facts.words.has(TEMPORARY) => Certainty::Guess,
+            certainty => certainty,
+        }
     }
 }
 
@@ -164,7 +172,11 @@ mod tests {
 
     #[test]
     fn every_rule_has_a_source() {
+        let cases = include_str!("../../../tests/provider/cases.jsonl");
         for rule in all() {
+            if let Some(id) = rule.source.strip_prefix("case:") {
+                assert!(cases.contains(&format!("\"{id}\"")), "there is no case {id}");
+            }
             assert!(rule.source.contains([':', '/']), "a {} rule has no source", rule.cause);
         }
     }

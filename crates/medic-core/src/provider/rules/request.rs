@@ -38,15 +38,17 @@ const NO_SUCH_MODEL: &str = "model* .. not found|model .. not exist*|no such mod
     model not available|non serverless model|model .. decommissioned|model .. been deprecated|model .. retired|\
     model .. no longer|model .. end of .. life|no endpoints found for|incorrect model|not found the model|\
     not find .. model|no provider supported|no router for|model disabled|you passed in model|model price error|\
-    模型 .. 不存在|不存在 .. 模型|不支持的模型|不支持该模型|模型 .. 下线|未知模型|无效的模型|价格未配置|模型名字错误|\
-    模型名称错误";
+    model .. not registered|model .. not configured|unavailable model|could not resolve the .. model|\
+    unrecognized model|模型 .. 不存在|不存在 .. 模型|不支持的模型|不支持该模型|模型 .. 下线|未知模型|无效的模型|\
+    价格未配置|模型名字错误|模型名称错误|未找到 .. 模型|找不到 .. 模型";
 /// Parts of a request. A sentence that names one is about that part, and mentions the model only in passing.
 const PARTS: &str = "tool*|image*|temperature|thinking|reasoning|role|schema|stream*|format|item|previous response";
 const NO_SUCH_PATH: &str = "unexpected endpoint|invalid url .. v1|invalid url post|unknown url|unknown request url|\
     unrecognized request url|cannot post|page not found|route .. not found|no route|path not found|url not found|\
     method not allowed|unknown endpoint|unknown path|接口不存在|路径不存在";
 const OTHER_API: &str = "unsupported api for model|not accessible via|only supported in v1|not a chat model|\
-    not supported in the v1|use the responses api|does not support responses api|operation does not work with";
+    not supported in the v1|use the responses api|does not support responses api|operation does not work with|\
+    not support .. protocol|protocol not supported|not supported for format|不支持 .. 协议";
 /// The model's own output was malformed, and the next sample may be sound.
 const BAD_OUTPUT: &str = "tool use failed|json validate failed|output parse failed|failed to call a function|\
     model produced|failed to parse tool call|error parsing tool call|malformed function call|failed to validate json|\
@@ -63,16 +65,16 @@ const DEFECT: &str = "invalid param*|invalid value|invalid type|is invalid|not v
     should be|is required|is missing|missing required|not supported|not support|unsupported|cannot be empty";
 
 pub(super) const SIZE: &[Rule] = &[
-    Rule::new(RequestTooLarge, &[Is(exceeds_whole_limit), Says(RATE)], "case:openai-429-request-exceeds-tpm")
+    Rule::new(RequestTooLarge, &[Is(exceeds_whole_limit), Says(RATE)], "seen:openai-429-request-exceeds-tpm")
         .certain()
         .advise(advice::shrink_below_limit),
     Rule::new(
         ContextOverflow,
         &[Says("exceed context size|available context size")],
-        "case:llamacpp-400-exceeds-context",
+        "seen:llamacpp-400-exceeds-context",
     )
     .advise(advice::raise_ctx_size),
-    Rule::new(ContextOverflow, &[Says(OVERFLOW_CODES)], "case:openai-sse-context-length"),
+    Rule::new(ContextOverflow, &[Says(OVERFLOW_CODES)], "seen:openai-sse-context-length"),
     // Compacting cannot mend an output limit that is too high by itself.
     Rule::new(
         InvalidRequest,
@@ -95,24 +97,24 @@ pub(super) const SIZE: &[Rule] = &[
     Rule::new(
         RequestTooLarge,
         &[Says(TOO_LARGE), Lacks(RATE), Is(is_not_an_account_limit)],
-        "case:dashscope-400-body-bytes",
+        "seen:dashscope-400-body-bytes",
     ),
 ];
 
 pub(super) const MODERATION: &[Rule] =
-    &[Rule::new(ContentFilter, &[Says(MODERATED), Lacks(NOT_MODERATION)], "case:moonshot-400-high-risk")];
+    &[Rule::new(ContentFilter, &[Says(MODERATED), Lacks(NOT_MODERATION)], "seen:moonshot-400-high-risk")];
 
 pub(super) const TARGET_AND_SHAPE: &[Rule] = &[
-    Rule::new(WrongEndpoint, &[Says(OTHER_API)], "case:copilot-400-unsupported-api").advise(advice::use_other_api),
+    Rule::new(WrongEndpoint, &[Says(OTHER_API)], "seen:copilot-400-unsupported-api").advise(advice::use_other_api),
     Rule::new(WrongEndpoint, &[Says("http request .. to .. https")], NGINX_PAGES).advise(advice::use_https),
-    Rule::new(InvalidRequest, &[Says("on demand throughput")], "case:bedrock-400-needs-inference-profile")
+    Rule::new(InvalidRequest, &[Says("on demand throughput")], "seen:bedrock-400-needs-inference-profile")
         .advise(advice::use_inference_profile),
     Rule::new(Permission, &[Says("no endpoints .. data policy")], "case:openrouter-data-policy")
         .advise(advice::relax_routing),
     Rule::new(
         InvalidRequest,
         &[Says("no endpoints found that|no allowed providers")],
-        "case:openrouter-404-no-tool-endpoints",
+        "seen:openrouter-404-no-tool-endpoints",
     )
     .advise(advice::relax_routing),
     Rule::new(ServerError, &[Says(BAD_OUTPUT)], "case:groq-json-failed").likely(),
@@ -120,7 +122,7 @@ pub(super) const TARGET_AND_SHAPE: &[Rule] = &[
     Rule::new(
         ModelNotFound,
         &[Says(NO_SUCH_MODEL), Lacks("temporar*|tool call*|tool use|parameter .. deprecated")],
-        "case:baidu-401-invalid-model",
+        "seen:baidu-401-invalid-model",
     ),
     Rule::new(
         ModelNotFound,
@@ -128,8 +130,8 @@ pub(super) const TARGET_AND_SHAPE: &[Rule] = &[
         "case:dashscope-model-unsupported",
     )
     .or(InvalidRequest),
-    Rule::new(WrongEndpoint, &[Is(is_refusal), Says(NO_SUCH_PATH)], "case:lmstudio-200-unexpected-endpoint"),
-    Rule::new(InvalidRequest, &[Says(UNSUPPORTED)], "case:deepseek-400-reasoning-content-required"),
+    Rule::new(WrongEndpoint, &[Is(is_refusal), Says(NO_SUCH_PATH)], "seen:lmstudio-200-unexpected-endpoint"),
+    Rule::new(InvalidRequest, &[Says(UNSUPPORTED)], "seen:deepseek-400-reasoning-content-required"),
     Rule::new(InvalidRequest, &[Status(&[400, 422]), Says(DEFECT)], "case:dashscope-item-type").likely(),
     Rule::new(InvalidRequest, &[Status(&[404]), Says("item with id|previous response")], "case:openai-item-not-stored"),
 ];

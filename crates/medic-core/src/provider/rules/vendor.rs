@@ -16,7 +16,7 @@ const CLOUDFLARE_CHALLENGE: &str =
     "developers.cloudflare.com/cloudflare-challenges/challenge-types/challenge-pages/detect-response";
 
 pub(super) const RULES: &[Rule] = &[
-    Rule::new(UsageWindow, &[Header("x-ratelimit-exceeded", "quota_exceeded")], "case:copilot-429-quota-exceeded"),
+    Rule::new(UsageWindow, &[Header("x-ratelimit-exceeded", "quota_exceeded")], "seen:copilot-429-quota-exceeded"),
     Rule::new(
         UsageWindow,
         &[Status(&[429]), Header("anthropic-ratelimit-unified-status", "rejected")],
@@ -37,7 +37,7 @@ pub(super) const RULES: &[Rule] = &[
     Rule::new(
         RateLimit,
         &[Via("error code token limit|error code rate limit")],
-        "case:dashscope-429-insufficient-quota",
+        "seen:dashscope-429-insufficient-quota",
     ),
     Rule::new(UpstreamUnavailable, &[Says("degraded function")], "github.com/tashfeenahmed/freellmapi/issues/522"),
     Rule::new(ModelNotFound, &[Says("function .. not found for account")], "case:nvidia-function-gone").or(Permission),
@@ -50,12 +50,12 @@ pub(super) const RULES: &[Rule] = &[
     Rule::new(BalanceExhausted, &[Code("1113"), Via(ZHIPU)], ZHIPU_CODES),
     Rule::new(ContentFilter, &[Code("1301"), Via(ZHIPU)], ZHIPU_CODES),
     Rule::new(RateLimit, &[Code("1302"), Via(ZHIPU)], ZHIPU_CODES),
-    Rule::new(Overloaded, &[Code("1305"), Via(ZHIPU)], "case:zhipu-429-1305-zh"),
-    Rule::new(UsageWindow, &[Code("1308|1310"), Via(ZHIPU)], "case:zhipu-429-1308-zh"),
+    Rule::new(Overloaded, &[Code("1305"), Via(ZHIPU)], "seen:zhipu-429-1305-zh"),
+    Rule::new(UsageWindow, &[Code("1308|1310"), Via(ZHIPU)], "seen:zhipu-429-1308-zh"),
     Rule::new(RateLimit, &[Code("1002|2062"), Via(MINIMAX)], MINIMAX_CODES),
     Rule::new(Auth, &[Code("1004"), Via(MINIMAX)], MINIMAX_CODES),
     Rule::new(BalanceExhausted, &[Code("1008"), Via(MINIMAX)], MINIMAX_CODES),
-    Rule::new(ContentFilter, &[Code("1026"), Via(MINIMAX)], "case:minimax-422-1026-sensitive"),
-    Rule::new(UsageWindow, &[Code("2056"), Via(MINIMAX)], "case:minimax-429-2056-zh"),
+    Rule::new(ContentFilter, &[Code("1026"), Via(MINIMAX)], "seen:minimax-422-1026-sensitive"),
+    Rule::new(UsageWindow, &[Code("2056"), Via(MINIMAX)], "seen:minimax-429-2056-zh"),
     Rule::new(Permission, &[Code("2061"), Via(MINIMAX)], "MiniMax-AI/cli:src/errors/api.ts"),
 ];
