@@ -8,7 +8,8 @@ use crate::provider::advice;
 const REGION: &str = "unsupported countr*|unsupported region|location is not supported|territory not supported|\
     not available in your region|not available in your country|not supported in your region|\
     check your network settings|request not allowed|所在地区|所在的地区|地区不支持|地区不可用";
-const NOT_ACTIVATED: &str = "not activated|model not open|unpurchased|use case details|未开通|尚未开通";
+const NOT_ACTIVATED: &str = "not activated|model not open|unpurchased|use case details|not purchased|terms acceptance|\
+    未开通|尚未开通";
 const NOT_ENTITLED: &str = "extra usage is required|usage credits .. required|usage not included|plan .. not include|\
     plan .. not yet include|not included in your|plan not support*|not .. available for this subscription|\
     not available on the free|not available on your .. plan|requires a subscription|no active subscription|\
@@ -18,7 +19,8 @@ const NOT_ENTITLED: &str = "extra usage is required|usage credits .. required|us
     organization .. disabled|organization .. restricted|user .. banned|no auth error|not allowed for this|\
     can only be used|bind your|unauthorized client|client not allowed|restricted to|only available to|\
     requires .. plan|lacks the required|allowance for model|not authorized to perform|not authorized for|not entitled|\
-    model .. not enabled|not whitelisted|暂未开放|无权访问|无权使用|无权限|没有权限|实名|封禁|被锁定|白名单";
+    model .. not enabled|not whitelisted|insufficient permission*|missing scope*|暂未开放|无权访问|无权使用|无权限|\
+    没有权限|实名|封禁|被锁定|白名单";
 const NOT_ABOUT_ENTITLEMENT: &str = "temporar*|upstream|rate limit exceeded|parameter|tool*|不存在|暂时";
 const BAD_KEY: &str = "invalid .. api key|invalid apikey|incorrect api key|valid api key|api key .. invalid|\
     api key .. not valid|api key .. incorrect|api key .. expired|api key .. revoked|api key .. disabled|\

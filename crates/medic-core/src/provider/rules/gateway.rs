@@ -47,8 +47,8 @@ pub(super) const NO_BACKEND: &[Rule] = &[
     Rule::new(UpstreamUnavailable, &[Status(&[520, 521, 523, 525, 526, 530])], "case:cloudflare-520"),
     Rule::new(GatewayTimeout, &[Status(&[504]), Via("nginx|openresty")], "seen:nginx-504")
         .advise(advice::raise_read_timeout),
-    Rule::new(GatewayTimeout, &[Is(is_page), Status(&[504])], HTTP),
-    Rule::new(UpstreamUnavailable, &[Is(is_page), Status(&[502])], "seen:nginx-502"),
+    Rule::new(GatewayTimeout, &[Is(is_stock_text), Status(&[504])], HTTP),
+    Rule::new(UpstreamUnavailable, &[Is(is_stock_text), Status(&[502])], "seen:nginx-502"),
     Rule::new(UpstreamUnavailable, &[Is(is_page), Status(&[503])], HTTP).or(Overloaded),
 ];
 
@@ -57,6 +57,11 @@ pub(super) const FAULTS: &[Rule] = &[
     Rule::new(UpstreamUnavailable, &[Says(UNREACHABLE), Is(came_from_a_server)], "case:sub2api-upstream-auth").likely(),
     Rule::new(GatewayTimeout, &[Says(TIMEOUT), Is(came_from_a_server)], "seen:cloudflare-524-json").likely(),
 ];
+
+/// A proxy's standard page, or Cloudflare's as JSON, which only speculates about the server behind it.
+fn is_stock_text(facts: &Facts<'_>) -> bool {
+    is_page(facts) || facts.words.has("origin web server")
+}
 
 fn is_success(facts: &Facts<'_>) -> bool {
     matches!(facts.status, Some(..400))

@@ -22,8 +22,8 @@ const SPENT: &str = "credit* .. exhausted|credit* .. depleted|credit* .. used up
     free allocated quota|free trial quota|trial .. exhausted|trial .. expired|trial .. ended|subscription .. expired|\
     plan .. expired|package .. expired|user quota|quota is not enough|token quota .. exhausted|key quota exhausted|\
     token status exhausted|recharge|top up|not enough quota|depleted .. credits|used up .. credits|\
-    purchase .. credits|额度不足|额度已用尽|额度已用完|额度已耗尽|额度用尽|请充值|套餐已到期|套餐已过期|订阅已过期|\
-    资源包|可用额度";
+    purchase .. credits|spend alert|额度不足|额度已用尽|额度已用完|额度已耗尽|额度用尽|请充值|套餐已到期|套餐已过期|\
+    订阅已过期|资源包|可用额度";
 const RATE_NAMED: &str = "rate limit exceeded|rate limited|rate limit reached|concurren*|速率|频率|并发";
 const CURRENT_QUOTA: &str = "insufficient quota|exceeded your current quota|exceeded current quota";
 const BORROWS_QUOTA_WORDING: &str = "dashscope|aliyun*|alibaba*|bailian|qwen|modelscope|sensenova|gemini|google*|\
@@ -43,8 +43,9 @@ const OVERLOAD: &str = "overload*|busy|high demand|high load|heavy load|high tra
     no capacity|out of capacity|insufficient capacity|capacity limit|capacity .. exhausted|capacity .. exceeded|\
     capacity constraints|maximum capacity|queue is full|queue full|queue exceeded|maximum pending requests|saturated|\
     no slot*|insufficient system resource|resource unavailable|worker .. limit reached|capacity limits|\
-    system capacity|heavy traffic|under load|too many users|繁忙|过载|负载|访问量过大|拥挤|排队|算力不足|资源不足|\
-    资源紧张|人数较多|人数过多|高峰";
+    system capacity|heavy traffic|under load|too many users|waiting timeout|queue timeout|unable to start processing|\
+    receiving too many|processing too many|繁忙|过载|负载|访问量过大|拥挤|排队|算力不足|资源不足|资源紧张|人数较多|\
+    人数过多|高峰";
 
 pub(super) const MONEY_AND_WINDOWS: &[Rule] = &[
     Rule::new(RateLimit, &[Says("in flight|inflight")], "seen:openrouter-402-in-flight-budget")

@@ -17,8 +17,8 @@ const OVERFLOW: &str = "maximum context|max context|exceed* .. context|context .
     token count .. exceed*|input token* .. exceed*|prompt token* .. exceed*|total tokens .. exceed*|\
     exceed* .. input tokens|exceed* .. message tokens|exceeded model token limit|token limit exceeded|\
     reduce the length|inputs tokens .. must be|input* .. less than .. tokens|too many tokens|too many input tokens|\
-    max tokens must be at least 1 got|上下文 .. 超|超 .. 上下文|输入 .. 过长|输入 .. 超长|prompt 超长|超 .. 最大长度|\
-    长度超|token 数 .. 超";
+    max tokens must be at least 1 got|context shift is disabled|n keep .. n ctx|上下文 .. 超|超 .. 上下文|\
+    输入 .. 过长|输入 .. 超长|prompt 超长|超 .. 最大长度|长度超|token 数 .. 超";
 /// Go's cancelled contexts, one field's length, and limits set by money.
 const OTHER_LENGTHS: &str = "context deadline|context cancel*|string too long|array too long|afford|credits";
 const OUTPUT_LIMIT: &str = "max tokens|max completion tokens|max output tokens|max new tokens";
@@ -58,8 +58,8 @@ const UNSUPPORTED: &str = "does not support tool*|does not support image*|image 
     unsupported param*|unsupported value|unknown parameter|unrecognized request argument|request params error|\
     extra inputs are not permitted|field required|must be passed back|failed to deserialize|invalid schema|\
     unsupported content type|convert request|prefill is incompatible|field .. is required|\
-    assistant messages at the end|invalid image*|cannot use .. with stream|roles must|参数错误|参数有误|参数非法|\
-    参数无效";
+    assistant messages at the end|invalid image*|cannot use .. with stream|roles must|schema conversion failed|\
+    参数错误|参数有误|参数非法|参数无效";
 /// Names a defect, which outweighs a gateway's stock "upstream failed, try again".
 const DEFECT: &str = "invalid param*|invalid value|invalid type|is invalid|not valid|must be|must have|must not|\
     should be|is required|is missing|missing required|not supported|not support|unsupported|cannot be empty";
@@ -113,7 +113,7 @@ pub(super) const TARGET_AND_SHAPE: &[Rule] = &[
         .advise(advice::relax_routing),
     Rule::new(
         InvalidRequest,
-        &[Says("no endpoints found that|no allowed providers")],
+        &[Says("no endpoints found that|no allowed providers|providers have been ignored")],
         "seen:openrouter-404-no-tool-endpoints",
     )
     .advise(advice::relax_routing),
