@@ -3,9 +3,9 @@
 use std::io::Read;
 
 /// The most of an error body that is read, both before and after decompression.
-pub const MAX_BODY_BYTES: usize = 1 << 20;
+pub const MAX_BODY_BYTES: u32 = 1 << 20;
 /// How much of the end of a stream is kept, to find an error event in.
-pub const STREAM_TAIL_BYTES: usize = 64 << 10;
+pub const STREAM_TAIL_BYTES: u32 = 64 << 10;
 /// How long an error body may keep arriving.
 pub const MAX_ERROR_BODY_MS: u32 = 10_000;
 /// As in undici, which refuses a longer `content-encoding` list.
@@ -25,7 +25,7 @@ fn decoder<'a>(coding: &str, input: Box<dyn Read + 'a>) -> Box<dyn Read + 'a> {
 
 /// Up to one byte more than the limit, so that callers can tell when it was passed.
 fn inflate(bytes: &[u8], content_encoding: &str) -> Vec<u8> {
-    let limit = MAX_BODY_BYTES as u64 + 1;
+    let limit = u64::from(MAX_BODY_BYTES) + 1;
     let codings = content_encoding.rsplit(',').take(MAX_ENCODINGS);
     let reader =
         codings.fold(Box::new(bytes) as Box<dyn Read>, |input, coding| Box::new(decoder(coding, input).take(limit)));
@@ -37,13 +37,13 @@ fn inflate(bytes: &[u8], content_encoding: &str) -> Vec<u8> {
 
 /// Whether a body has passed [`MAX_BODY_BYTES`], as sent or once decompressed.
 pub fn is_oversized(bytes: &[u8], content_encoding: &str) -> bool {
-    bytes.len() > MAX_BODY_BYTES || inflate(bytes, content_encoding).len() > MAX_BODY_BYTES
+    bytes.len().max(inflate(bytes, content_encoding).len()) > MAX_BODY_BYTES as usize
 }
 
 /// The body as text, cut at [`MAX_BODY_BYTES`].
 pub fn decode(bytes: &[u8], content_encoding: &str) -> String {
     let mut plain = inflate(bytes, content_encoding);
-    plain.truncate(MAX_BODY_BYTES);
+    plain.truncate(MAX_BODY_BYTES as usize);
     String::from_utf8_lossy(&plain).into_owned()
 }
 
@@ -76,7 +76,7 @@ mod tests {
     fn stops_a_compression_bomb_at_the_limit() {
         let bomb = zstd::encode_all(std::io::repeat(b'a').take(64 << 20), 1).unwrap();
         assert!(is_oversized(&bomb, "zstd"));
-        assert_eq!(decode(&bomb, "zstd").len(), MAX_BODY_BYTES);
+        assert_eq!(decode(&bomb, "zstd").len(), MAX_BODY_BYTES as usize);
         assert!(!is_oversized(&gzip(b"small"), "gzip"));
     }
 }

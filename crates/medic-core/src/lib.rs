@@ -4,7 +4,10 @@
 
 pub mod body;
 pub mod cause;
+pub mod codes;
+pub mod decide;
 pub mod diagnose;
+pub mod engine;
 pub mod evidence;
 pub mod policy;
 pub mod provider;

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ts_rs::TS;
+use url::Url;
 
 use crate::policy::{MAX_TIMER_MS, Plan, Policy, Source};
 use crate::settings::Settings;
@@ -17,6 +18,18 @@ pub const SDK_TIMER_MS: u64 = 600_000;
 pub const WATCHDOG_MS: u64 = 300_000;
 /// Node's timers are coarse, so they are lifted this far past the user's limit.
 const LIFT_MARGIN_MS: u64 = 5000;
+
+/// Whether an address is on the user's own machine or network.
+pub fn is_local(url: &Url) -> bool {
+    match url.host() {
+        Some(url::Host::Ipv4(ip)) => ip.is_loopback() || ip.is_private() || ip.is_unspecified(),
+        Some(url::Host::Ipv6(ip)) => ip.is_loopback() || ip.is_unique_local(),
+        Some(url::Host::Domain(name)) => {
+            matches!(name.rsplit('.').next(), Some("localhost" | "local" | "lan" | "internal"))
+        }
+        None => false,
+    }
+}
 
 /// A namespace of dsh's settings, as `settings.describe` gives it.
 #[derive(Debug, Clone, Default, Deserialize, TS)]

@@ -15,7 +15,7 @@ mod timer_fix;
 
 use std::sync::LazyLock;
 
-use url::{Host as UrlHost, Url};
+use url::Url;
 
 use crate::cause::{Cause, Certainty};
 use crate::evidence::{Evidence, Failure, Wire};
@@ -100,16 +100,9 @@ impl<'a> Case<'a> {
         requested.or_else(|| Url::parse(self.route()?.value["baseURL"].as_str()?).ok())
     }
 
-    /// Whether the server is on the user's machine or network, and so theirs to fix.
+    /// A local server is the user's own to fix.
     fn is_local(&self) -> bool {
-        self.url().is_some_and(|url| match url.host() {
-            Some(UrlHost::Ipv4(ip)) => ip.is_loopback() || ip.is_private() || ip.is_unspecified(),
-            Some(UrlHost::Ipv6(ip)) => ip.is_loopback() || ip.is_unique_local(),
-            Some(UrlHost::Domain(name)) => {
-                matches!(name.rsplit('.').next(), Some("localhost" | "local" | "lan" | "internal"))
-            }
-            None => false,
-        })
+        self.url().as_ref().is_some_and(crate::route::is_local)
     }
 
     /// The output limit or context window that dsh has for the model.

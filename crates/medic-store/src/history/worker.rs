@@ -5,9 +5,11 @@
 use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 
 use medic_core::record::Record;
+use medic_core::text;
 use medic_core::text::Text;
 
 use super::{Error, History};
@@ -37,20 +39,37 @@ enum Job {
     Flush(Sender<()>),
 }
 
+/// Sends the news from either side.
+#[derive(Debug)]
+struct Herald {
+    path: PathBuf,
+    outbox: Sender<News>,
+    said_trouble: Once,
+}
+
+impl Herald {
+    fn trouble(&self, line: Text) {
+        self.said_trouble.call_once(|| drop(self.outbox.send(News::Trouble(line))));
+    }
+}
+
 /// The handle to the thread, which ends when this is dropped.
 #[derive(Debug)]
 pub struct Worker {
     jobs: Sender<Job>,
     news: Receiver<News>,
+    herald: Arc<Herald>,
 }
 
 impl Worker {
     /// Starts the thread, which opens the file at `path`.
     pub fn spawn(path: PathBuf) -> std::io::Result<Self> {
         let ((jobs, inbox), (outbox, news)) = (mpsc::channel(), mpsc::channel());
-        let state = State { path, outbox, file: None, unwritten: VecDeque::new(), failed_at: None, until_prune: 0 };
+        let herald = Arc::new(Herald { path, outbox, said_trouble: Once::new() });
+        let state =
+            State { herald: herald.clone(), file: None, unwritten: VecDeque::new(), failed_at: None, until_prune: 0 };
         std::thread::Builder::new().name("dsh-medic history".into()).spawn(move || state.run(&inbox))?;
-        Ok(Self { jobs, news })
+        Ok(Self { jobs, news, herald })
     }
 
     fn send(&self, job: Job) {
@@ -73,11 +92,17 @@ impl Worker {
         answer
     }
 
-    /// Waits until all that is queued has been tried, and says whether that took less than `patience`.
-    pub fn flush(&self, patience: Duration) -> bool {
+    /// Waits until all that is queued has been tried. Running out of `patience` is [`News::Trouble`].
+    pub fn flush(&self, patience: Duration) {
         let (reply, done) = mpsc::channel();
         self.send(Job::Flush(reply));
-        done.recv_timeout(patience).is_ok()
+        if done.recv_timeout(patience).is_err() {
+            let path = self.herald.path.display();
+            self.herald.trouble(text!(
+                "The history at {path} is locked or slow, so the last records may not be saved.",
+                "历史记录 {path} 被锁定或响应过慢，最后几条记录可能未保存。"
+            ));
+        }
     }
 
     /// What has happened since the last call.
@@ -87,8 +112,7 @@ impl Worker {
 }
 
 struct State {
-    path: PathBuf,
-    outbox: Sender<News>,
+    herald: Arc<Herald>,
     file: Option<History>,
     unwritten: VecDeque<Record>,
     failed_at: Option<Instant>,
@@ -137,9 +161,8 @@ impl State {
         }
         if let Err(error) = self.try_save() {
             self.file = None;
-            if self.failed_at.replace(Instant::now()).is_none() {
-                let _ = self.outbox.send(News::Trouble(error.advice(&self.path)));
-            }
+            self.failed_at = Some(Instant::now());
+            self.herald.trouble(error.advice(&self.herald.path));
         }
     }
 
@@ -147,8 +170,8 @@ impl State {
         let file = match &mut self.file {
             Some(file) => file,
             closed => {
-                let file = open_patiently(&self.path)?;
-                let _ = self.outbox.send(News::Opened(file.answered_origins()?));
+                let file = open_patiently(&self.herald.path)?;
+                let _ = self.herald.outbox.send(News::Opened(file.answered_origins()?));
                 closed.insert(file)
             }
         };

@@ -1,0 +1,228 @@
+//! What the host tells the engine, and what the engine asks of the host.
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use crate::cause::Cause;
+use crate::evidence::Failure;
+use crate::policy::Mode;
+use crate::settings::Target;
+use crate::text::Text;
+
+/// Names a call or a wait.
+pub type Id = u32;
+
+/// The present, on two clocks.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Now {
+    /// A clock that never jumps, for waits.
+    pub tick_ms: u64,
+    /// Since the epoch, for history and for providers' reset times.
+    pub epoch_ms: u64,
+}
+
+/// A model call that dsh is about to make.
+#[derive(Debug, Clone, Default, Deserialize, TS)]
+#[serde(rename_all = "camelCase", default)]
+#[ts(optional_fields = nullable)]
+pub struct Request {
+    /// The route and model that were asked for.
+    pub target: Target,
+    /// The session that it serves.
+    pub session: Option<String>,
+    /// dsh's `purpose`, which an agent's step doesn't have.
+    pub purpose: Option<String>,
+    /// It is made from inside another call, whose slot it shares.
+    pub nested: bool,
+}
+
+/// Something that happened in a session.
+#[derive(Debug, Clone, Deserialize, TS)]
+#[serde(tag = "kind", rename_all = "kebab-case", rename_all_fields = "camelCase")]
+pub enum SessionEvent {
+    /// The agent is about to make a step's request, or repeat it.
+    Requesting {
+        /// The root above a subagent, or the session itself.
+        conversation: String,
+        /// The turn.
+        turn: u32,
+        /// The step.
+        step: u32,
+        /// The route and model that the user chose.
+        target: Target,
+    },
+    /// A turn began.
+    TurnStarted {
+        /// The turn.
+        turn: u32,
+    },
+    /// A step ended.
+    StepEnded,
+    /// A turn ended.
+    TurnEnded {
+        /// dsh's kind of reason, such as `completed`.
+        reason: String,
+        /// The error, if that is the reason.
+        #[ts(optional = nullable)]
+        error: Option<Failure>,
+    },
+    /// A compaction ended.
+    CompactionEnded {
+        /// Why it failed, if it did.
+        #[ts(optional = nullable)]
+        error: Option<String>,
+    },
+    /// A tool ran past its limit.
+    ToolTimedOut {
+        /// Its name.
+        tool: String,
+        /// dsh's message, or the limit.
+        report: String,
+    },
+    /// dsh let go of the session.
+    Disposed,
+}
+
+/// What follows the end of a call.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, TS)]
+pub struct Finished {
+    /// Replaces these fields of dsh's failure.
+    pub failure: Option<Failure>,
+    /// For a call that dsh won't repeat by itself: repeat it when this wait ends.
+    pub wait: Option<Id>,
+}
+
+/// The answer to `agent/request-error`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Recovery {
+    /// Pass it on untouched.
+    Abstain,
+    /// Pass it on without a policy, so that dsh can compact but not blindly retry.
+    Decline,
+    /// Decline, and ask again if nobody takes it.
+    Offer,
+    /// Retry when this wait ends.
+    Retry {
+        /// The wait.
+        wait: Id,
+    },
+}
+
+/// The fields that pair dsh's `llm/retry-started` event with its `llm/retry`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct RetryMark {
+    /// The same along a chain, and unique in the session.
+    pub retry_id: String,
+    /// The open turn.
+    pub turn: u32,
+    /// The open step.
+    pub step: u32,
+    /// Counts from 1 along a chain.
+    pub retry: u32,
+}
+
+/// dsh's `llm/retry` event, which its Web UI shows as a countdown.
+#[derive(Debug, Clone, PartialEq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+#[ts(optional_fields)]
+pub struct RetryEvent {
+    /// Its place in a chain.
+    #[serde(flatten)]
+    pub mark: RetryMark,
+    /// The provider in the session's request header.
+    pub provider: String,
+    /// The policy's mode.
+    pub mode: Mode,
+    /// Names the chain. Ours start with `medic:`.
+    pub policy_key: String,
+    /// Absent in `always` mode.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_retries: Option<u64>,
+    /// The length of the countdown.
+    pub delay_ms: u64,
+    /// The reason, redacted.
+    pub failure: Failure,
+}
+
+/// Something for the host to do.
+#[derive(Debug, Clone, PartialEq, Serialize, TS)]
+#[serde(tag = "kind", rename_all = "kebab-case", rename_all_fields = "camelCase")]
+pub enum Effect {
+    /// Write to standard error.
+    Print {
+        /// One or more lines.
+        text: String,
+    },
+    /// Append `llm/retry` to a session.
+    Countdown {
+        /// The session.
+        session: String,
+        /// The event's data.
+        data: RetryEvent,
+    },
+    /// Append `llm/retry-started` to a session.
+    CountdownEnded {
+        /// The session.
+        session: String,
+        /// The event's data.
+        data: RetryMark,
+    },
+    /// Send a call.
+    Admit {
+        /// The call.
+        id: Id,
+        /// A fallback route to send it to instead.
+        detour: Option<Target>,
+        /// A value for Node's headers and body timers.
+        node_timeout_ms: Option<u64>,
+        /// Abort the request if its error body passes our limits, which dsh would read without end.
+        may_cut: bool,
+    },
+    /// Fail a call without sending it: its time ran out while it was held.
+    Refuse {
+        /// The call.
+        id: Id,
+        /// What to report.
+        failure: Failure,
+    },
+    /// End a wait, and retry.
+    Wake {
+        /// The wait.
+        id: Id,
+    },
+    /// See whether a server is back, and report with `probed`.
+    Probe {
+        /// The check.
+        id: Id,
+        /// An address on the route's own server.
+        url: String,
+        /// Only connect; otherwise `GET` it, with no credentials.
+        connect_only: bool,
+    },
+}
+
+/// What to do now, and when to ask again.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Agenda {
+    /// In order.
+    pub effects: Vec<Effect>,
+    /// Absent when nothing is waiting on the clock.
+    pub poll_in_ms: Option<u64>,
+}
+
+/// The wait that a session is in.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct WaitView {
+    /// The failure behind it; absent in the queue for a slot.
+    pub cause: Option<Cause>,
+    /// The route that is waited for.
+    pub target: Target,
+    /// One line on why.
+    pub reason: Text,
+    /// Whether "retry now" would end it.
+    pub can_retry_now: bool,
+}

@@ -1,0 +1,167 @@
+//! The engine and its history, with the real clock.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant, SystemTime};
+
+use medic_core::engine::{Engine, Now};
+use medic_core::evidence::Evidence;
+use medic_core::route::HostSnapshot;
+use medic_core::settings::Settings;
+use medic_core::text::Lang;
+use medic_core::{body, text, why};
+use medic_store::history::{self, News, Worker};
+use napi::Result;
+use napi::bindgen_prelude::{AsyncTask, Buffer};
+use napi_derive::napi;
+use serde_json::Value;
+
+use crate::answer::Answer;
+use crate::{failed, from_js, to_js};
+
+/// How long dsh's exit may wait for the last records to be written.
+const EXIT_PATIENCE: Duration = Duration::from_millis(400);
+
+/// One plugin instance. After each call, `poll` says what to do.
+#[napi]
+pub struct Medic {
+    pub(crate) engine: Engine,
+    history: Option<Worker>,
+    started: Instant,
+}
+
+fn millis(duration: Duration) -> u64 {
+    duration.as_millis().try_into().unwrap_or(u64::MAX)
+}
+
+impl Medic {
+    pub(crate) fn now(&self) -> Now {
+        Now { tick_ms: millis(self.started.elapsed()), epoch_ms: SystemTime::UNIX_EPOCH.elapsed().map_or(0, millis) }
+    }
+
+    pub(crate) fn history(&self) -> Result<&Worker> {
+        self.history.as_ref().ok_or_else(|| failed("the plugin is unloaded"))
+    }
+
+    fn exchange_with_history(&mut self) {
+        let Some(history) = &self.history else { return };
+        self.engine.take_records().into_iter().for_each(|record| history.write(record));
+        for news in history.news() {
+            match news {
+                News::Opened(origins) => self.engine.remember_answered(origins),
+                News::Trouble(line) => self.engine.say(&line),
+            }
+        }
+    }
+}
+
+#[napi]
+impl Medic {
+    /// Starts with the plugin's config, as JSON, and the folder for its state.
+    #[napi(constructor, catch_unwind)]
+    pub fn new(config: String, state_dir: String) -> Result<Self> {
+        // A panic comes back as an exception, which the host reports in one line.
+        std::panic::set_hook(Box::new(|_| ()));
+        let lang = sys_locale::get_locale().as_deref().map(Lang::from_locale).unwrap_or_default();
+        let mut engine = Engine::new(fastrand::u64(..), lang);
+        let (settings, problems) = Settings::read(&serde_json::from_str(&config).map_err(failed)?);
+        for problem in problems {
+            engine.say(&problem.message.then(&text!("It is ignored.", "该设置已被忽略。")));
+        }
+        engine.configure(settings);
+        let history = Worker::spawn(history::path_in(&PathBuf::from(state_dir)))?;
+        Ok(Self { engine, history: Some(history), started: Instant::now() })
+    }
+
+    /// Takes dsh's settings.
+    #[napi(catch_unwind)]
+    pub fn set_host(&mut self, #[napi(ts_arg_type = "core.HostSnapshot")] snapshot: Value) -> Result<()> {
+        self.engine.set_host(from_js::<HostSnapshot>(snapshot)?.into());
+        Ok(())
+    }
+
+    /// Takes something that happened in a session.
+    #[napi(catch_unwind)]
+    pub fn observe(&mut self, session: String, #[napi(ts_arg_type = "core.SessionEvent")] event: Value) -> Result<()> {
+        self.engine.observe(&session, from_js(event)?, self.now());
+        Ok(())
+    }
+
+    /// Registers a model call, which must then wait to be admitted.
+    #[napi(catch_unwind)]
+    pub fn begin(&mut self, #[napi(ts_arg_type = "core.Request")] request: Value) -> Result<u32> {
+        Ok(self.engine.begin(from_js(request)?, self.now()))
+    }
+
+    /// Notes a call's first output.
+    #[napi(catch_unwind)]
+    pub fn answering(&mut self, call: u32) {
+        self.engine.answering(call, self.now());
+    }
+
+    /// Ends a call. `bytes` is what was captured of the response's body.
+    #[napi(catch_unwind, ts_return_type = "core.Finished")]
+    pub fn finish(
+        &mut self,
+        call: u32,
+        #[napi(ts_arg_type = "core.Evidence")] evidence: Value,
+        bytes: Option<Buffer>,
+    ) -> Result<Value> {
+        let mut evidence: Evidence = from_js(evidence)?;
+        #[cfg(feature = "panic-on-failure")]
+        assert!(evidence.failure().is_none(), "a panic for the test");
+        if let (Some(wire), Some(bytes)) = (&mut evidence.wire, bytes) {
+            wire.body = body::decode(&bytes, wire.headers.get("content-encoding").map_or("", String::as_str));
+        }
+        self.exchange_with_history();
+        to_js(self.engine.finish(call, &evidence, self.now()))
+    }
+
+    /// Says what to do about a step's failure.
+    #[napi(catch_unwind, ts_return_type = "core.Recovery")]
+    pub fn recover(
+        &mut self,
+        session: String,
+        provider: String,
+        #[napi(ts_arg_type = "core.Failure")] failure: Value,
+    ) -> Result<Value> {
+        to_js(self.engine.recover(&session, &provider, from_js(failure)?, self.now()))
+    }
+
+    /// Ends a wait with no retry.
+    #[napi(catch_unwind)]
+    pub fn cancel(&mut self, wait: u32) {
+        self.engine.cancel(wait, self.now());
+    }
+
+    /// Takes the result of a check on a server.
+    #[napi(catch_unwind)]
+    pub fn probed(&mut self, probe: u32, status: Option<u16>) {
+        self.engine.probed(probe, status, self.now());
+    }
+
+    /// What to do now, and when to ask again.
+    #[napi(catch_unwind, ts_return_type = "core.Agenda")]
+    pub fn poll(&mut self) -> Result<Value> {
+        self.exchange_with_history();
+        to_js(self.engine.poll(self.now()))
+    }
+
+    /// The answer to `/why`.
+    #[napi(catch_unwind, ts_return_type = "Promise<string>")]
+    pub fn why(&mut self, session: String) -> Result<AsyncTask<Answer>> {
+        self.exchange_with_history();
+        let (keep, lang) = (usize::try_from(self.engine.settings().keep).unwrap_or(usize::MAX), self.engine.lang());
+        Ok(Answer::to(self.history()?, move |history| {
+            Ok(why::render(&why::fold(history.failures(&session)?, keep), lang))
+        }))
+    }
+
+    /// Writes what is left, and lets the history thread end.
+    #[napi(catch_unwind)]
+    pub fn close(&mut self) {
+        self.exchange_with_history();
+        self.history.iter().for_each(|history| history.flush(EXIT_PATIENCE));
+        self.exchange_with_history();
+        self.history = None;
+    }
+}

@@ -1,0 +1,145 @@
+// One model call: waits for the engine to admit it, passes its chunks on, and reports how it ended.
+import type { Ending, Evidence, Finished } from '../core.generated.js'
+import type { Driver } from './driver.js'
+import type { CallOptions, Chunk, FinishChunk } from './dsh.js'
+import type { Tap, Wiretap } from './wiretap.js'
+
+export interface Surroundings {
+  readonly driver: Driver
+  readonly wiretap: Wiretap
+  /** Sends a call through all of dsh's listeners anew. */
+  readonly dispatch: (options: CallOptions) => AsyncIterable<Chunk>
+}
+
+type Step = IteratorResult<Chunk>
+
+const DONE: Step = { done: true, value: undefined }
+const CANCELLED: Ending = { kind: 'cancelled' }
+
+function endingOf({ kind, failure }: FinishChunk['reason']): Ending {
+  if (kind === 'error' && failure) return { kind: 'failed', failure }
+  if (kind === 'aborted') return CANCELLED
+  return { kind: kind === 'max-tokens' ? kind : 'done' }
+}
+
+/** An iterator written by hand, because a generator would add three promises to every chunk. */
+export class Attempt implements AsyncIterableIterator<Chunk> {
+  /** For a call that dsh won't repeat: the wait after which we should. */
+  retryAfter: number | undefined
+  #id: number | undefined
+  #chunks: AsyncIterator<Chunk> | undefined
+  #tap: Tap | undefined
+  #isDetour = false
+  #startedAt = 0
+  #lastContentAt = 0
+  #firstContentMs: number | undefined
+  #longestSilenceMs = 0
+  #inputTokens: number | undefined
+
+  constructor(
+    private readonly around: Surroundings,
+    private readonly options: CallOptions,
+    private readonly send: () => AsyncIterable<Chunk>,
+    private readonly nested: boolean,
+  ) {}
+
+  [Symbol.asyncIterator](): this {
+    return this
+  }
+
+  next(): Promise<Step> {
+    return (this.#chunks?.next() ?? this.#open()).then(this.#observe, this.#rethrow)
+  }
+
+  async return(): Promise<Step> {
+    this.#abandon()
+    return (await this.#chunks?.return?.()) ?? DONE
+  }
+
+  async #open(): Promise<Step> {
+    const { driver, wiretap, dispatch } = this.around
+    const { provider, model, sessionId, purpose, signal } = this.options
+    this.#id = driver.use((medic) => medic.begin({ target: { provider, model }, session: sessionId, purpose, nested: this.nested }))
+    signal?.addEventListener('abort', this.#abandon)
+    const release = this.#id === undefined ? undefined : await driver.released(this.#id, signal)
+    if (release?.kind === 'refuse') {
+      this.#chunks = { next: () => Promise.resolve(DONE) }
+      return { value: { type: 'finish', reason: { kind: 'error', failure: release.failure } } }
+    }
+    // With no admission the call was cancelled or we are off, and either way dsh knows best what to do with it.
+    const { detour, nodeTimeoutMs, mayCut } = release?.kind === 'admit' ? release : { detour: null, nodeTimeoutMs: null, mayCut: false }
+    const options = detour ? { ...this.options, ...detour, reasoningEffort: undefined, maxTokens: purpose ? this.options.maxTokens : undefined } : this.options
+    this.#isDetour = detour !== null
+    this.#tap = { options, nodeTimeoutMs, mayCut }
+    this.#startedAt = this.#lastContentAt = performance.now()
+    return wiretap.during(this.#tap, () => {
+      this.#chunks = (detour ? dispatch(options) : this.send())[Symbol.asyncIterator]()
+      return this.#chunks.next()
+    })
+  }
+
+  readonly #observe = (step: Step): Step => {
+    if (step.done) {
+      this.#abandon()
+    } else if (step.value.type === 'finish') {
+      return { value: this.#corrected(step.value) }
+    } else if (step.value.type === 'usage') {
+      this.#inputTokens = Math.round((step.value.usage.inputTokens ?? 0) + (step.value.usage.cacheReadTokens ?? 0))
+    } else {
+      this.#noteContent()
+    }
+    return step
+  }
+
+  readonly #rethrow = (error: unknown): never => {
+    this.#abandon()
+    throw error
+  }
+
+  readonly #abandon = (): void => void this.#finish(CANCELLED)
+
+  #noteContent(): void {
+    const now = performance.now()
+    this.#longestSilenceMs = Math.max(this.#longestSilenceMs, now - this.#lastContentAt)
+    this.#lastContentAt = now
+    if (this.#tap?.exchange) this.#tap.exchange.chunksSinceContent = 0
+    if (this.#firstContentMs !== undefined) return
+    this.#firstContentMs = Math.round(now - this.#startedAt)
+    const id = this.#id
+    if (id !== undefined) this.around.driver.use((medic) => medic.answering(id))
+  }
+
+  #corrected(chunk: FinishChunk): FinishChunk {
+    const finished = this.#finish(endingOf(chunk.reason))
+    this.retryAfter = finished?.wait ?? undefined
+    const reason = finished?.failure ? { ...chunk.reason, failure: { ...chunk.reason.failure, ...finished.failure } } : chunk.reason
+    // dsh files the reply under the chosen model, which couldn't replay another model's signed state.
+    if (this.#isDetour) return { type: 'finish', reason }
+    return reason === chunk.reason ? chunk : { ...chunk, reason }
+  }
+
+  #finish(ending: Ending): Finished | undefined {
+    const [id, exchange] = [this.#id, this.#tap?.exchange]
+    this.#id = undefined
+    this.options.signal?.removeEventListener('abort', this.#abandon)
+    if (id === undefined) return undefined
+    const finished = this.around.driver.use((medic) => medic.finish(id, this.#evidence(ending), ending.kind === 'failed' ? exchange?.body() : undefined))
+    exchange?.discard()
+    return finished
+  }
+
+  #evidence(ending: Ending): Evidence {
+    const [now, tap] = [performance.now(), this.#tap]
+    const lastSilenceMs = Math.round(now - this.#lastContentAt)
+    return {
+      ending,
+      wire: tap?.exchange && { ...tap.exchange.wire(), ...tap.tunnel },
+      totalMs: Math.round(now - this.#startedAt),
+      firstContentMs: this.#firstContentMs,
+      longestSilenceMs: Math.max(Math.round(this.#longestSilenceMs), lastSilenceMs),
+      lastSilenceMs,
+      inputTokens: this.#inputTokens,
+      maxTokens: tap?.options.maxTokens,
+    }
+  }
+}

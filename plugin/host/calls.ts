@@ -1,0 +1,28 @@
+// Puts every model call through an Attempt.
+import { Attempt, type Surroundings } from './attempt.js'
+import type { CallOptions, Chunk, Context } from './dsh.js'
+
+/** dsh never repeats a compaction request, so its chunks are held back until an attempt is the last. */
+async function* repeated(around: Surroundings, options: CallOptions, first: Attempt): AsyncGenerator<Chunk> {
+  for (let attempt = first; ; attempt = new Attempt(around, options, () => around.dispatch(options), false)) {
+    const chunks: Chunk[] = []
+    let waited: Promise<unknown> | undefined
+    for await (const chunk of attempt) {
+      chunks.push(chunk)
+      if (attempt.retryAfter !== undefined) waited ??= around.driver.released(attempt.retryAfter, options.signal)
+    }
+    if (!(await waited)) return yield* chunks
+  }
+}
+
+export function watchCalls(ctx: Context, around: Surroundings, refreshSettings: () => void): void {
+  const listener = (options: CallOptions, next: () => AsyncIterable<Chunk>): AsyncIterable<Chunk> => {
+    const outer = around.wiretap.current
+    // The same messages inside a call are that call, sent anew by us or by another plugin.
+    if (!around.driver.isRunning || outer?.options.messages === options.messages) return next()
+    refreshSettings()
+    const attempt = new Attempt(around, options, next, outer !== undefined && options.purpose === undefined)
+    return options.purpose === 'compaction' ? repeated(around, options, attempt) : attempt
+  }
+  ctx.on('llm/stream', listener, { prepend: true })
+}

@@ -1,0 +1,127 @@
+// The parts of dsh that the plugin touches, and all that differs between its versions.
+// The types are written out because the plugin may not depend on dsh's packages.
+import { fileURLToPath } from 'node:url'
+import type { Failure, HostSnapshot, Namespace, Policy, Target } from '../core.generated.js'
+
+export interface CallOptions extends Target {
+  readonly messages: unknown
+  readonly sessionId?: string
+  readonly purpose?: string
+  readonly maxTokens?: number
+  readonly reasoningEffort?: string
+  readonly signal?: AbortSignal
+}
+
+export interface FinishChunk {
+  readonly type: 'finish'
+  readonly reason: { readonly kind: string; readonly failure?: Failure }
+  readonly replayState?: unknown
+}
+
+export type Chunk =
+  | FinishChunk
+  | { readonly type: 'usage'; readonly usage: { readonly inputTokens?: number; readonly cacheReadTokens?: number } }
+  | { readonly type: 'block-start' | 'block-end' | 'text-delta' | 'reasoning-delta' | 'tool-call-delta' }
+
+export interface Session {
+  readonly id: string
+  readonly header: { readonly parentSession?: string; readonly origin?: string }
+  append(type: string, data: unknown): unknown
+}
+
+export interface Agent {
+  readonly session: Session
+}
+
+export type LogEvent =
+  | { readonly type: 'turn/start'; readonly data: { readonly turn: number } }
+  | { readonly type: 'turn/end'; readonly data: { readonly reason: { readonly kind: string; readonly error?: Failure } | null } }
+  | { readonly type: 'compaction/end'; readonly data: { readonly error?: string } }
+  | { readonly type: 'step/end' | 'assistant/chunk' }
+
+export interface ToolResult {
+  readonly error?: { readonly message: string; readonly info?: { readonly code?: string } }
+  readonly value?: { readonly timedOut?: unknown; readonly timeoutMs?: unknown } | null
+}
+
+export interface RequestError {
+  readonly agent: Agent
+  readonly provider: string
+  readonly failure: Failure
+  readonly signal: AbortSignal
+  retryPolicy: unknown
+}
+
+export type RetryAction = { readonly kind: 'retry' } | undefined
+
+interface Events {
+  'llm/stream': (options: CallOptions, next: () => AsyncIterable<Chunk>) => AsyncIterable<Chunk>
+  'llm/adapters-updated': () => void
+  'settings/document-updated': () => void
+  'agent/request': (request: { agent: Agent; turn: number; step: number }, next: () => Promise<Target>) => Promise<Target>
+  'agent/request-error': (error: RequestError, next: () => Promise<RetryAction>) => Promise<RetryAction>
+  'session/event': (session: Session, event: LogEvent) => void
+  'session/disposed': (session: Session) => void
+  'tools/result': (call: { name: string; agent?: Agent }, result: ToolResult) => void
+}
+
+interface Command {
+  readonly name: string
+  readonly description: string
+  handler(invocation: { agent: Agent }): Promise<{ kind: 'success' | 'error'; text: string }>
+}
+
+interface Services {
+  llm: {
+    stream(options: CallOptions): AsyncIterable<Chunk>
+    listProviders(): { id: string; name: string }[]
+    listConfigurableProviders(): { provider: string; settingsNs: string; settingsPath: string[] }[]
+    providerRetryPolicy(id: string): Policy
+  }
+  settings: {
+    readonly documentPath?: string
+    describe(options: { redactSecrets: boolean }): Namespace[]
+  }
+  sessions: { get(id: string): Session | undefined }
+  commands: { register(command: Command): () => void }
+  loader: { await(): Promise<void> }
+  dshHomePath: (...segments: string[]) => string
+}
+
+export interface Context {
+  /** The profile's folder. */
+  readonly baseUrl?: string
+  get<Name extends keyof Services>(name: Name): Services[Name] | undefined
+  on<Name extends keyof Events>(name: Name, listener: Events[Name], options?: { prepend: boolean }): () => void
+  inject<Name extends keyof Services>(names: Name[], use: (ctx: Context & Pick<Services, Name>) => void): unknown
+  effect(start: () => () => void): unknown
+}
+
+export function readSettings(ctx: Context): HostSnapshot {
+  const [llm, settings] = [ctx.get('llm'), ctx.get('settings')]
+  const configurable = llm?.listConfigurableProviders() ?? []
+  const providers = (llm?.listProviders() ?? []).map(({ id, name }) => {
+    const entry = configurable.find(({ provider }) => provider === id)
+    return { id, name, settingsNs: entry?.settingsNs, settingsPath: entry?.settingsPath ?? [], policy: llm?.providerRetryPolicy(id) }
+  })
+  const described = settings?.describe({ redactSecrets: true }) ?? []
+  return {
+    providers,
+    namespaces: described.map(({ ns, value, user, revision }) => ({ ns, value, user, revision })),
+    files: { settings: settings?.documentPath, patch: ctx.baseUrl && fileURLToPath(new URL('cordis.patch.yml', ctx.baseUrl)) },
+  }
+}
+
+/** The session that the user talks to: the root above a subagent. A fork also has a parent, but is its own root. */
+export function conversationOf(ctx: Context, session: Session): string {
+  const { origin, parentSession } = session.header
+  if (origin !== 'subagent' || parentSession === undefined) return session.id
+  const parent = ctx.get('sessions')?.get(parentSession)
+  return parent ? conversationOf(ctx, parent) : parentSession
+}
+
+/** dsh's report of a tool's timeout. Shell tools keep their own timer, and return its expiry as a result. */
+export function timeoutReport({ error, value }: ToolResult): string | undefined {
+  if (error?.info?.code === 'TOOL_TIMEOUT') return error.message
+  return value?.timedOut === true && typeof value.timeoutMs === 'number' ? String(value.timeoutMs) : undefined
+}

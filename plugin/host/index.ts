@@ -1,0 +1,48 @@
+// The plugin's entry. It exports no `Config` schema: the engine validates, so that a bad setting can't stop dsh booting.
+import { loadAddon, reportFault } from './addon.js'
+import { watchCalls } from './calls.js'
+import { Driver } from './driver.js'
+import type { CallOptions, Chunk, Context } from './dsh.js'
+import { followSettings } from './settings.js'
+import { followTurns } from './turns.js'
+import { offerWhy } from './why.js'
+import { Wiretap } from './wiretap.js'
+
+export const name = 'dsh-medic'
+export const inject = ['llm']
+
+/** JSON would turn YAML's `.inf` into null, which would pass for a setting left empty. */
+function toJson(config: unknown): string {
+  return JSON.stringify(config ?? null, (_, value: unknown) => (typeof value === 'number' && !Number.isFinite(value) ? String(value) : value))
+}
+
+function start(ctx: Context, config: unknown): void {
+  const [llm, homePath] = [ctx.get('llm'), ctx.get('dshHomePath')]
+  if (!llm || !homePath) throw new Error('this dsh offers no llm or dshHomePath service')
+  const addon = loadAddon()
+  const driver = new Driver(new addon.Medic(toJson(config), homePath('medic')))
+  const wiretap = new Wiretap(addon)
+  ctx.effect(() => {
+    const close = (): void => driver.close()
+    const stopListening = wiretap.listen((error) => driver.fault(error))
+    process.on('exit', close)
+    return () => {
+      process.off('exit', close)
+      stopListening()
+      close()
+    }
+  })
+  const refreshSettings = followSettings(ctx, driver)
+  const dispatch = (options: CallOptions): AsyncIterable<Chunk> => llm.stream(options)
+  watchCalls(ctx, { driver, wiretap, dispatch }, refreshSettings)
+  followTurns(ctx, driver)
+  offerWhy(ctx, driver)
+}
+
+export function apply(ctx: Context, config: unknown): void {
+  try {
+    start(ctx, config)
+  } catch (error) {
+    reportFault(error)
+  }
+}

@@ -1,0 +1,28 @@
+// Keeps the engine's copy of dsh's settings current.
+import type { Driver } from './driver.js'
+import { type Context, readSettings } from './dsh.js'
+
+/** Returns a function that brings the copy up to date, and costs nothing when it already is. */
+export function followSettings(ctx: Context, driver: Driver): () => void {
+  let isStale = true
+  let hasBooted = false
+  const refresh = (): void => {
+    if (!isStale) return
+    driver.use((medic) => medic.setHost(readSettings(ctx)))
+    // Last, because reading can itself announce a change.
+    isStale = false
+  }
+  // Reading takes milliseconds, and dsh announces changes in bursts, above all while it boots.
+  const changed = (): void => {
+    if (!isStale && hasBooted) setImmediate(refresh)
+    isStale = true
+  }
+  ctx.on('llm/adapters-updated', changed)
+  ctx.on('settings/document-updated', changed)
+  const booted = (): void => {
+    hasBooted = true
+    setImmediate(refresh)
+  }
+  Promise.resolve(ctx.get('loader')?.await()).then(booted, booted)
+  return refresh
+}

@@ -1,0 +1,58 @@
+// Tells the engine what happens in each session, and answers dsh when a step's request has failed.
+import type { SessionEvent } from '../core.generated.js'
+import type { Driver } from './driver.js'
+import { type Context, type LogEvent, type RequestError, type RetryAction, type Session, conversationOf, timeoutReport } from './dsh.js'
+
+function translate(event: LogEvent): SessionEvent | undefined {
+  switch (event.type) {
+    case 'turn/start':
+      return { kind: 'turn-started', turn: event.data.turn }
+    case 'step/end':
+      return { kind: 'step-ended' }
+    case 'turn/end':
+      return { kind: 'turn-ended', reason: event.data.reason?.kind ?? '', error: event.data.reason?.error }
+    case 'compaction/end':
+      return { kind: 'compaction-ended', error: event.data.error }
+    default:
+      return undefined
+  }
+}
+
+async function recover(driver: Driver, error: RequestError, next: () => Promise<RetryAction>): Promise<RetryAction> {
+  const recovery = driver.use((medic) => medic.recover(error.agent.session.id, error.provider, error.failure))
+  if (recovery === undefined || recovery.kind === 'abstain') return next()
+  if (recovery.kind === 'retry') return (await driver.released(recovery.wait, error.signal)) && { kind: 'retry' }
+  // With no policy dsh's own retrier stands down, while compaction and other listeners still get their turn.
+  error.retryPolicy = undefined
+  const action = await next()
+  return action === undefined && recovery.kind === 'offer' ? recover(driver, error, () => Promise.resolve(undefined)) : action
+}
+
+export function followTurns(ctx: Context, driver: Driver): void {
+  const observe = (session: Session, event: SessionEvent | undefined): void => {
+    if (event) driver.use((medic) => medic.observe(session.id, event))
+  }
+  ctx.on('session/event', (session, event) => observe(session, translate(event)))
+  ctx.on('session/disposed', (session) => {
+    driver.sessions.delete(session.id)
+    observe(session, { kind: 'disposed' })
+  })
+  ctx.on('tools/result', ({ name, agent }, result) => {
+    const report = timeoutReport(result)
+    if (agent && report !== undefined) observe(agent.session, { kind: 'tool-timed-out', tool: name, report })
+  })
+  ctx.on(
+    'agent/request',
+    async ({ agent: { session }, turn, step }, next) => {
+      const config = await next()
+      driver.use((medic) => {
+        driver.sessions.set(session.id, session)
+        const target = { provider: config.provider, model: config.model }
+        medic.observe(session.id, { kind: 'requesting', conversation: conversationOf(ctx, session), turn, step, target })
+      })
+      return config
+    },
+    { prepend: true },
+  )
+  ctx.on('agent/request-error', (error, next) => recover(driver, error, next), { prepend: true })
+}

@@ -1,0 +1,114 @@
+// Ties HTTP traffic to the model call that caused it.
+//
+// It only listens to undici's diagnostics channels. The global dispatcher, which holds the user's proxy, and `fetch`
+// stay as they are, and so does every request that isn't a model call.
+import { AsyncLocalStorage } from 'node:async_hooks'
+import { subscribe, unsubscribe } from 'node:diagnostics_channel'
+import type { Addon } from './addon.js'
+import type { CallOptions } from './dsh.js'
+import { Exchange, type RawHeaders, type UndiciRequest } from './exchange.js'
+
+/** The traffic of one model call. */
+export interface Tap {
+  readonly options: CallOptions
+  readonly nodeTimeoutMs: number | null
+  readonly mayCut: boolean
+  /** The last request: earlier ones were uploads, sign-ins or redirects. */
+  exchange?: Exchange
+  tunnel?: { proxy: string; proxyStatus?: number }
+}
+
+interface Message {
+  readonly request: UndiciRequest
+  readonly response: { readonly statusCode: number; readonly headers: RawHeaders }
+  readonly chunk: Buffer
+  readonly error: unknown
+}
+
+export class Wiretap {
+  readonly #context = new AsyncLocalStorage<Tap>()
+  readonly #opening = new Set<Tap>()
+  readonly #exchanges = new WeakMap<UndiciRequest, Exchange>()
+  readonly #tunnels = new WeakMap<UndiciRequest, NonNullable<Tap['tunnel']>>()
+
+  constructor(private readonly addon: Addon) {}
+
+  /** The call that the running code belongs to, until that call's first chunk. */
+  get current(): Tap | undefined {
+    const tap = this.#context.getStore()
+    return tap && this.#opening.has(tap) ? tap : undefined
+  }
+
+  /** Credits the requests that `open` makes to `tap`. */
+  async during<T>(tap: Tap, open: () => Promise<T>): Promise<T> {
+    this.#opening.add(tap)
+    try {
+      return await this.#context.run(tap, open)
+    } finally {
+      this.#opening.delete(tap)
+      // Before Node 24, an enabled storage slows down every promise in the process.
+      if (this.#opening.size === 0) this.#context.disable()
+    }
+  }
+
+  /** Starts listening, and returns the function that stops. */
+  listen(onFault: (error: unknown) => void): () => void {
+    const of = ({ request }: Message): Exchange | undefined => this.#exchanges.get(request)
+    const handlers: Record<string, (message: Message) => void> = {
+      'undici:request:create': ({ request }) => this.#onCreate(request),
+      'undici:client:sendHeaders': (message) => of(message)?.mark('connectedMs'),
+      'undici:request:bodySent': (message) => of(message)?.mark('sentMs'),
+      'undici:request:headers': (message) => this.#onHeaders(message),
+      'undici:request:bodyChunkReceived': (message) => of(message)?.onChunk(message.chunk),
+      'undici:request:trailers': (message) => of(message)?.end({ complete: true }),
+      'undici:request:error': (message) => of(message)?.end({ error: message.error }),
+    }
+    const stops = Object.entries(handlers).map(([name, handler]) => {
+      // What a subscriber throws would otherwise end the process.
+      const listener = (message: unknown): void => {
+        try {
+          handler(message as Message)
+        } catch (error) {
+          onFault(error)
+        }
+      }
+      subscribe(name, listener)
+      return () => unsubscribe(name, listener)
+    })
+    return () => stops.forEach((stop) => stop())
+  }
+
+  #onCreate(request: UndiciRequest): void {
+    const tap = this.current
+    if (!tap) return
+    if (request.method === 'CONNECT') {
+      tap.tunnel = { proxy: String(request.origin) }
+      this.#tunnels.set(request, tap.tunnel)
+      return
+    }
+    if (tap.nodeTimeoutMs !== null) request.headersTimeout = request.bodyTimeout = tap.nodeTimeoutMs
+    tap.exchange?.discard()
+    tap.exchange = new Exchange(request, this.addon, tap.mayCut)
+    this.#exchanges.set(request, tap.exchange)
+    followBody(request, tap.exchange)
+  }
+
+  #onHeaders({ request, response }: Message): void {
+    const tunnel = this.#tunnels.get(request)
+    if (tunnel && response.statusCode !== 200) tunnel.proxyStatus = response.statusCode
+    this.#exchanges.get(request)?.onHeaders(response.statusCode, response.headers)
+  }
+}
+
+/** Node 22's undici has no channel for the body, so there the request's own method reports each chunk. */
+function followBody(request: UndiciRequest, exchange: Exchange): void {
+  const deliver = request.onData?.bind(request)
+  if (!deliver) return
+  request.onData = (chunk) => {
+    const bytesBefore = exchange.bytes
+    const wantsMore = deliver(chunk)
+    if (exchange.bytes === bytesBefore) exchange.onChunk(chunk)
+    else request.onData = deliver
+    return wantsMore
+  }
+}
