@@ -3,6 +3,7 @@
 use crate::cause::{Cause, Certainty, Layer, Retry};
 use crate::diagnose::Diagnosis;
 use crate::policy::{Growth, MAX_TIMER_MS, Mode, Plan};
+use crate::provider::SHORT_WAIT_MS;
 use crate::settings::Settings;
 use crate::text;
 use crate::text::Text;
@@ -109,9 +110,11 @@ impl Situation<'_> {
     /// The positive evidence, if any, that waiting a little is of no use.
     pub fn futility(&self) -> Option<Stop> {
         let verdict = &self.diagnosis.verdict;
-        match (verdict.retry, verdict.wait_ms) {
+        // Some daily caps state a wait of seconds whatever their reset, which one more refusal shows.
+        let reset_is_unknown = verdict.wait_ms.is_none_or(|ms| ms <= SHORT_WAIT_MS && self.retries > 0);
+        match verdict.retry {
             _ if verdict.is_hopeless() => Some(Stop::Hopeless),
-            (Retry::Later, None) if verdict.certainty > Certainty::Guess => Some(Stop::ResetUnknown),
+            Retry::Later if reset_is_unknown && verdict.certainty > Certainty::Guess => Some(Stop::ResetUnknown),
             _ => None,
         }
     }

@@ -79,10 +79,23 @@ fn a_limiter_that_counts_refusals_gets_a_quiet_window() {
 }
 
 #[test]
+fn a_spent_allowance_gets_one_try_after_a_wait_too_short_to_be_its_reset() {
+    let after = |retries| {
+        decide_with(&Value::Null, Source::Medic, &diagnosis(Cause::UsageWindow, Some(20_000)), |it| {
+            it.retries = retries;
+        })
+    };
+    assert_eq!(
+        [after(0).map(|delay| delay.soon_ms), after(1).map(|delay| delay.soon_ms)],
+        [Ok(20_050), Err(Stop::ResetUnknown)]
+    );
+}
+
+#[test]
 fn a_route_that_never_answered_gets_two_minutes() {
     let at = |failing_for_ms, never_answered| {
         let edit = |it: &mut Situation<'_>| {
-            (it.failing_for_ms, it.never_answered, it.watchable) = (failing_for_ms, never_answered, true)
+            (it.failing_for_ms, it.never_answered, it.watchable) = (failing_for_ms, never_answered, true);
         };
         decide_with(&Value::Null, Source::Medic, &diagnosis(Cause::ServerUnreachable, None), edit)
             .map(|delay| delay.late_ms)
@@ -106,11 +119,11 @@ proptest! {
         wait_ms in proptest::option::of(extreme(200_000)),
         window_ms in proptest::option::of(extreme(200_000)),
         (always, users_own, output_began, never_answered, watchable, counts_refusals) in any::<(bool, bool, bool, bool, bool, bool)>(),
-        (initial, longest) in (1..5000u64, prop_oneof![5000..100_000, Just(MAX_TIMER_MS)]),
+        (initial, longest) in (1..5000u64, prop_oneof![5000..100_000u64, Just(MAX_TIMER_MS)]),
         (max_retries, max_wait_ms) in (0..100u64, 0..4_000_000u64),
         (retries, route_failures) in (prop_oneof![0..100u32, any::<u32>()], any::<u32>()),
         failing_for_ms in extreme(4_000_000),
-        (jitter, random) in (0.0..=1.0, 0.0..=1.0),
+        (jitter, random) in (0.0..=1.0f64, 0.0..=1.0f64),
     ) {
         let config = json!({
             "mode": if always { "always" } else { "normal" }, "maxRetries": max_retries, "maxWaitMs": max_wait_ms,

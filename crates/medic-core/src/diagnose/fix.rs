@@ -89,18 +89,18 @@ fn connection(case: &Case<'_>, finding: &Finding) -> Text {
 fn set_key(case: &Case<'_>) -> Text {
     let variable =
         case.route().and_then(|route| route.value["apiKeyEnv"].as_str()).map(|name| case.redactor.quote(name));
-    match variable {
-        Some(name) => text!(
-            "Put a valid key in {name}, or enter it in Settings → Models. That name comes from apiKeyEnv {place}.",
-            "请把有效的密钥写入 {name}，或在“设置 → 模型”中填写。该名称由 apiKeyEnv 指定（{place}）。",
-            place = place(case)
-        ),
-        None => text!(
+    let Some(name) = variable else {
+        return text!(
             "Enter a valid key in Settings → Models, or name the variable that holds it with apiKeyEnv {place}.",
             "请在“设置 → 模型”中填写有效的密钥，或{place}用 apiKeyEnv 指定存放密钥的环境变量。",
             place = place(case)
-        ),
-    }
+        );
+    };
+    text!(
+        "Put a valid key in {name}, or enter it in Settings → Models. That name comes from apiKeyEnv {place}.",
+        "请把有效的密钥写入 {name}，或在“设置 → 模型”中填写。该名称由 apiKeyEnv 指定（{place}）。",
+        place = place(case)
+    )
 }
 
 fn account(case: &Case<'_>, cause: Cause) -> Text {

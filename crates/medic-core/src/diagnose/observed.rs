@@ -97,7 +97,7 @@ fn exchange(case: &Case<'_>, wire: &Wire, finding: &Finding) -> Vec<Text> {
     let Some(total) = case.evidence.total_ms.map(Text::duration) else { return facts };
     match (wire.sent_ms, wire.headers_ms) {
         (_, Some(ms)) if wire.status >= Some(300) => {
-            facts.push(text!("answered in {time}", "{time}后收到响应", time = Text::duration(ms)))
+            facts.push(text!("answered in {time}", "{time}后收到响应", time = Text::duration(ms)));
         }
         (_, Some(ms)) => facts.extend(stream(case, wire, ms, finding).into_iter().chain([text!(
             "{total} in all",

@@ -83,7 +83,7 @@ pub(super) fn socket_error(case: &Case<'_>, _: &Failure) -> Option<Finding> {
     if let Some(status) = wire.proxy_status {
         let retry = if matches!(status, 401 | 407) { Retry::No } else { Retry::Yes };
         let also = (status >= 500).then_some(Cause::ServerUnreachable);
-        return Some(Finding { retry, also, ..found(Cause::Proxy, Certain) });
+        return Some(Finding { also, retry, ..found(Cause::Proxy, Certain) });
     }
     let error = wire.error.as_ref()?;
     let finding = by_code(case, &error.code, &error.message)?;

@@ -36,6 +36,8 @@ pub(super) struct Episode {
     pub(super) attempts: u32,
     pub(super) first_failure_at: Option<u64>,
     pub(super) failing_since: HashMap<Target, u64>,
+    /// The routes that it fell back from, once for each time.
+    pub(super) left: Vec<Target>,
     /// Another conversation's success has ended one of its waits early, and in vain.
     pub(super) was_hastened: bool,
 }
@@ -54,9 +56,15 @@ impl Episode {
         }
     }
 
-    pub(super) fn count(&self, chain: Chain<'_>, policy: &Policy) -> u32 {
+    fn count(&self, chain: Chain<'_>, policy: &Policy) -> u32 {
         let key = self.key(chain, policy);
         self.chains.iter().find(|(known, _)| *known == key).map_or(0, |(_, count)| *count)
+    }
+
+    /// The retries on a route. Coming back to it from a fallback is one too.
+    pub(super) fn retries_on(&self, target: &Target, policy: &Policy) -> u32 {
+        let returns = self.left.iter().filter(|left| *left == target).count();
+        self.count(Chain::Retry(target), policy).saturating_add(returns.try_into().unwrap_or(u32::MAX))
     }
 
     /// Counts one more wait in a chain, and gives its event if a step is open.

@@ -5,7 +5,6 @@
 
 use super::admission::{Call, Stage};
 use super::attempts::unrepeated;
-use super::episode::Chain;
 use super::fallback::{LONG_WAIT_MS, benches_route, may_leave_for};
 use super::outage::{Due, Outage, Watch, concerns_route};
 use super::slots::LearnedLimit;
@@ -97,7 +96,7 @@ impl Engine {
             plan: &plan,
             diagnosis,
             codes: codes::matchable(&failed.reported.code, &diagnosis.verdict),
-            retries: episode.count(Chain::Retry(target), &plan.policy),
+            retries: episode.retries_on(target, &plan.policy),
             route_failures: if is_outage { known } else { 0 },
             failing_for_ms: now - *episode.first_failure_at.get_or_insert(now),
             output_began: failed.evidence.first_content_ms.is_some(),

@@ -41,7 +41,8 @@ impl Engine {
         let step = session.open_step.clone();
         let episode = session.episode(attempt.purpose)?;
         let event = episode.extend(chain, &plan.policy, step.as_ref(), delay.late_ms, failure);
-        let number = episode.count(chain, &plan.policy);
+        episode.left.extend((bound_for != target).then(|| target.clone()));
+        let number = episode.retries_on(target, &plan.policy);
         let sleeper = Sleeper {
             session: session_id.clone(),
             purpose: attempt.purpose,

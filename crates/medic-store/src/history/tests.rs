@@ -89,7 +89,9 @@ fn workers_that_start_together_on_a_new_file_lose_nothing() {
     let dir = tempfile::tempdir().unwrap();
     let workers: Vec<_> = (0..4).map(|_| Worker::spawn(path_in(dir.path())).unwrap()).collect();
     for number in 0..200 {
-        workers.iter().for_each(|worker| worker.write(record(failure("a", "a", number))));
+        for worker in &workers {
+            worker.write(record(failure("a", "a", number)));
+        }
     }
     for worker in &workers {
         worker.flush(LONG_ENOUGH);

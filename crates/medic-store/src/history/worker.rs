@@ -191,7 +191,7 @@ fn open_patiently(path: &std::path::Path) -> Result<History, Error> {
     loop {
         match History::open(path) {
             Err(error) if error.is_busy() && began.elapsed() < OPEN_RETRY_PAUSE * OPEN_TRIES => {
-                std::thread::sleep(OPEN_RETRY_PAUSE)
+                std::thread::sleep(OPEN_RETRY_PAUSE);
             }
             result => return result,
         }

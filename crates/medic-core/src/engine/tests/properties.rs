@@ -1,0 +1,76 @@
+//! What holds for any mix of conversations, faults and settings. `World::play` itself checks that no waiter is lost.
+
+use std::collections::HashMap;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde_json::json;
+
+use super::world::{Answer, Story, World};
+use super::{BROKE, BUSY, LOADING, throttled};
+
+fn answer() -> impl Strategy<Value = Answer> {
+    prop_oneof![
+        (1..30_000u64).prop_map(Answer::Serve),
+        (1..200_000u64).prop_map(throttled),
+        Just(Answer::Refuse(500, "Internal error", None)),
+        Just(Answer::Unreachable),
+        proptest::sample::select(vec![BUSY, LOADING, BROKE]),
+    ]
+}
+
+/// dsh refuses to load a log whose retry events break these.
+fn assert_valid_for_dsh(story: &Story) {
+    let mut chains = HashMap::new();
+    for (session, event) in &story.countdowns {
+        let (id, count) =
+            chains.entry((session, event.mark.turn, &event.policy_key)).or_insert((&event.mark.retry_id, 0));
+        *count += 1;
+        assert_eq!((&event.mark.retry_id, event.mark.retry, event.provider.as_str()), (*id, *count, "main"));
+        assert!(event.max_retries.is_some_and(|most| u64::from(*count) <= most));
+    }
+    let ids: std::collections::HashSet<_> = chains.values().map(|(id, _)| id).collect();
+    assert_eq!(ids.len(), chains.len());
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 600, rng_seed: RngSeed::Fixed(2), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn every_turn_ends_within_its_budgets_and_never_before_a_stated_wait(
+        script in proptest::collection::vec(answer(), 1..30),
+        turns in proptest::collection::vec((0..60_000u64, proptest::option::weighted(0.2, 1..100_000u64)), 1..9),
+        (max_retries, max_wait_ms) in (0..12usize, 0..400_000u64),
+        max_concurrent in proptest::option::of(1..4usize),
+        has_fallback: bool,
+    ) {
+        let fallback = if has_fallback { json!([{ "provider": "spare", "model": "s" }]) } else { json!([]) };
+        let config = json!({
+            "maxRetries": max_retries, "maxWaitMs": max_wait_ms, "fallback": fallback,
+            "providers": { "main": { "maxConcurrent": max_concurrent } },
+        });
+        let mut answers = script.iter().cycle();
+        let mut world = World::new(&config, |_| answers.next().unwrap().clone());
+        for (number, (start, cancel_after)) in turns.iter().enumerate() {
+            world = world.turn(&number.to_string(), *start);
+            if let Some(after) = cancel_after {
+                world = world.cancel(&number.to_string(), start + after);
+            }
+        }
+        let story = world.play();
+
+        prop_assert_eq!(story.ends.len(), turns.len());
+        assert_valid_for_dsh(&story);
+        for (index, (request, answer)) in story.requests.iter().enumerate() {
+            prop_assert!(request.provider != "main" || max_concurrent.is_none_or(|most| request.serving < most));
+            let failed_at = request.at + 5;
+            let later: Vec<_> = story.requests[index + 1..].iter().map(|(it, _)| it).filter(|it| it.session == request.session).collect();
+            let same_route: Vec<_> = later.iter().filter(|it| it.provider == request.provider).collect();
+            prop_assert!(same_route.len() <= max_retries);
+            prop_assert!(later.iter().all(|it| it.at <= failed_at + max_wait_ms));
+            if let Answer::Refuse(_, _, Some(wait_ms)) = answer {
+                prop_assert!(same_route.iter().all(|it| it.at >= failed_at + wait_ms));
+            }
+        }
+    }
+}
