@@ -23,3 +23,16 @@ await task
 
 const common = { absWorkingDir: root, bundle: true, target: 'es2022', charset: 'utf8', logLevel: 'warning' }
 await build({ ...common, platform: 'node', format: 'esm', entryPoints: { host: 'plugin/host/index.ts' }, outdir: 'dist' })
+
+// dsh loads a browser half as one classic script, and supplies React. If ours throws as it loads, dsh gets an idle plugin.
+await build({
+  ...common,
+  format: 'cjs',
+  entryPoints: { client: 'plugin/web/index.ts' },
+  outdir: 'dist',
+  minify: true,
+  external: ['react', 'react-dom'],
+  loader: { '.css': 'text' },
+  banner: { js: 'window.__ModuleLoader__.load({id:"dsh-medic",factory(require){const module={};try{' },
+  footer: { js: 'return module.exports}catch(error){console.error("dsh-medic:",error);return{apply(){}}}}})' },
+})

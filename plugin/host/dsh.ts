@@ -1,7 +1,7 @@
 // The parts of dsh that the plugin touches, and all that differs between its versions.
 // The types are written out because the plugin may not depend on dsh's packages.
 import { fileURLToPath } from 'node:url'
-import type { Failure, HostSnapshot, Namespace, Policy, Target } from '../core.generated.js'
+import type { Failure, HostSnapshot, Namespace, Op, Policy, Target } from '../core.generated.js'
 
 export interface CallOptions extends Target {
   readonly messages: unknown
@@ -81,6 +81,12 @@ interface Services {
   settings: {
     readonly documentPath?: string
     describe(options: { redactSecrets: boolean }): Namespace[]
+    mutate(ns: string, ops: Op[], revision: number): Promise<void>
+  }
+  connection: {
+    rpc: { handle(channel: string, handler: (endpoint: string, payload: unknown) => Promise<unknown>, options: { authority: 'loopback' }): unknown }
+    /** From dsh 0.1.5 on. */
+    fetch?: { register(route: { path: string; methods: string[]; requestBody: 'buffered'; fetch(request: Request): Promise<Response> }): unknown }
   }
   sessions: { get(id: string): Session | undefined }
   commands: { register(command: Command): () => void }
@@ -110,6 +116,26 @@ export function readSettings(ctx: Context): HostSnapshot {
     namespaces: described.map(({ ns, value, user, revision }) => ({ ns, value, user, revision })),
     files: { settings: settings?.documentPath, patch: ctx.baseUrl && fileURLToPath(new URL('cordis.patch.yml', ctx.baseUrl)) },
   }
+}
+
+/** Answers the Web page, behind dsh's checks of host, origin and login. A plain `webServer` route would have none. */
+export function serveBrowser(ctx: Context, answer: (payload: unknown) => Promise<unknown>): void {
+  const result = async (payload: unknown): Promise<unknown> => ({ ok: true, value: await answer(payload) })
+  ctx.inject(['connection'], ({ connection }) => {
+    if (!connection.fetch) return void connection.rpc.handle('/medic', (_, payload) => result(payload), { authority: 'loopback' })
+    connection.fetch.register({
+      path: '/api/medic/page',
+      methods: ['POST'],
+      requestBody: 'buffered',
+      async fetch(request) {
+        // Another site can't send this type without asking first, and dsh's own channels insist on it too.
+        if (!request.headers.get('content-type')?.startsWith('application/json')) return new Response(null, { status: 415 })
+        const call = (await request.json().catch(() => null)) as { rpcId?: unknown; payload?: unknown } | null
+        if (!call) return new Response(null, { status: 400 })
+        return Response.json({ type: 'server-response', rpcId: call.rpcId, result: await result(call.payload) })
+      },
+    })
+  })
 }
 
 /** The session that the user talks to: the root above a subagent. A fork also has a parent, but is its own root. */

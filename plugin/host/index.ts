@@ -3,6 +3,7 @@ import { loadAddon, reportFault } from './addon.js'
 import { watchCalls } from './calls.js'
 import { Driver } from './driver.js'
 import type { CallOptions, Chunk, Context } from './dsh.js'
+import { Writer, servePage } from './page.js'
 import { followSettings } from './settings.js'
 import { followTurns } from './turns.js'
 import { offerWhy } from './why.js'
@@ -32,11 +33,13 @@ function start(ctx: Context, config: unknown): void {
       close()
     }
   })
-  const refreshSettings = followSettings(ctx, driver)
+  const writer = new Writer(ctx, driver)
+  const refreshSettings = followSettings(ctx, driver, writer.persist)
   const dispatch = (options: CallOptions): AsyncIterable<Chunk> => llm.stream(options)
   watchCalls(ctx, { driver, wiretap, dispatch }, refreshSettings)
   followTurns(ctx, driver)
   offerWhy(ctx, driver)
+  servePage(ctx, driver, writer, refreshSettings)
 }
 
 export function apply(ctx: Context, config: unknown): void {

@@ -3,7 +3,7 @@ import type { Driver } from './driver.js'
 import { type Context, readSettings } from './dsh.js'
 
 /** Returns a function that brings the copy up to date, and costs nothing when it already is. */
-export function followSettings(ctx: Context, driver: Driver): () => void {
+export function followSettings(ctx: Context, driver: Driver, onRead: () => void): () => void {
   let isStale = true
   let hasBooted = false
   const refresh = (): void => {
@@ -11,6 +11,7 @@ export function followSettings(ctx: Context, driver: Driver): () => void {
     driver.use((medic) => medic.setHost(readSettings(ctx)))
     // Last, because reading can itself announce a change.
     isStale = false
+    onRead()
   }
   // Reading takes milliseconds, and dsh announces changes in bursts, above all while it boots.
   const changed = (): void => {

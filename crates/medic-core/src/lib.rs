@@ -9,6 +9,7 @@ pub mod decide;
 pub mod diagnose;
 pub mod engine;
 pub mod evidence;
+pub mod page;
 pub mod policy;
 pub mod provider;
 pub mod record;

@@ -1,36 +1,47 @@
-//! The promise of a history query.
+//! The answer to a history query.
 
 use std::sync::mpsc::Receiver;
 
 use medic_store::history::{Error, History, Worker};
 use napi::bindgen_prelude::AsyncTask;
-use napi::{Env, Result, Unknown};
-use serde::Serialize;
-use serde_json::Value;
+use napi::{Env, Result};
+use napi_derive::napi;
 
-use crate::{failed, to_js};
+use crate::failed;
 
 /// Waits on Node's thread pool for the history thread.
-pub struct Answer(Receiver<std::result::Result<Result<Value>, Error>>);
+pub struct Waiting(Receiver<std::result::Result<String, Error>>);
 
-impl Answer {
-    pub(crate) fn to<T: Serialize>(
-        worker: &Worker,
-        query: impl FnOnce(&History) -> std::result::Result<T, Error> + Send + 'static,
-    ) -> AsyncTask<Self> {
-        AsyncTask::new(Self(worker.ask(|history| query(history).map(to_js))))
+impl napi::Task for Waiting {
+    type Output = String;
+    type JsValue = String;
+
+    fn compute(&mut self) -> Result<String> {
+        self.0.recv().map_err(failed)?.map_err(failed)
+    }
+
+    fn resolve(&mut self, _: Env, output: String) -> Result<String> {
+        Ok(output)
     }
 }
 
-impl<'env> napi::ScopedTask<'env> for Answer {
-    type Output = Value;
-    type JsValue = Unknown<'env>;
+/// A query under way. It is an object of its own because napi keeps whatever made a promise borrowed until the promise
+/// settles, and the engine must go on working meanwhile.
+#[napi]
+pub struct Answer(Option<Waiting>);
 
-    fn compute(&mut self) -> Result<Value> {
-        self.0.recv().map_err(failed)?.map_err(failed)?
+#[napi]
+impl Answer {
+    pub(crate) fn to(
+        worker: &Worker,
+        query: impl FnOnce(&History) -> std::result::Result<String, Error> + Send + 'static,
+    ) -> Self {
+        Self(Some(Waiting(worker.ask(query))))
     }
 
-    fn resolve(&mut self, env: &'env Env, output: Value) -> Result<Unknown<'env>> {
-        env.to_js_value(&output)
+    /// The answer, which can be taken once.
+    #[napi(catch_unwind, ts_return_type = "Promise<string>")]
+    pub fn text(&mut self) -> Result<AsyncTask<Waiting>> {
+        self.0.take().map(AsyncTask::new).ok_or_else(|| failed("the answer has been taken"))
     }
 }

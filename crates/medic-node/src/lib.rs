@@ -6,6 +6,7 @@
 mod answer;
 mod body;
 mod medic;
+mod page;
 #[cfg(test)]
 mod typescript;
 

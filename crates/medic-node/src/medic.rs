@@ -1,21 +1,21 @@
 //! The engine and its history, with the real clock.
 
-use std::path::PathBuf;
+use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};
 
 use medic_core::engine::{Engine, Now};
 use medic_core::evidence::Evidence;
 use medic_core::route::HostSnapshot;
-use medic_core::settings::Settings;
 use medic_core::text::Lang;
-use medic_core::{body, text, why};
+use medic_core::{body, why};
 use medic_store::history::{self, News, Worker};
 use napi::Result;
-use napi::bindgen_prelude::{AsyncTask, Buffer};
+use napi::bindgen_prelude::Buffer;
 use napi_derive::napi;
 use serde_json::Value;
 
 use crate::answer::Answer;
+use crate::page::Page;
 use crate::{failed, from_js, to_js};
 
 /// How long dsh's exit may wait for the last records to be written.
@@ -25,6 +25,7 @@ const EXIT_PATIENCE: Duration = Duration::from_millis(400);
 #[napi]
 pub struct Medic {
     pub(crate) engine: Engine,
+    pub(crate) page: Page,
     history: Option<Worker>,
     started: Instant,
 }
@@ -42,7 +43,7 @@ impl Medic {
         self.history.as_ref().ok_or_else(|| failed("the plugin is unloaded"))
     }
 
-    fn exchange_with_history(&mut self) {
+    pub(crate) fn exchange_with_history(&mut self) {
         let Some(history) = &self.history else { return };
         self.engine.take_records().into_iter().for_each(|record| history.write(record));
         for news in history.news() {
@@ -62,20 +63,18 @@ impl Medic {
         // A panic comes back as an exception, which the host reports in one line.
         std::panic::set_hook(Box::new(|_| ()));
         let lang = sys_locale::get_locale().as_deref().map(Lang::from_locale).unwrap_or_default();
-        let mut engine = Engine::new(fastrand::u64(..), lang);
-        let (settings, problems) = Settings::read(&serde_json::from_str(&config).map_err(failed)?);
-        for problem in problems {
-            engine.say(&problem.message.then(&text!("It is ignored.", "该设置已被忽略。")));
-        }
-        engine.configure(settings);
-        let history = Worker::spawn(history::path_in(&PathBuf::from(state_dir)))?;
-        Ok(Self { engine, history: Some(history), started: Instant::now() })
+        let engine = Engine::new(fastrand::u64(..), lang);
+        let page = Page::new(serde_json::from_str(&config).map_err(failed)?, Path::new(&state_dir));
+        let history = Worker::spawn(history::path_in(Path::new(&state_dir)))?;
+        let mut medic = Self { engine, page, history: Some(history), started: Instant::now() };
+        medic.load_settings();
+        Ok(medic)
     }
 
     /// Takes dsh's settings.
     #[napi(catch_unwind)]
     pub fn set_host(&mut self, #[napi(ts_arg_type = "core.HostSnapshot")] snapshot: Value) -> Result<()> {
-        self.engine.set_host(from_js::<HostSnapshot>(snapshot)?.into());
+        self.follow_host(from_js::<HostSnapshot>(snapshot)?.into());
         Ok(())
     }
 
@@ -147,8 +146,8 @@ impl Medic {
     }
 
     /// The answer to `/why`.
-    #[napi(catch_unwind, ts_return_type = "Promise<string>")]
-    pub fn why(&mut self, session: String) -> Result<AsyncTask<Answer>> {
+    #[napi(catch_unwind)]
+    pub fn why(&mut self, session: String) -> Result<Answer> {
         self.exchange_with_history();
         let (keep, lang) = (usize::try_from(self.engine.settings().keep).unwrap_or(usize::MAX), self.engine.lang());
         Ok(Answer::to(self.history()?, move |history| {

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use medic_core::engine::{Agenda, Finished, Recovery, Request, SessionEvent};
 use medic_core::evidence::Evidence;
+use medic_core::page::{Mutation, PageReply, PageRequest, WriteError};
 use medic_core::route::HostSnapshot;
 use ts_rs::{Config, TS, TypeVisitor};
 
@@ -29,9 +30,13 @@ fn the_generated_types_are_current() {
     all.visit::<Evidence>();
     all.visit::<Finished>();
     all.visit::<HostSnapshot>();
+    all.visit::<Mutation>();
+    all.visit::<PageReply>();
+    all.visit::<PageRequest>();
     all.visit::<Recovery>();
     all.visit::<Request>();
     all.visit::<SessionEvent>();
+    all.visit::<WriteError>();
 
     let comments = regex_lite::Regex::new(r"(?s)\s*/\*\*.*?\*/\s*").unwrap();
     let lines = all.by_name.values().map(|declaration| format!("export {}", comments.replace_all(declaration, " ")));

@@ -1,3 +1,4 @@
 //! What dsh-medic keeps on disk, and what it reads of dsh's own files.
 
 pub mod history;
+pub mod state;

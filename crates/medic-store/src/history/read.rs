@@ -13,7 +13,7 @@ use super::{Error, History};
 const MAX_FAILURES_READ: u32 = 2000;
 
 /// Selects the columns that [`attempt`] reads, for failures whose verdict is still kept.
-const FAILURES: &str = "SELECT attempts.*, verdict, next FROM attempts JOIN verdicts ON attempt_id = id";
+pub(super) const FAILURES: &str = "SELECT attempts.*, verdict, next FROM attempts JOIN verdicts ON attempt_id = id";
 
 fn converted<T, E>(row: &Row<'_>, column: &str, convert: impl FnOnce(&str) -> Result<T, E>) -> rusqlite::Result<T>
 where
@@ -39,7 +39,7 @@ fn place(row: &Row<'_>) -> rusqlite::Result<Place> {
     })
 }
 
-fn attempt(row: &Row<'_>) -> rusqlite::Result<Attempt> {
+pub(super) fn attempt(row: &Row<'_>) -> rusqlite::Result<Attempt> {
     Ok(Attempt {
         place: place(row)?,
         step: row.get("step")?,
@@ -69,7 +69,7 @@ fn turn(row: &Row<'_>) -> rusqlite::Result<TroubledTurn> {
 }
 
 impl History {
-    fn rows<T>(
+    pub(super) fn rows<T>(
         &self,
         sql: &str,
         params: impl Params,

@@ -1,0 +1,199 @@
+//! A failure as the chat and the settings page show it.
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use super::fix::{Fix, FixView};
+use super::report::report;
+use super::{Desk, PageReply};
+use crate::cause::{Cause, Certainty};
+use crate::diagnose::{Context, diagnose};
+use crate::engine::WaitView;
+use crate::evidence::{Ending, Evidence, Failure};
+use crate::record::{Attempt, Place, Purpose};
+use crate::text;
+use crate::text::Text;
+use crate::verdict::Verdict;
+use crate::why::{Folded, fold};
+
+const MAX_RULE_WORDS: usize = 12;
+const MAX_RULE_CHARS: usize = 80;
+/// A word this long with a digit in it may be a key.
+const MIN_KEY_CHARS: usize = 12;
+
+/// The end of a failed turn, as its session's log has it.
+#[derive(Debug, Clone, Default, Deserialize, TS)]
+pub struct TurnEnd {
+    /// When and where. The provider and the model are empty if the log in the browser doesn't reach back to them.
+    #[serde(flatten)]
+    pub place: Place,
+    /// The logged error; absent when the turn ended at the output cap.
+    pub failure: Option<Failure>,
+}
+
+/// One failure.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Card {
+    /// When and where.
+    pub place: Place,
+    /// The diagnosis.
+    pub verdict: Verdict,
+    /// The cause's heading.
+    pub title: Text,
+    /// How sure we are, and what the call was for.
+    pub tags: Vec<Text>,
+    /// What was done about it.
+    pub next: Option<Text>,
+    /// How often it happened, or that the evidence is thin.
+    pub note: Option<Text>,
+    /// The fix as settings, where it is any.
+    pub fix: Option<FixView>,
+    /// Text that a rule for this error could match.
+    pub rule_text: String,
+    /// Markdown for a bug report.
+    pub report: Text,
+}
+
+/// The line above the composer during a wait. dsh shows the countdown itself.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct WaitLine {
+    /// The cause of the wait; absent in the queue for a slot.
+    pub cause: Option<Cause>,
+    /// Its heading.
+    pub title: Text,
+    /// One line on why.
+    pub detail: Text,
+    /// Whether "Retry now" would end it.
+    pub can_retry_now: bool,
+}
+
+impl From<WaitView> for WaitLine {
+    fn from(WaitView { cause, reason, can_retry_now, .. }: WaitView) -> Self {
+        Self {
+            cause,
+            title: cause.map_or_else(|| text!("Queued", "排队中"), Cause::title),
+            detail: reason,
+            can_retry_now,
+        }
+    }
+}
+
+fn tags(attempt: &Attempt, verdict: &Verdict) -> Vec<Text> {
+    let certainty = match verdict.certainty {
+        Certainty::Certain => None,
+        Certainty::Likely => Some(text!("Likely", "很可能")),
+        Certainty::Guess => Some(text!("A guess", "推测")),
+    };
+    let purpose = match attempt.purpose {
+        Purpose::Step | Purpose::Tool => None,
+        Purpose::Compaction => Some(text!("Compaction", "上下文压缩")),
+        Purpose::Title => Some(text!("Title request", "标题请求")),
+        Purpose::Other => Some(text!("A plugin's request", "插件请求")),
+    };
+    let subagent = (attempt.place.session != attempt.place.conversation).then(|| text!("Subagent", "子代理"));
+    [certainty, purpose, subagent].into_iter().flatten().collect()
+}
+
+/// The longest stretch of a quote that will be the same next time: no numbers, ids or masked parts.
+fn rule_text(quote: &str) -> String {
+    let words: Vec<_> = quote.split(' ').collect();
+    let varies = |word: &&str| word.contains(|c: char| c.is_ascii_digit() || matches!(c, '[' | '…'));
+    let runs = words.split(varies).map(|run| run[..run.len().min(MAX_RULE_WORDS)].join(" "));
+    let longest = runs.rev().max_by_key(String::len).filter(|run| !run.is_empty());
+    // Chinese has no spaces to split at.
+    let piece = || quote.split(|c: char| c.is_ascii() || c == '…').max_by_key(|piece| piece.len()).map(String::from);
+    let text = longest.or_else(piece).filter(|text| !text.is_empty()).unwrap_or_else(|| quote.into());
+    text.chars().take(MAX_RULE_CHARS).collect::<String>().trim_matches([' ', ':', ',', '.', '(', '：']).into()
+}
+
+/// A logged rejection may echo the key, and with the request gone its shape is all there is to go by.
+fn without_keys(failure: &Failure) -> Failure {
+    let is_separator = |c: char| !(c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.' | '+' | '/' | '='));
+    let words = failure.message.split(is_separator);
+    let keys = words.filter(|word| word.len() >= MIN_KEY_CHARS && word.contains(|c: char| c.is_ascii_digit()));
+    let message = keys.fold(failure.message.clone(), |message, key| message.replace(key, "[redacted]"));
+    Failure { message, ..failure.clone() }
+}
+
+impl Desk {
+    fn card(&self, attempt: &Attempt, note: Option<Text>) -> Option<Card> {
+        let (place, verdict) = (&attempt.place, attempt.verdict.as_ref()?);
+        let fix = Fix {
+            id: format!("{}/{}/{}/{}", place.session, place.turn, place.provider, verdict.cause),
+            provider: place.provider.clone(),
+            model: place.model.clone(),
+            changes: verdict.changes.clone(),
+        };
+        Some(Card {
+            place: place.clone(),
+            verdict: verdict.clone(),
+            title: verdict.cause.title(),
+            tags: tags(attempt, verdict),
+            next: attempt.next.clone(),
+            fix: self.fix_view(fix),
+            rule_text: verdict.quote.as_deref().map(rule_text).unwrap_or_default(),
+            report: report(self, attempt, verdict, note.as_ref()),
+            note,
+        })
+    }
+
+    pub(super) fn cards(&self, folded: &[Folded]) -> Vec<Card> {
+        folded.iter().filter_map(|entry| self.card(&entry.attempt, entry.repeats())).collect()
+    }
+
+    fn logged_card(&self, end: &TurnEnd) -> Option<Card> {
+        let ((settings, _), place) = (self.settings(), &end.place);
+        let context = Context {
+            provider: &place.provider,
+            model: &place.model,
+            host: &self.host,
+            settings: &settings,
+            answered_before: None,
+            at_ms: Some(place.at_ms),
+        };
+        let verdict_of = |evidence| diagnose(&evidence, &context).map(|diagnosis| diagnosis.verdict);
+        let verdict = match &end.failure {
+            None => verdict_of(Evidence { ending: Ending::MaxTokens, ..Evidence::default() }),
+            Some(failure) => verdict_of(Evidence::logged(failure.clone())).and_then(|verdict| {
+                let may_echo_key = verdict.cause == Cause::Auth || failure.code == "AUTH";
+                if may_echo_key { verdict_of(Evidence::logged(without_keys(failure))) } else { Some(verdict) }
+            }),
+        };
+        let note = text!(
+            "dsh-medic has no record of this request, so this rests on the logged error alone and the evidence is thinner.",
+            "dsh-medic 没有这次请求的记录，以上结论仅依据日志中的错误，证据较少。"
+        );
+        self.card(&Attempt { place: place.clone(), verdict, ..Attempt::default() }, Some(note))
+    }
+
+    /// The card for a failed turn, from the failures that ended it (newest first) or else from the log.
+    pub fn turn_card(&self, end: &TurnEnd, failures: Vec<Attempt>) -> PageReply {
+        let recorded = self.cards(&fold(failures, 1)).pop();
+        PageReply::Cards { cards: recorded.or_else(|| self.logged_card(end)).into_iter().collect() }
+    }
+
+    /// The cards for what `/why` answered at `at_ms`, from a conversation's failures, newest first.
+    pub fn why_cards(&self, failures: Vec<Attempt>, at_ms: u64) -> PageReply {
+        let keep = usize::try_from(self.settings().0.keep).unwrap_or(usize::MAX);
+        let known_then = failures.into_iter().filter(|attempt| attempt.place.at_ms <= at_ms);
+        PageReply::Cards { cards: self.cards(&fold(known_then, keep)) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rule_is_offered_the_part_of_an_error_that_repeats() {
+        let cases = [
+            ("Pool 7 is being drained for maintenance (ref a1b2c3)", "is being drained for maintenance (ref"),
+            ("key [redacted] was switched off by its owner.", "was switched off by its owner"),
+            ("错误1302：当前分组上游负载已饱和", "当前分组上游负载已饱和"),
+            ("E4711", "E4711"),
+        ];
+        assert_eq!(cases.map(|(quote, _)| rule_text(quote)), cases.map(|(_, text)| text));
+    }
+}

@@ -1,0 +1,216 @@
+//! Applying the settings that a verdict recommends, and taking them back.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use ts_rs::TS;
+
+use super::json::{get, same};
+use super::protocol::Then;
+use super::saved::{AppliedFix, Swap};
+use super::words::span;
+use super::{Desk, Job, Planned, conflict, refused};
+use crate::policy::MAX_TIMER_MS;
+use crate::route::Route;
+use crate::text;
+use crate::text::Text;
+use crate::verdict::{Change, Scope};
+
+/// How many fixes stay undoable.
+const MAX_REMEMBERED: usize = 100;
+/// The only settings that a fix may touch, whatever a request names.
+const FIXABLE: [(Scope, &str); 5] = [
+    (Scope::Route, "streamIdleTimeoutMs"),
+    (Scope::Route, "timeoutMs"),
+    (Scope::Medic, "undiciTimeoutMs"),
+    (Scope::Model, "contextWindow"),
+    (Scope::Model, "maxTokens"),
+];
+
+/// The settings that would end a failure.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct Fix {
+    /// Names the failure, so that each card of it finds the fix again.
+    pub id: String,
+    /// The route's id.
+    pub provider: String,
+    /// The model's id.
+    pub model: String,
+    /// What to set.
+    pub changes: Vec<Change>,
+}
+
+/// How far a fix has got.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS)]
+#[serde(rename_all = "lowercase")]
+pub enum FixState {
+    /// It can be applied.
+    Open,
+    /// It can be undone.
+    Applied,
+    /// The settings have been put right some other way.
+    Met,
+}
+
+/// One change, as a card shows it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
+pub struct FixLine {
+    /// The setting.
+    pub key: String,
+    /// Its value before.
+    pub from: Text,
+    /// Its value after.
+    pub to: Text,
+}
+
+/// A fix, as a card shows it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
+pub struct FixView {
+    /// What to send back to apply it.
+    pub fix: Fix,
+    /// How far it has got.
+    pub state: FixState,
+    /// Its changes.
+    pub lines: Vec<FixLine>,
+}
+
+fn line(change: &Change) -> FixLine {
+    let show = |value: u64| if change.scope == Scope::Model { Text::same(value.to_string()) } else { span(value) };
+    FixLine {
+        key: change.key.clone(),
+        from: change.from.map_or_else(|| text!("not set", "未设置"), show),
+        to: show(change.to),
+    }
+}
+
+fn medic_path(provider: &str, key: &str) -> Vec<String> {
+    ["providers", provider, key].map(String::from).into()
+}
+
+/// dsh 0.1 can't address an entry of a list, so all of `models` is written.
+fn models_with(route: &Route, model: &str, changes: &[&Change]) -> Value {
+    let mut models = if route.user["models"].is_array() { &route.user } else { &route.value }["models"].clone();
+    for entry in models.as_array_mut().into_iter().flatten().filter(|entry| entry["id"] == model) {
+        for change in changes {
+            entry[&change.key] = change.to.into();
+        }
+    }
+    models
+}
+
+impl Desk {
+    /// The changes that can be made on this route, each from the value in force now.
+    fn feasible(&self, route: &Route, fix: &Fix) -> Vec<Change> {
+        let (settings, _) = self.settings();
+        let timers = self.host.timers(&route.id, &settings);
+        let feasible = |change: &Change| {
+            let from = match (change.scope, change.key.as_str()) {
+                (Scope::Model, key) => route.model(&fix.model)?[key].as_u64(),
+                (Scope::Medic, _) => Some(settings.recover.then_some(timers.node_ms)?),
+                (Scope::Route, "timeoutMs") => Some(timers.sdk_ms?),
+                (Scope::Route, _) => timers.watchdog_ms,
+            };
+            Some(Change { from, ..change.clone() })
+        };
+        let is_allowed = |change: &&Change| {
+            FIXABLE.contains(&(change.scope, change.key.as_str())) && (1..=MAX_TIMER_MS).contains(&change.to)
+        };
+        fix.changes.iter().filter(is_allowed).filter_map(feasible).collect()
+    }
+
+    /// A card may be older than the settings, and must never take a limit back down.
+    fn outstanding(&self, route: &Route, fix: &Fix) -> Vec<Change> {
+        let is_met = |change: &Change| {
+            change
+                .from
+                .is_some_and(|now| if change.key == "contextWindow" { now <= change.to } else { now >= change.to })
+        };
+        self.feasible(route, fix).into_iter().filter(|change| !is_met(change)).collect()
+    }
+
+    fn page_edit(&self, path: &[String]) -> Value {
+        self.live_edits().find(|edit| edit.path == path).map(|edit| edit.value.clone()).unwrap_or_default()
+    }
+
+    /// The fix of that id, if all that it set is still as it set it.
+    fn standing_fix(&self, id: &str) -> Option<&AppliedFix> {
+        let applied = self.saved.fixes.iter().find(|it| it.fix.id == id && it.file == self.file())?;
+        let (route, config) = (self.host.route(&applied.fix.provider)?, self.merged_config());
+        let stands = applied.route.iter().all(|swap| same(&route.user[&swap.key], &swap.after))
+            && applied.medic.iter().all(|swap| same(get(&config, &medic_path(&route.id, &swap.key)), &swap.after));
+        stands.then_some(applied)
+    }
+
+    pub(super) fn fix_view(&self, fix: Fix) -> Option<FixView> {
+        let view = |fix: Fix, state| FixView { lines: fix.changes.iter().map(line).collect(), fix, state };
+        if let Some(applied) = self.standing_fix(&fix.id) {
+            return Some(view(applied.fix.clone(), FixState::Applied));
+        }
+        let route = self.writable_route(&fix.provider).ok()?;
+        match self.outstanding(route, &fix) {
+            changes if !changes.is_empty() => Some(view(Fix { changes, ..fix }, FixState::Open)),
+            _ => (!self.feasible(route, &fix).is_empty()).then(|| view(fix, FixState::Met)),
+        }
+    }
+
+    pub(super) fn apply_fix(&self, fix: &Fix) -> Planned {
+        self.require_state_file()?;
+        let route = self.writable_route(&fix.provider)?;
+        let changes = self.outstanding(route, fix);
+        if changes.is_empty() {
+            return Err(refused(text!("There is nothing left to change.", "没有需要修改的设置了。")));
+        }
+        let of = |scope| changes.iter().filter(move |change| change.scope == scope);
+        let on_route = |key: &str, after| Swap { key: key.into(), before: route.user[key].clone(), after };
+        let mut swaps: Vec<_> = of(Scope::Route).map(|change| on_route(&change.key, change.to.into())).collect();
+        let on_model: Vec<_> = of(Scope::Model).collect();
+        swaps.extend((!on_model.is_empty()).then(|| on_route("models", models_with(route, &fix.model, &on_model))));
+        let medic = of(Scope::Medic).map(|Change { key, to, .. }| Swap {
+            key: key.clone(),
+            before: self.page_edit(&medic_path(&route.id, key)),
+            after: (*to).into(),
+        });
+        let medic = medic.collect();
+
+        let mut job =
+            Job::done(text!("Applied. It takes effect with the next request.", "已应用，从下一次请求起生效。"));
+        for swap in &swaps {
+            job.write(route, &swap.key, swap.after.clone());
+        }
+        let applied = AppliedFix { file: self.file().into(), fix: Fix { changes, ..fix.clone() }, route: swaps, medic };
+        Ok(Job { then: Then::Fixed(applied), ..job })
+    }
+
+    pub(super) fn undo_fix(&self, id: &str) -> Planned {
+        self.require_state_file()?;
+        let applied = self.standing_fix(id).ok_or_else(|| {
+            conflict(text!(
+                "These settings have changed since the fix, so they are left as they are.",
+                "这些设置在修复之后又被改动过，因此保持原样。"
+            ))
+        })?;
+        let route = self.writable_route(&applied.fix.provider)?;
+        let mut job = Job::done(text!("Undone.", "已撤销。"));
+        for swap in &applied.route {
+            job.write(route, &swap.key, swap.before.clone());
+        }
+        Ok(Job { then: Then::Undone(id.into()), ..job })
+    }
+
+    pub(super) fn remember_fix(&mut self, applied: &AppliedFix) {
+        for swap in &applied.medic {
+            self.edit(medic_path(&applied.fix.provider, &swap.key), swap.after.clone());
+        }
+        let fixes = &mut self.saved.fixes;
+        fixes.retain(|other| (&other.fix.id, &other.file) != (&applied.fix.id, &applied.file));
+        fixes.push(applied.clone());
+        fixes.drain(..fixes.len().saturating_sub(MAX_REMEMBERED));
+    }
+
+    pub(super) fn forget_fix(&mut self, id: &str) {
+        let Some(at) = self.saved.fixes.iter().position(|it| it.fix.id == id && it.file == self.file()) else { return };
+        let applied = self.saved.fixes.remove(at);
+        for swap in applied.medic {
+            self.edit(medic_path(&applied.fix.provider, &swap.key), swap.before);
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! The settings page's first view, which needs no history.
+
+use serde::Serialize;
+use serde_json::Value;
+use ts_rs::TS;
+
+use super::policy::KEY;
+use super::saved::Entry;
+use super::schedule::Schedule;
+use super::timers::TimerBoard;
+use super::{Desk, PageReply, words};
+use crate::cause::Cause;
+use crate::policy::{Policy, Source};
+use crate::route::{Host, Route};
+use crate::settings::Settings;
+use crate::text;
+use crate::text::Text;
+
+/// Codes of dsh's adapters that are worth offering, besides those that we retry by default.
+const OTHER_CODES: [&str; 2] = ["STREAM_CLOSED", "MALFORMED_RESPONSE"];
+
+/// One active provider.
+#[derive(Debug, Clone, PartialEq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct RouteView {
+    /// Its id.
+    pub id: String,
+    /// Its display name.
+    pub name: String,
+    /// Its models' ids.
+    pub models: Vec<String>,
+    /// Whose policy is in force.
+    pub source: Source,
+    /// The policy in force, in one line.
+    pub summary: Text,
+    /// Its retries.
+    pub schedule: Schedule,
+    /// What the form starts from.
+    pub form: Policy,
+    /// Its `retryPolicy` as the settings file has it, or null.
+    #[ts(type = "unknown")]
+    pub written: Value,
+    /// That policy is one that we wrote.
+    pub persisted: bool,
+    /// Whether dsh can write its settings.
+    pub editable: bool,
+    /// What the user should know before editing.
+    pub note: Option<Text>,
+    /// Its timers.
+    pub timers: TimerBoard,
+}
+
+/// A cause that a rule can name.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
+pub struct CauseName {
+    /// Its id.
+    pub cause: Cause,
+    /// Its heading.
+    pub title: Text,
+}
+
+/// Providers, timers and the plugin's settings.
+#[derive(Debug, Clone, PartialEq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Overview {
+    /// The active providers.
+    pub routes: Vec<RouteView>,
+    /// What a route with no policy of its own runs under.
+    pub default_policy: Policy,
+    /// The file that holds the providers' settings.
+    pub file: String,
+    /// Whether there is anything of ours to take out of it.
+    pub can_unpersist: bool,
+    /// The plugin's settings in force.
+    pub settings: Settings,
+    /// What they are when nothing is set.
+    pub defaults: Settings,
+    /// Those that were changed on the page, as dotted paths.
+    pub edited: Vec<String>,
+    /// The codes to offer.
+    pub codes: Vec<String>,
+    /// The causes to offer.
+    pub causes: Vec<CauseName>,
+    /// What is wrong with the config or the state file.
+    pub warnings: Vec<Text>,
+}
+
+fn note(route: &Route, source: Source) -> Option<Text> {
+    if route.namespace.is_none() {
+        return Some(text!("This provider keeps no settings that dsh can edit.", "该提供方没有可由 dsh 编辑的设置。"));
+    }
+    route.own_policy.as_ref()?;
+    match source {
+        Source::Medic => Some(text!(
+            "The strategy is force, so this provider's own policy is set aside.",
+            "当前应用方式为 force，该提供方自己的策略不会生效。"
+        )),
+        _ => route.user[KEY].is_null().then(|| {
+            text!(
+                "This policy comes from a config layer beneath your settings. Saving overrides it.",
+                "此策略来自用户设置之下的配置层，保存后将覆盖它。"
+            )
+        }),
+    }
+}
+
+impl Desk {
+    fn route_view(&self, route: &Route, host: &Host, settings: &Settings) -> RouteView {
+        let plan = host.plan(&route.id, settings);
+        let models = route.value["models"].as_array().into_iter().flatten();
+        RouteView {
+            id: route.id.clone(),
+            name: if route.name.is_empty() { route.id.clone() } else { route.name.clone() },
+            models: models.filter_map(|model| model["id"].as_str().map(String::from)).collect(),
+            source: plan.source,
+            summary: words::summary(&plan.policy),
+            schedule: Schedule::of(&plan, settings),
+            written: route.user[KEY].clone(),
+            persisted: self.entry_held(route).is_some_and(Entry::replaced_something),
+            editable: route.namespace.is_some(),
+            note: note(route, plan.source),
+            timers: host.timers(&route.id, settings).into(),
+            form: route.own_policy.clone().unwrap_or(plan.policy),
+        }
+    }
+
+    /// Providers, timers and the plugin's settings.
+    pub fn overview(&self) -> PageReply {
+        let ((settings, problems), host) = (self.settings(), self.host_for_engine());
+        PageReply::Overview(Box::new(Overview {
+            routes: host.routes.iter().map(|route| self.route_view(route, &host, &settings)).collect(),
+            default_policy: self.default_policy(),
+            file: self.file().into(),
+            can_unpersist: host.routes.iter().any(|route| self.entry(&route.id).is_some()),
+            settings,
+            defaults: Settings::default(),
+            edited: self.live_edits().map(|edit| edit.path.join(".")).collect(),
+            codes: Policy::medic_default().retryable_codes.into_iter().chain(OTHER_CODES.map(String::from)).collect(),
+            causes: Cause::ALL.iter().map(|&cause| CauseName { cause, title: cause.title() }).collect(),
+            warnings: self.trouble.iter().cloned().chain(problems.into_iter().map(|it| it.message)).collect(),
+        }))
+    }
+}

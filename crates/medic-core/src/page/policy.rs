@@ -1,0 +1,83 @@
+//! Saving and removing a provider's `retryPolicy`.
+
+use serde_json::{Value, json};
+
+use super::json::same;
+use super::protocol::Then;
+use super::{Desk, Job, PageReply, Planned, conflict, invalid, refused, words};
+use crate::policy::{Mode, Policy};
+use crate::route::Route;
+use crate::settings::{Problem, parse_policy};
+use crate::text;
+
+pub(super) const KEY: &str = "retryPolicy";
+
+/// A policy as dsh's settings hold it. Every field is given, because dsh checks a policy only after merging it with
+/// the layer beneath, and loses the provider if the result is invalid.
+pub(super) fn as_setting(policy: &Policy) -> Value {
+    let backoff = json!({
+        "initialDelayMs": policy.initial_delay_ms,
+        "maxDelayMs": policy.max_delay_ms,
+        "jitterRatio": policy.jitter_ratio,
+    });
+    match policy.mode {
+        Mode::Always => json!({ "mode": "always", "backoff": backoff }),
+        Mode::Normal => json!({
+            "mode": "normal",
+            "maxRetries": policy.max_retries,
+            "retryableCodes": policy.retryable_codes,
+            "backoff": backoff,
+        }),
+    }
+}
+
+/// Validates a form. Under `always` the count and the codes are disabled, so what they hold can't be an error.
+pub(super) fn read_form(typed: &Value, base: Policy) -> Result<Policy, Vec<Problem>> {
+    let mut typed = typed.clone();
+    if let Some(fields) = typed.as_object_mut().filter(|fields| fields.get("mode").is_some_and(|it| it == "always")) {
+        fields.retain(|key, _| key != "maxRetries" && key != "retryableCodes");
+    }
+    parse_policy(&typed, base)
+}
+
+/// dsh's revision covers a whole namespace and restarts with each boot, so the policy itself is compared.
+fn require_unchanged(route: &Route, seen: &Value) -> Result<(), Box<PageReply>> {
+    if same(&route.user[KEY], seen) {
+        return Ok(());
+    }
+    let now = route.own_policy.as_ref().map_or_else(|| text!("none", "无"), words::summary);
+    Err(conflict(text!(
+        "This policy changed elsewhere while you were editing (now: {now}). Your input is kept: try again to overwrite it.",
+        "在你编辑期间，此策略已在别处被修改（现为：{now}）。你的输入仍保留，再试一次即可覆盖。",
+        now = now
+    )))
+}
+
+impl Desk {
+    /// What a route with no policy of its own runs under.
+    pub(super) fn default_policy(&self) -> Policy {
+        let (settings, _) = self.settings();
+        if settings.recover { settings.policy } else { Policy::dsh_default() }
+    }
+
+    pub(super) fn save_policy(&self, provider: &str, typed: &Value, seen: &Value) -> Planned {
+        let route = self.writable_route(provider)?;
+        let policy = read_form(typed, self.default_policy()).map_err(invalid)?;
+        require_unchanged(route, seen)?;
+        let mut job = Job::done(text!("Saved. It applies from the next request.", "已保存，从下一次请求起生效。"));
+        job.write(route, KEY, as_setting(&policy));
+        Ok(Job { then: Then::Release(route.id.clone()), ..job })
+    }
+
+    pub(super) fn restore_policy(&self, provider: &str, seen: &Value) -> Planned {
+        let route = self.writable_route(provider)?;
+        require_unchanged(route, seen)?;
+        if route.user[KEY].is_null() {
+            let file = self.file();
+            return Err(refused(text!("{file} holds no policy for {provider}.", "{file} 中没有 {provider} 的策略。")));
+        }
+        let mut job = Job::done(text!("Removed. The default applies again.", "已移除，恢复使用默认策略。"));
+        job.write(route, KEY, Value::Null);
+        Ok(Job { then: Then::Release(route.id.clone()), ..job })
+    }
+}

@@ -1,0 +1,67 @@
+//! The contents of the state file. A null `Value` stands for a key that isn't there.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::fix::Fix;
+use crate::policy::Policy;
+
+/// What the plugin remembers of the changes made through it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Saved {
+    /// The plugin's own settings, as edited on the page.
+    pub(super) edits: Vec<Edit>,
+    /// The policies that we wrote, by settings file and then by provider.
+    pub(super) ledger: BTreeMap<String, BTreeMap<String, Entry>>,
+    /// The fixes that can be undone, oldest first.
+    pub(super) fixes: Vec<AppliedFix>,
+}
+
+/// One of the plugin's settings, laid over the row's config.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Edit {
+    pub(super) path: Vec<String>,
+    pub(super) value: Value,
+    /// What the config held when the edit was made. The edit lapses when that changes.
+    pub(super) against: Value,
+}
+
+/// A `retryPolicy` that we wrote.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Entry {
+    /// What it replaced, as the user wrote it.
+    pub(super) before: Value,
+    /// The route's own policy before, resolved. It can come from a layer beneath the user's.
+    pub(super) own_policy: Option<Policy>,
+    /// What dsh is known to have stored.
+    pub(super) written: Value,
+    /// What is about to be written. It is recorded first, so that a crash can't make our policy pass for the user's.
+    pub(super) pending: Value,
+    /// The user has taken it over on the page.
+    pub(super) released: bool,
+}
+
+/// One key that a fix changed.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Swap {
+    pub(super) key: String,
+    pub(super) before: Value,
+    pub(super) after: Value,
+}
+
+/// A fix that was applied.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct AppliedFix {
+    /// The settings file that it went into.
+    pub(super) file: String,
+    /// The changes that were made.
+    pub(super) fix: Fix,
+    /// In the route's section of dsh's settings.
+    pub(super) route: Vec<Swap>,
+    /// In the route's entry under the plugin's `providers`.
+    pub(super) medic: Vec<Swap>,
+}

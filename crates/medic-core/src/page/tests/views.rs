@@ -1,0 +1,76 @@
+use serde_json::{Value, json};
+
+use super::Dsh;
+use crate::cause::Cause;
+use crate::page::{PageReply, Period, Sample, Tally};
+
+#[test]
+fn the_preview_says_how_long_an_outage_a_policy_outlasts() {
+    let dshs_own = json!({ "maxRetries": 5, "initialDelayMs": 500, "maxDelayMs": 10_000 });
+    let endless_count = json!({ "maxRetries": 9_000_000_000_u64, "initialDelayMs": 1, "maxDelayMs": 1 });
+    let cases = [
+        (Some("local"), &dshs_own, json!({}), 5, Some(15_500)),
+        (None, &dshs_own, json!({}), 5, Some(4104)),
+        (Some("local"), &dshs_own, json!({ "maxWaitMs": 4000 }), 3, Some(3500)),
+        (Some("local"), &dshs_own, json!({ "maxWaitMs": 4000, "recover": false }), 5, Some(15_500)),
+        (Some("local"), &dshs_own, json!({ "strategy": "force", "maxRetries": 2 }), 2, Some(2250)),
+        (Some("local"), &endless_count, json!({}), 60, Some(3_600_000)),
+        (Some("local"), &json!({ "maxRetries": 0 }), json!({}), 0, Some(0)),
+        (Some("local"), &json!({ "mode": "always" }), json!({}), 60, None),
+    ];
+    for (provider, policy, config, bars, outlasts_ms) in cases {
+        let reply = Dsh::new(json!({}), config).desk.preview(provider, policy);
+        let PageReply::Schedule(schedule) = reply else { panic!("{reply:?}") };
+        assert_eq!((schedule.delays.len(), schedule.outlasts_ms), (bars, outlasts_ms), "{policy}");
+    }
+}
+
+#[test]
+fn a_logged_rejection_does_not_show_the_key_that_it_echoes() {
+    let card = Dsh::new(json!({}), Value::Null).logged_card("AUTH", "401 Invalid key: house-style-4f9a77c1");
+    assert_eq!((card.verdict.cause, card.note.is_some()), (Cause::Auth, true));
+    assert!(!json!(card).to_string().contains("4f9a77c1"));
+}
+
+#[test]
+fn a_report_names_no_person_host_path_or_session() {
+    let dsh = Dsh::new(json!({ "api": "openai-completions", "baseURL": "https://llm.corp.example/v1" }), Value::Null);
+    let message = "404 no model m for ann@corp.example in org-Ab12Cd34Ef on llm.corp.example, 10.1.2.3 or \
+                   http://127.0.0.1:80\n```\nsee /Users/ann/models and https://wiki.corp.example/x";
+    let report = dsh.logged_card("PI_AI_ERROR", message).report;
+    for report in [&report.en, &report.zh] {
+        for private in ["corp.example", "Ab12Cd34Ef", "10.1.2.3", "/ann", "session-77"] {
+            assert!(!report.contains(private), "{private} is in {report}");
+        }
+        assert!(report.contains("http://127.0.0.1:80") && report.contains("route: local/m"), "{report}");
+        assert_eq!(report.lines().filter(|line| line.starts_with("```")).count(), 2);
+    }
+}
+
+#[test]
+fn health_sets_percentiles_of_successes_against_the_timers() {
+    let now_ms = 1_000_000_000;
+    let mut tally = Tally::new(Period::Day, now_ms);
+    let call = |at_ms, cause, ms| Sample {
+        at_ms,
+        provider: "local",
+        cause,
+        first_byte_ms: Some(ms),
+        longest_silence_ms: Some(ms / 10),
+    };
+    for seconds in 1..=100 {
+        tally.add(call(now_ms, None, seconds * 1000));
+    }
+    for (at_ms, cause) in [(tally.since_ms(), Cause::Dns), (now_ms, Cause::RateLimit), (now_ms + 5, Cause::RateLimit)] {
+        tally.add(call(at_ms, Some(cause), 999_000));
+    }
+    let reply = Dsh::new(json!({ "timeoutMs": 110_000 }), Value::Null).desk.health(tally, &[], Vec::new());
+    let PageReply::Health(health) = reply else { panic!("{reply:?}") };
+    let route = &health.routes[0];
+    let (first_byte, silence) = (route.first_byte.clone().unwrap(), route.silence.clone().unwrap());
+    assert_eq!(first_byte.percentiles.map(|it| it.en), ["50.0 s", "95.0 s", "99.0 s"]);
+    assert_eq!([(first_byte.percent, first_byte.close), (silence.percent, silence.close)], [(90, true), (3, false)]);
+    assert_eq!(route.success_rate, "97%");
+    let ends: Vec<_> = route.causes.iter().map(|it| (it.cause, it.counts[0], it.counts[23])).collect();
+    assert_eq!(ends, [(Cause::RateLimit, 0, 2), (Cause::Dns, 1, 0)]);
+}

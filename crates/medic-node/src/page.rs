@@ -1,0 +1,230 @@
+//! The Web page's requests, and the state file behind them.
+//!
+//! Requests and replies cross as JSON text. A bad request is answered, never thrown: a throw switches the plugin off.
+
+use std::path::Path;
+
+use medic_core::page::{Action, Desk, Job, Mutation, PageReply, PageRequest, Tally, WriteError};
+use medic_core::route::Host;
+use medic_core::text;
+use medic_core::text::Text;
+use medic_store::history::{Error, History};
+use medic_store::state::StateFile;
+use napi::{Either, Result};
+use napi_derive::napi;
+use serde_json::Value;
+
+use crate::answer::Answer;
+use crate::{Medic, failed, from_js, to_js};
+
+/// What the page works from, and the write that is under way.
+pub(crate) struct Page {
+    desk: Desk,
+    file: StateFile,
+    job: Option<Job>,
+    /// What `persist` last asked of dsh in vain. It isn't asked again until it differs.
+    refused: Vec<Mutation>,
+    said_trouble: bool,
+}
+
+fn json(reply: &PageReply) -> String {
+    serde_json::to_string(reply).unwrap_or_default()
+}
+
+fn parse(request: &str) -> std::result::Result<PageRequest, PageReply> {
+    serde_json::from_str(request).map_err(|_| PageReply::Refused {
+        message: text!(
+            "dsh-medic didn't understand the request. If it was just updated, reload the page.",
+            "dsh-medic 无法理解该请求。如果刚刚更新过，请刷新页面。"
+        ),
+    })
+}
+
+impl Page {
+    pub(crate) fn new(config: Value, state_dir: &Path) -> Self {
+        let desk = Desk { config, ..Desk::default() };
+        Self { desk, file: StateFile::in_dir(state_dir), job: None, refused: Vec::new(), said_trouble: false }
+    }
+
+    /// Runs a step, and stores what it changed. Most steps change nothing, and those take no lock.
+    fn change<T>(&mut self, step: impl Fn(&mut Desk) -> T) -> std::result::Result<T, PageReply> {
+        let mut desk = self.desk.clone();
+        let result = step(&mut desk);
+        if desk.saved == self.desk.saved {
+            return Ok(result);
+        }
+        let stored = self.file.update(|saved| {
+            desk.saved.clone_from(saved);
+            let result = step(&mut desk);
+            saved.clone_from(&desk.saved);
+            result
+        });
+        let result = stored.map_err(|error| PageReply::Refused { message: self.file.advice(&error) })?;
+        self.desk = desk;
+        Ok(result)
+    }
+
+    fn plan(&mut self, action: &Action) -> Job {
+        self.change(|desk| desk.plan(action)).unwrap_or_else(Job::replying)
+    }
+
+    fn finish(&mut self, errors: &[WriteError]) -> Result<PageReply> {
+        let job = self.job.take().ok_or_else(|| failed("no write is under way"))?;
+        Ok(self.change(|desk| desk.finish(&job, errors)).unwrap_or_else(|refusal| refusal))
+    }
+}
+
+impl Medic {
+    /// Reads the state file, which other dsh processes write too. If it can't be read, what was read last stands.
+    fn read_state(&mut self) {
+        let page = &mut self.page;
+        let read = page.file.read().map(|saved| page.desk.saved = saved);
+        page.desk.trouble = read.err().map(|error| page.file.advice(&error));
+        if let Some(trouble) = page.desk.trouble.as_ref().filter(|_| !page.said_trouble) {
+            self.engine.say(trouble);
+            page.said_trouble = true;
+        }
+    }
+
+    fn update_engine(&mut self) {
+        let desk = &self.page.desk;
+        self.engine.configure(desk.settings().0);
+        self.engine.set_host(desk.host_for_engine());
+    }
+
+    /// Gives the engine its first settings, and says what is wrong with them.
+    pub(crate) fn load_settings(&mut self) {
+        self.read_state();
+        for problem in self.page.desk.settings().1 {
+            self.engine.say(&problem.message.then(&text!("It is ignored.", "该设置已被忽略。")));
+        }
+        self.update_engine();
+    }
+
+    pub(crate) fn follow_host(&mut self, host: Host) {
+        self.page.desk.host = host;
+        self.read_state();
+        self.update_engine();
+    }
+
+    fn recall(
+        &mut self,
+        view: impl FnOnce(&Desk, &History) -> std::result::Result<PageReply, Error> + Send + 'static,
+    ) -> Result<Answer> {
+        self.exchange_with_history();
+        let desk = self.page.desk.clone();
+        let unreadable = |error: Error| PageReply::Refused {
+            message: text!("The history can't be read: {error}", "无法读取历史记录：{error}"),
+        };
+        Ok(Answer::to(self.history()?, move |history| Ok(json(&view(&desk, history).unwrap_or_else(unreadable)))))
+    }
+
+    fn begin_job(&mut self, job: Job) -> Result<Value> {
+        to_js(&self.page.job.insert(job).mutations)
+    }
+}
+
+#[napi]
+impl Medic {
+    /// Answers a request of any kind but `act`.
+    #[napi(catch_unwind)]
+    pub fn page_view(&mut self, request: String) -> Result<Either<String, Answer>> {
+        let now = self.now();
+        let reply = match parse(&request) {
+            Err(refusal) => refusal,
+            Ok(PageRequest::Act { .. }) => return Err(failed("an action goes to pagePlan")),
+            Ok(PageRequest::Overview) => {
+                self.follow_host(self.page.desk.host.clone());
+                self.page.desk.overview()
+            }
+            Ok(PageRequest::Schedule { provider, policy }) => self.page.desk.preview(provider.as_deref(), &policy),
+            Ok(PageRequest::Wait { session }) => {
+                PageReply::Wait { line: self.engine.wait_of(&session).map(Into::into) }
+            }
+            Ok(PageRequest::RetryNow { session }) => {
+                self.engine.retry_now(&session, now);
+                PageReply::Wait { line: None }
+            }
+            Ok(PageRequest::Card { end }) => {
+                // A card must appear whatever state history is in: the log alone is enough for one.
+                let card = move |desk: &Desk, history: &History| {
+                    Ok(desk.turn_card(&end, history.final_failures(&end.place).unwrap_or_default()))
+                };
+                return self.recall(card).map(Either::B);
+            }
+            Ok(PageRequest::Why { session, at_ms }) => {
+                let cards =
+                    move |desk: &Desk, history: &History| Ok(desk.why_cards(history.failures(&session)?, at_ms));
+                return self.recall(cards).map(Either::B);
+            }
+            Ok(PageRequest::Health { period }) => {
+                let health = move |desk: &Desk, history: &History| {
+                    let mut tally = Tally::new(period, now.epoch_ms);
+                    history.tally(&mut tally)?;
+                    let since_ms = tally.since_ms();
+                    Ok(desk.health(tally, &history.turns_since(since_ms)?, history.latest_failures(since_ms)?))
+                };
+                return self.recall(health).map(Either::B);
+            }
+        };
+        Ok(Either::A(json(&reply)))
+    }
+
+    /// Validates an `act` request and says what to write. `pageFinish` must follow, before any other write begins.
+    #[napi(catch_unwind, ts_return_type = "core.Mutation[]")]
+    pub fn page_plan(&mut self, request: String) -> Result<Value> {
+        let job = match parse(&request) {
+            Ok(PageRequest::Act { action }) => self.page.plan(&action),
+            Ok(_) => return Err(failed("a view goes to pageView")),
+            Err(refusal) => Job::replying(refusal),
+        };
+        self.begin_job(job)
+    }
+
+    /// Takes the errors of the planned writes, and answers the request.
+    #[napi(catch_unwind)]
+    pub fn page_finish(&mut self, #[napi(ts_arg_type = "core.WriteError[]")] errors: Value) -> Result<String> {
+        let reply = self.page.finish(&from_js::<Vec<_>>(errors)?)?;
+        self.update_engine();
+        Ok(json(&reply))
+    }
+
+    /// Whether the policy is to be kept written in dsh's settings.
+    #[napi(catch_unwind)]
+    pub fn persists(&self) -> bool {
+        self.page.desk.persists()
+    }
+
+    /// Says what `persist` has to write. `persistFinish` must follow.
+    #[napi(catch_unwind, ts_return_type = "core.Mutation[]")]
+    pub fn persist_plan(&mut self) -> Result<Value> {
+        let mut job = self.page.plan(&Action::Persist);
+        job.mutations.retain(|mutation| self.page.refused.iter().all(|refused| refused.ops != mutation.ops));
+        self.begin_job(job)
+    }
+
+    /// Takes the errors of those writes, and says in the terminal what came of them.
+    #[napi(catch_unwind)]
+    pub fn persist_finish(&mut self, #[napi(ts_arg_type = "core.WriteError[]")] errors: Value) -> Result<()> {
+        let errors: Vec<WriteError> = from_js(errors)?;
+        let tried = self.page.job.as_ref().map(|job| job.mutations.clone()).unwrap_or_default();
+        let line: Option<Text> = match self.page.finish(&errors)? {
+            PageReply::Done { message } if !tried.is_empty() => Some(message),
+            PageReply::Refused { message } if !tried.is_empty() => {
+                let failed = tried.into_iter().filter(|mutation| errors.iter().any(|error| error.ns == mutation.ns));
+                self.page.refused.extend(failed);
+                Some(message)
+            }
+            PageReply::Refused { message } => {
+                (!std::mem::replace(&mut self.page.said_trouble, true)).then_some(message)
+            }
+            // The change behind a conflict is announced by dsh, which brings us back here.
+            _ => None,
+        };
+        if let Some(line) = line {
+            self.engine.say(&line);
+        }
+        self.update_engine();
+        Ok(())
+    }
+}

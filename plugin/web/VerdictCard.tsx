@@ -1,0 +1,118 @@
+// One failure: its cause, evidence and fix. Whatever a provider wrote arrives here as a string and stays a text node.
+import { useState } from 'react'
+import type { ReactNode } from 'react'
+import type { Card, FixView, Text } from '../core.generated.js'
+import { Button, Outcome, Tag } from './controls.js'
+import type { Label } from './labels.js'
+import { useAction, useWords } from './services.js'
+
+function FixBox({ view: { fix, state, lines } }: { view: FixView }): ReactNode {
+  const { t, say } = useWords()
+  const { run, outcome } = useAction()
+  const applied = state === 'applied'
+  return (
+    <div className="medic-fix" role="group" aria-label={t('change')}>
+      <div className="medic-row">
+        <ul>
+          {lines.map(({ key, from, to }) => (
+            <li key={key}>
+              <code>{key}</code> <span className="medic-dim">{say(from)} →</span> {say(to)}
+            </li>
+          ))}
+        </ul>
+        {state !== 'open' && <span className="medic-success">{t(applied ? 'applied' : 'alreadySet')}</span>}
+        {state !== 'met' && (
+          <Button small {...(!applied && { look: 'primary' })} onClick={() => void run(applied ? { kind: 'undoFix', id: fix.id } : { kind: 'applyFix', fix })}>
+            {t(applied ? 'undo' : 'applyFix')}
+          </Button>
+        )}
+      </div>
+      {outcome?.kind !== 'done' && <Outcome of={outcome} />}
+    </div>
+  )
+}
+
+type CopyState = 'idle' | 'copied' | 'shown'
+
+/** The clipboard is out of reach on a page served over plain HTTP from another machine. The report is then shown. */
+function useCopy(report: string): { state: CopyState; copy: () => Promise<void> } {
+  const [state, setState] = useState<CopyState>('idle')
+  async function copy(): Promise<void> {
+    try {
+      await navigator.clipboard.writeText(report)
+      setState('copied')
+    } catch {
+      setState('shown')
+    }
+  }
+  return { state, copy }
+}
+
+export function VerdictHeading({ card, children }: { card: Card; children?: ReactNode }): ReactNode {
+  const { say } = useWords()
+  const { provider, model } = card.place
+  return (
+    <>
+      <span className="medic-dot" />
+      <strong>{say(card.title)}</strong>
+      {card.tags.map((tag) => (
+        <Tag key={tag.en}>{say(tag)}</Tag>
+      ))}
+      <span className="medic-place">
+        {[provider, model].filter(Boolean).join(' / ')}
+        {children}
+      </span>
+    </>
+  )
+}
+
+/** `children` are further actions, shown before "Copy report". */
+export function VerdictBody({ card, children }: { card: Card; children?: ReactNode }): ReactNode {
+  const { t, say } = useWords()
+  const { state, copy } = useCopy(say(card.report))
+  const rows: [Label, Text | null][] = [
+    ['evidence', card.verdict.evidence],
+    ['fix', card.verdict.fix],
+    ['next', card.next],
+  ]
+  return (
+    <>
+      <p>{say(card.verdict.verdict)}</p>
+      <dl className="medic-facts">
+        {rows.map(
+          ([label, text]) =>
+            text && (
+              <div key={label}>
+                <dt>{t(label)}</dt>
+                <dd>{say(text)}</dd>
+              </div>
+            ),
+        )}
+      </dl>
+      {card.note && <p className="medic-hint">{say(card.note)}</p>}
+      {card.fix && <FixBox view={card.fix} />}
+      <div className="medic-row">
+        {children}
+        <Button small look="quiet" onClick={() => void copy()}>
+          {t('copyReport')}
+        </Button>
+        <span role="status" className="medic-success">
+          {state === 'copied' && t('copied')}
+        </span>
+      </div>
+      {state === 'shown' && <textarea className="medic-input" aria-label={t('report')} readOnly rows={8} value={say(card.report)} onFocus={(event) => event.target.select()} />}
+    </>
+  )
+}
+
+export function VerdictCard({ card, showTurn, children }: { card: Card; showTurn?: boolean; children?: ReactNode }): ReactNode {
+  const { t, say } = useWords()
+  return (
+    <section className="medic medic-card medic-verdict" data-medic-cause={card.verdict.cause} aria-label={say(card.title)}>
+      <div className="medic-row">
+        <VerdictHeading card={card}>{showTurn && ` · ${t('turn', { turn: card.place.turn })}`}</VerdictHeading>
+      </div>
+      <VerdictBody card={card}>{children}</VerdictBody>
+    </section>
+  )
+}

@@ -1,0 +1,58 @@
+// Finds failed turns in the session's log. Nothing of ours is logged, so turns from before the plugin get a card too.
+import type { Failure, Target } from '../../core.generated.js'
+import { OUTSIDE_THE_FOLD } from '../dsh.js'
+import type { Definition, SessionEvent } from '../dsh.js'
+import type { Signal } from '../services.js'
+
+export const TURN_KIND = 'medic-verdict'
+const ROUTE_KIND = 'medic-route'
+/** After dsh's own failure row, which stands at the event, and before the turn's footer at 0.1. */
+const ANCHOR_OFFSET = 0.07
+
+export interface FailedTurn extends Target {
+  turn: number
+  atMs: number
+  failure: Failure | null
+}
+
+/** dsh's chat calls these for every event, so they assume as little as they can about its shape. */
+const dataOf = (event: SessionEvent): SessionEvent['data'] => ({ ...event.data })
+
+/** A turn's end names no route, so the last one announced is remembered. */
+export const routes: Definition<Target> = {
+  kind: ROUTE_KIND,
+  match: (event) => (event.type === 'request/context' ? { id: String(event.seq), role: 'start' } : null),
+  start: (_, { event }) => ({ provider: dataOf(event).provider ?? '', model: dataOf(event).model ?? '' }),
+  update: ({ state }) => state,
+}
+
+export const failedTurns: Definition<FailedTurn> = {
+  kind: TURN_KIND,
+  target: 'chat',
+  match(event) {
+    const ending = event.type === 'turn/end' && dataOf(event).reason?.kind
+    return ending === 'error' || ending === 'max-tokens' ? { id: String(event.seq), role: 'start' } : null
+  },
+  start(_, { event }, reader) {
+    const { turn = 0, reason } = dataOf(event)
+    const route = reader.previous(ROUTE_KIND)?.state as Target | undefined
+    return { provider: '', model: '', ...route, turn, atMs: event.time, failure: reason?.kind === 'error' ? (reason.error ?? { message: '', code: '' }) : null }
+  },
+  update: ({ state }) => state,
+  buildViewNode({ key, id, state, start }) {
+    if (!state || !start) return null
+    const place = { anchorSeq: start.event.seq + ANCHOR_OFFSET, location: start.location ?? { kind: 'unresolved' }, ...OUTSIDE_THE_FOLD }
+    return { key, id, kind: TURN_KIND, target: 'chat', visibility: 'visible', data: state, ...place }
+  },
+}
+
+/** Matches nothing. dsh pushes no event of a plugin's to the browser, so this is how a wait is noticed at once. */
+export const retries = (logged: Signal): Definition<null> => ({
+  kind: 'medic-retry',
+  match(event) {
+    if (event.type === 'llm/retry' || event.type === 'llm/retry-started') queueMicrotask(logged.raise)
+    return null
+  },
+  start: () => null,
+  update: () => null,
+})

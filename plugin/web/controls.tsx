@@ -1,0 +1,176 @@
+// Form controls in the style of dsh's settings. Few of dsh's own are the same from one version to the next.
+import { useId } from 'react'
+import type { ButtonHTMLAttributes, ReactNode } from 'react'
+import type { PageReply, Text } from '../core.generated.js'
+import { useWords } from './services.js'
+
+interface ButtonProps extends ButtonHTMLAttributes<HTMLButtonElement> {
+  look?: 'primary' | 'quiet'
+  small?: boolean
+}
+
+/** A disabled button stays focusable, so that the keyboard doesn't lose its place after a click. */
+export function Button({ look, small, disabled, onClick, ...rest }: ButtonProps): ReactNode {
+  return (
+    <button
+      type="button"
+      className="medic-button"
+      data-look={look}
+      data-small={small}
+      aria-disabled={disabled}
+      onClick={disabled ? (event) => event.preventDefault() : onClick}
+      {...rest}
+    />
+  )
+}
+
+interface FieldProps<Value> {
+  label: string
+  value: Value
+  onChange: (value: Value) => void
+  /** The key in dsh's or the plugin's settings. */
+  name?: string
+  hint?: string
+  problem?: Text | undefined
+  disabled?: boolean
+}
+
+interface ControlAttributes {
+  id: string
+  name: string | undefined
+  disabled: boolean | undefined
+  'aria-invalid': boolean
+  'aria-describedby': string
+}
+
+type FrameProps = Omit<FieldProps<never>, 'value' | 'onChange'> & { children: (attributes: ControlAttributes) => ReactNode }
+
+function Frame({ label, name, hint, problem, disabled, children }: FrameProps): ReactNode {
+  const id = useId()
+  const { say } = useWords()
+  const note = problem ? say(problem) : hint
+  return (
+    <div className="medic-field">
+      <label htmlFor={id} title={name}>
+        {label}
+      </label>
+      {children({ id, name, disabled, 'aria-invalid': Boolean(problem), 'aria-describedby': `${id}-note` })}
+      {note && (
+        <p id={`${id}-note`} className={problem ? 'medic-error' : 'medic-hint'}>
+          {note}
+        </p>
+      )}
+    </div>
+  )
+}
+
+/** Numbers are typed as text too: Rust judges them, and says what is allowed. */
+export function TextField({ value, onChange, placeholder, list, ...frame }: FieldProps<string> & { placeholder?: string; list?: string }): ReactNode {
+  return (
+    <Frame {...frame}>
+      {(attributes) => (
+        <input
+          {...attributes}
+          className="medic-input"
+          autoComplete="off"
+          spellCheck={false}
+          value={value}
+          placeholder={placeholder}
+          list={list}
+          onChange={(event) => onChange(event.target.value)}
+        />
+      )}
+    </Frame>
+  )
+}
+
+export function SelectField<Value extends string>({ value, onChange, options, ...frame }: FieldProps<Value> & { options: [Value, string][] }): ReactNode {
+  // A value from the config may name a provider that isn't active.
+  const all = options.some(([option]) => option === value) ? options : [...options, [value, value]]
+  return (
+    <Frame {...frame}>
+      {(attributes) => (
+        <span className="medic-select">
+          <select {...attributes} className="medic-input" value={value} onChange={(event) => onChange(event.target.value as Value)}>
+            {all.map(([option, text]) => (
+              <option key={option} value={option}>
+                {text}
+              </option>
+            ))}
+          </select>
+        </span>
+      )}
+    </Frame>
+  )
+}
+
+export function Checkbox({ label, value, onChange, name, hint }: Omit<FieldProps<boolean>, 'problem' | 'disabled'>): ReactNode {
+  const id = useId()
+  return (
+    <div className="medic-check">
+      <input id={id} type="checkbox" name={name} checked={value} aria-describedby={hint && `${id}-note`} onChange={(event) => onChange(event.target.checked)} />
+      <div>
+        <label htmlFor={id}>{label}</label>
+        {hint && (
+          <p id={`${id}-note`} className="medic-hint">
+            {hint}
+          </p>
+        )}
+      </div>
+    </div>
+  )
+}
+
+export function Tag({ children }: { children: ReactNode }): ReactNode {
+  return <span className="medic-tag">{children}</span>
+}
+
+export function Warnings({ of }: { of: (Text | null)[] }): ReactNode {
+  const { say } = useWords()
+  return of.map(
+    (warning) =>
+      warning && (
+        <p key={warning.en} className="medic-warning">
+          {say(warning)}
+        </p>
+      ),
+  )
+}
+
+/** What came of an action. */
+export function Outcome({ of }: { of: PageReply | undefined }): ReactNode {
+  const { t, say } = useWords()
+  if (of?.kind === 'done') {
+    return (
+      <p role="status" className="medic-success">
+        {say(of.message)}
+      </p>
+    )
+  }
+  if (of?.kind !== 'invalid' && of?.kind !== 'conflict' && of?.kind !== 'refused') return null
+  return (
+    <p role="alert" className="medic-error">
+      {of.kind === 'invalid' ? t('notSaved', { problem: of.problems.map(({ message }) => say(message)).join(' ') }) : say(of.message)}
+    </p>
+  )
+}
+
+/** Finds what any of these replies says is wrong with a key. */
+export function problemsIn(...replies: (PageReply | undefined)[]): (key: string) => Text | undefined {
+  const problems = replies.flatMap((reply) => (reply?.kind === 'invalid' ? reply.problems : []))
+  return (key: string) => problems.find((problem) => problem.key === key)?.message
+}
+
+export function Time({ ms }: { ms: number }): ReactNode {
+  const { lang } = useWords()
+  return <time dateTime={new Date(ms).toISOString()}>{formatTime(ms, lang)}</time>
+}
+
+const formats = new Map<string, Intl.DateTimeFormat>()
+
+export function formatTime(ms: number, lang: string): string {
+  // Making a format takes far longer than using one.
+  const format = formats.get(lang) ?? new Intl.DateTimeFormat(lang, { month: 'short', day: 'numeric', hour: '2-digit', minute: '2-digit', hourCycle: 'h23' })
+  formats.set(lang, format)
+  return format.format(ms)
+}

@@ -1,0 +1,134 @@
+// What every component works with: the host, the language, and news of changes.
+import { Component, createContext, useContext, useEffect, useRef, useState, useSyncExternalStore } from 'react'
+import type { ComponentType, ReactNode } from 'react'
+import type { Action, PageReply, PageRequest, Text } from '../core.generated.js'
+import { callHost } from './dsh.js'
+import type { Context } from './dsh.js'
+import { NAMESPACE, en, zh } from './labels.js'
+import type { Label } from './labels.js'
+
+/** Tells components that something has happened. */
+export class Signal {
+  #count = 0
+  readonly #listeners = new Set<() => void>()
+
+  readonly count = (): number => this.#count
+
+  readonly subscribe = (listener: () => void): (() => void) => {
+    this.#listeners.add(listener)
+    return () => void this.#listeners.delete(listener)
+  }
+
+  readonly raise = (): void => {
+    this.#count++
+    for (const listener of this.#listeners) listener()
+  }
+}
+
+export class Services {
+  readonly settingsChanged = new Signal()
+  readonly retryLogged = new Signal()
+  readonly ctx: Context
+
+  constructor(ctx: Context) {
+    this.ctx = ctx
+  }
+
+  /** Never rejects: a host that can't be reached is one more refusal. */
+  async ask(request: PageRequest): Promise<PageReply> {
+    try {
+      return (await callHost(this.ctx, request)) as PageReply
+    } catch {
+      return { kind: 'refused', message: { en: en.unreachable, zh: zh.unreachable } }
+    }
+  }
+}
+
+const ServicesContext = createContext<Services | null>(null)
+
+export function useServices(): Services {
+  const services = useContext(ServicesContext)
+  if (!services) throw new Error('dsh-medic: a component was rendered outside `mounted`')
+  return services
+}
+
+interface Words {
+  lang: keyof Text
+  t: (label: Label, values?: Record<string, string | number>) => string
+  say: (text: Text) => string
+}
+
+/** `t` gives a label, and `say` a sentence from Rust, in dsh's current language. */
+export function useWords(): Words {
+  const { locale } = useServices().ctx
+  const [subscribe] = useState(() => (listener: () => void) => locale.subscribe(listener))
+  useSyncExternalStore(subscribe, () => locale.getSnapshot())
+  const t = locale.bind(NAMESPACE)
+  const lang = t('lang') as keyof Text
+  return { t, lang, say: (text) => text[lang] }
+}
+
+/** Asks now, and again when the request or a setting changes. The last reply stays until the next is in. */
+export function useReply(request: PageRequest | null, delayMs = 0): PageReply | undefined {
+  const services = useServices()
+  const changes = useSyncExternalStore(services.settingsChanged.subscribe, services.settingsChanged.count)
+  const [reply, setReply] = useState<PageReply>()
+  const json = request && JSON.stringify(request)
+  useEffect(() => {
+    if (!json) {
+      setReply(undefined)
+      return
+    }
+    let wanted = true
+    const ask = (): void => void services.ask(JSON.parse(json) as PageRequest).then((answer) => wanted && setReply(answer))
+    const timer = delayMs ? setTimeout(ask, delayMs) : (ask(), undefined)
+    return () => {
+      wanted = false
+      clearTimeout(timer)
+    }
+  }, [services, json, changes, delayMs])
+  return json ? reply : undefined
+}
+
+/** Runs one action at a time, and keeps its outcome to show. */
+export function useAction(): { run: (action: Action) => Promise<PageReply | undefined>; outcome: PageReply | undefined; clear: () => void } {
+  const services = useServices()
+  const [outcome, setOutcome] = useState<PageReply>()
+  const busy = useRef(false)
+  async function run(action: Action): Promise<PageReply | undefined> {
+    if (busy.current) return undefined
+    busy.current = true
+    setOutcome(undefined)
+    const reply = await services.ask({ kind: 'act', action })
+    busy.current = false
+    setOutcome(reply)
+    services.settingsChanged.raise()
+    return reply
+  }
+  return { run, outcome, clear: () => setOutcome(undefined) }
+}
+
+class Boundary extends Component<{ children: ReactNode; fallback: ReactNode }, { failed: boolean }> {
+  override state = { failed: false }
+
+  static getDerivedStateFromError(): { failed: boolean } {
+    return { failed: true }
+  }
+
+  override render(): ReactNode {
+    return this.state.failed ? this.props.fallback : this.props.children
+  }
+}
+
+/** A component for one of dsh's slots. If it throws, `Fallback` or nothing takes its place. */
+export function mounted<Props extends object>(services: Services, View: ComponentType<Props>, Fallback?: ComponentType<Props>): (props: Props) => ReactNode {
+  return function Mounted(props: Props): ReactNode {
+    return (
+      <ServicesContext.Provider value={services}>
+        <Boundary fallback={Fallback ? <Fallback {...props} /> : null}>
+          <View {...props} />
+        </Boundary>
+      </ServicesContext.Provider>
+    )
+  }
+}

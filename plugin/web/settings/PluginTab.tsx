@@ -1,0 +1,101 @@
+// The plugin's own settings.
+import type { ReactNode } from 'react'
+import type { Overview, Rule, Settings, Strategy, Target } from '../../core.generated.js'
+import { Button, Checkbox, Outcome, SelectField, TextField, problemsIn } from '../controls.js'
+import { useReply, useWords } from '../services.js'
+import { useDraft } from './draft.js'
+import { FallbackFields, ListEditor, RuleFields } from './lists.js'
+import { PREVIEW_DELAY_MS, PolicyFields, orUnset, policyForm, typedPolicy } from './PolicyFields.js'
+import type { PolicyForm } from './PolicyFields.js'
+import { ScheduleChart } from './ScheduleChart.js'
+
+type Flag = 'recover' | 'stopWhenHopeless' | 'persist'
+type Form = PolicyForm & Pick<Settings, Flag | 'strategy' | 'rules' | 'fallback'> & Record<'maxWaitMs' | 'keep', string>
+
+const STRATEGIES: Strategy[] = ['fill', 'boost', 'force']
+
+export function PluginTab({ overview }: { overview: Overview }): ReactNode {
+  const { t } = useWords()
+  const { settings, defaults, codes, routes, edited } = overview
+  const { edits, seen, outcome, edit, discard, submit } = useDraft<Form, Settings>(overview, (latest) => latest.settings)
+  const form: Form = { ...settings, ...policyForm(settings, codes), maxWaitMs: String(settings.maxWaitMs), keep: String(settings.keep), ...edits }
+  const policy = typedPolicy(form)
+  const preview = useReply({ kind: 'schedule', provider: null, policy }, PREVIEW_DELAY_MS)
+  const problem = problemsIn(outcome, preview)
+
+  function save(): void {
+    const typed = { ...form, ...policy, maxWaitMs: orUnset(form.maxWaitMs), keep: orUnset(form.keep) }
+    const values = Object.fromEntries(Object.entries(typed).filter(([key]) => edits && key in edits))
+    void submit({ kind: 'saveSettings', values, seen })
+  }
+  const flag = (key: Flag): ReactNode => <Checkbox name={key} label={t(key)} hint={t(`${key}.hint`)} value={form[key]} onChange={(on) => edit({ [key]: on })} />
+  const number = (key: 'maxWaitMs' | 'keep'): ReactNode => (
+    <TextField
+      name={key}
+      label={t(key)}
+      value={form[key]}
+      placeholder={String(defaults[key])}
+      hint={t('default', { value: defaults[key] })}
+      problem={problem(key)}
+      onChange={(value) => edit({ [key]: value })}
+    />
+  )
+
+  return (
+    <form
+      className="medic-sections"
+      aria-label={t('plugin')}
+      onSubmit={(event) => {
+        event.preventDefault()
+        save()
+      }}
+    >
+      <div className="medic-form">
+        {flag('recover')}
+        {flag('stopWhenHopeless')}
+        {flag('persist')}
+        <SelectField
+          name="strategy"
+          label={t('strategy')}
+          value={form.strategy}
+          hint={t(`strategy.${form.strategy}.hint`)}
+          options={STRATEGIES.map((strategy) => [strategy, t(`strategy.${strategy}`)])}
+          onChange={(strategy) => edit({ strategy })}
+        />
+        <div className="medic-columns">
+          {number('maxWaitMs')}
+          {number('keep')}
+        </div>
+      </div>
+      <section className="medic-stack" aria-label={t('defaultPolicy')}>
+        <h3>{t('defaultPolicy')}</h3>
+        <div className="medic-editor">
+          <PolicyFields form={form} defaults={defaults} codes={codes} problem={problem} onChange={edit} />
+          <ScheduleChart reply={preview} />
+        </div>
+      </section>
+      <ListEditor<Rule> kind="rules" items={form.rules} blank={{ match: '', cause: 'overloaded' }} onChange={(rules) => edit({ rules })}>
+        {(rule, index, onChange) => <RuleFields rule={rule} overview={overview} problem={(key) => problem(`rules[${index}].${key}`)} onChange={onChange} />}
+      </ListEditor>
+      <ListEditor<Target> kind="fallback" items={form.fallback} blank={{ provider: routes[0]?.id ?? '', model: '' }} onChange={(fallback) => edit({ fallback })}>
+        {(target, index, onChange) => <FallbackFields target={target} routes={routes} problem={(key) => problem(`fallback[${index}].${key}`)} onChange={onChange} />}
+      </ListEditor>
+      <div className="medic-stack">
+        {edited.length > 0 && <p className="medic-hint">{t('edited', { keys: edited.join(', ') })}</p>}
+        <Outcome of={outcome} />
+        <div className="medic-row">
+          <Button look="quiet" disabled={edited.length === 0} onClick={() => void submit({ kind: 'resetSettings' })}>
+            {t('reset')}
+          </Button>
+          <span className="medic-spacer" />
+          <Button disabled={!edits} onClick={discard}>
+            {t('discard')}
+          </Button>
+          <Button type="submit" look="primary" disabled={!edits}>
+            {t('save')}
+          </Button>
+        </div>
+      </div>
+    </form>
+  )
+}

@@ -1,0 +1,44 @@
+import type { ReactNode } from 'react'
+import type { Overview, RouteView } from '../../core.generated.js'
+import { Button, Outcome, problemsIn } from '../controls.js'
+import { useReply, useWords } from '../services.js'
+import { useDraft } from './draft.js'
+import { PREVIEW_DELAY_MS, PolicyFields, policyForm, typedPolicy } from './PolicyFields.js'
+import type { PolicyForm } from './PolicyFields.js'
+import { ScheduleChart } from './ScheduleChart.js'
+
+export function PolicyEditor({ route, overview }: { route: RouteView; overview: Overview }): ReactNode {
+  const { t } = useWords()
+  const provider = route.id
+  const writtenIn = ({ routes }: Overview): unknown => routes.find(({ id }) => id === provider)?.written ?? null
+  const { edits, seen, outcome, edit, discard, submit } = useDraft<PolicyForm, unknown>(overview, writtenIn)
+  const form = { ...policyForm(route.form, overview.codes), ...edits }
+  const policy = typedPolicy(form)
+  const preview = useReply(edits ? { kind: 'schedule', provider, policy } : null, PREVIEW_DELAY_MS)
+  return (
+    <form
+      className="medic-editor"
+      aria-label={t('editProvider', { name: route.name })}
+      onSubmit={(event) => {
+        event.preventDefault()
+        void submit({ kind: 'savePolicy', provider, policy, seen })
+      }}
+    >
+      <PolicyFields form={form} defaults={overview.defaultPolicy} codes={overview.codes} problem={problemsIn(outcome, preview)} onChange={edit} />
+      <ScheduleChart reply={preview ?? { kind: 'schedule', ...route.schedule }} />
+      <Outcome of={outcome} />
+      <div className="medic-row">
+        <Button look="quiet" disabled={route.written === null} onClick={() => void submit({ kind: 'restorePolicy', provider, seen })}>
+          {t('restore')}
+        </Button>
+        <span className="medic-spacer" />
+        <Button disabled={!edits} onClick={discard}>
+          {t('discard')}
+        </Button>
+        <Button type="submit" look="primary">
+          {t('save')}
+        </Button>
+      </div>
+    </form>
+  )
+}

@@ -1,0 +1,86 @@
+import { useState } from 'react'
+import type { ReactNode } from 'react'
+import type { Overview, RouteView, TimerView } from '../../core.generated.js'
+import { Button, Outcome, Tag, Warnings } from '../controls.js'
+import { useAction, useWords } from '../services.js'
+import { PolicyEditor } from './PolicyEditor.js'
+
+function Timers({ timers }: { timers: TimerView[] }): ReactNode {
+  const { t, say } = useWords()
+  return (
+    <ul className="medic-timers" aria-label={t('timers')}>
+      {timers.map(({ key, name, limit, first }) => (
+        <li key={key} data-first={Boolean(first)}>
+          <span className="medic-hint">{say(name)}</span>
+          <span>
+            <strong>{say(limit)}</strong> {first && <em>{say(first)}</em>}
+          </span>
+          <code className="medic-hint">{key}</code>
+        </li>
+      ))}
+    </ul>
+  )
+}
+
+function ProviderRow({ route, overview }: { route: RouteView; overview: Overview }): ReactNode {
+  const { t, say } = useWords()
+  const [open, setOpen] = useState(false)
+  return (
+    <li className="medic-card" data-medic-provider={route.id} aria-label={route.name}>
+      <div>
+        <div className="medic-row">
+          <h3>{route.name}</h3>
+          {route.name !== route.id && <span className="medic-hint">{route.id}</span>}
+          <Tag>{t(`source.${route.source}`)}</Tag>
+          {route.persisted && <Tag>{t('persisted')}</Tag>}
+          <span className="medic-spacer" />
+          {route.editable && (
+            <Button small aria-expanded={open} aria-label={t(open ? 'closeProvider' : 'editProvider', { name: route.name })} onClick={() => setOpen(!open)}>
+              {t(open ? 'close' : 'edit')}
+            </Button>
+          )}
+        </div>
+        <p className="medic-dim">{say(route.summary)}</p>
+      </div>
+      <Warnings of={[route.note]} />
+      {open && <PolicyEditor route={route} overview={overview} />}
+      <Timers timers={route.timers.timers} />
+      <Warnings of={route.timers.warnings} />
+    </li>
+  )
+}
+
+function Persist({ overview }: { overview: Overview }): ReactNode {
+  const { t } = useWords()
+  const { run, outcome } = useAction()
+  return (
+    <section className="medic-stack" aria-label={t('persistTitle')}>
+      <h3>{t('persistTitle')}</h3>
+      <p className="medic-hint">{t('persistIntro', { file: overview.file, strategy: overview.settings.strategy })}</p>
+      <div className="medic-row">
+        <Button small onClick={() => void run({ kind: 'persist' })}>
+          {t('persistNow')}
+        </Button>
+        <Button small disabled={!overview.canUnpersist} onClick={() => void run({ kind: 'unpersist' })}>
+          {t('unpersist')}
+        </Button>
+      </div>
+      <Outcome of={outcome} />
+    </section>
+  )
+}
+
+export function ProvidersTab({ overview }: { overview: Overview }): ReactNode {
+  const { t } = useWords()
+  if (overview.routes.length === 0) return <p className="medic-dim">{t('noProviders')}</p>
+  return (
+    <div className="medic-sections">
+      <ul className="medic-stack">
+        {overview.routes.map((route) => (
+          <ProviderRow key={route.id} route={route} overview={overview} />
+        ))}
+      </ul>
+      <Persist overview={overview} />
+    </div>
+  )
+}

@@ -1,0 +1,88 @@
+import { useId, useRef, useState } from 'react'
+import type { KeyboardEvent, ReactNode } from 'react'
+import type { Overview } from '../../core.generated.js'
+import { Button, Outcome, Warnings } from '../controls.js'
+import { useReply, useServices, useWords } from '../services.js'
+import { HealthTab } from './HealthTab.js'
+import { PluginTab } from './PluginTab.js'
+import { ProvidersTab } from './ProvidersTab.js'
+
+const TABS = [
+  ['providers', ProvidersTab],
+  ['health', HealthTab],
+  ['plugin', PluginTab],
+] as const
+
+function Tabs({ overview }: { overview: Overview }): ReactNode {
+  const { t } = useWords()
+  const id = useId()
+  const [active, setActive] = useState(0)
+  function onKeyDown(event: KeyboardEvent<HTMLElement>): void {
+    const moves: Record<string, number> = { ArrowLeft: active - 1, ArrowRight: active + 1, Home: 0, End: -1 }
+    const move = moves[event.key]
+    if (move === undefined) return
+    event.preventDefault()
+    const next = (move + TABS.length) % TABS.length
+    setActive(next)
+    event.currentTarget.querySelectorAll('button')[next]?.focus()
+  }
+  return (
+    <>
+      <div role="tablist" className="medic-tabs" aria-label={t('title')} onKeyDown={onKeyDown}>
+        {TABS.map(([name], index) => (
+          <button
+            key={name}
+            type="button"
+            role="tab"
+            id={`${id}-${name}`}
+            aria-controls={`${id}-${name}-panel`}
+            aria-selected={index === active}
+            tabIndex={index === active ? 0 : -1}
+            onClick={() => setActive(index)}
+          >
+            {t(name)}
+          </button>
+        ))}
+      </div>
+      {TABS.map(([name, Panel], index) => (
+        <div key={name} role="tabpanel" id={`${id}-${name}-panel`} aria-labelledby={`${id}-${name}`} hidden={index !== active}>
+          {/* A hidden form keeps its input. History is read only while it is shown. */}
+          {(index === active || name !== 'health') && <Panel overview={overview} />}
+        </div>
+      ))}
+    </>
+  )
+}
+
+export function SettingsPage(): ReactNode {
+  const { t } = useWords()
+  const { settingsChanged } = useServices()
+  const reply = useReply({ kind: 'overview' })
+  // The forms outlive a moment in which the host can't be reached.
+  const overview = useRef<Overview>()
+  if (reply?.kind === 'overview') overview.current = reply
+  return (
+    <div className="medic medic-page">
+      <h2>{t('title')}</h2>
+      <p className="medic-intro">{t('intro')}</p>
+      {reply?.kind === 'refused' && (
+        <div className="medic-row">
+          <Outcome of={reply} />
+          <Button small onClick={settingsChanged.raise}>
+            {t('tryAgain')}
+          </Button>
+        </div>
+      )}
+      <Warnings of={overview.current?.warnings ?? []} />
+      {overview.current && <Tabs overview={overview.current} />}
+    </div>
+  )
+}
+
+export function BrokenPage(): ReactNode {
+  return (
+    <p role="alert" className="medic medic-error">
+      {useWords().t('broken')}
+    </p>
+  )
+}

@@ -1,0 +1,45 @@
+import { useState } from 'react'
+import type { Action, Overview, PageReply } from '../../core.generated.js'
+import { useAction, useServices } from '../services.js'
+
+interface Draft<Form, Seen> {
+  /** Absent until the user types. */
+  edits: Partial<Form> | undefined
+  seen: Seen
+  outcome: PageReply | undefined
+  edit: (edits: Partial<Form>) => void
+  discard: () => void
+  submit: (change: Action) => Promise<void>
+}
+
+/**
+ * What the user has typed over a form, and what the form was filled from when they began.
+ * Until they type, the form follows the settings. Their input goes only once it is saved or discarded.
+ */
+export function useDraft<Form extends object, Seen>(overview: Overview, seenIn: (overview: Overview) => Seen): Draft<Form, Seen> {
+  const services = useServices()
+  const action = useAction()
+  const [draft, setDraft] = useState<{ edits: Partial<Form>; seen: Seen }>()
+  const seen = draft ? draft.seen : seenIn(overview)
+
+  function edit(edits: Partial<Form>): void {
+    action.clear()
+    setDraft((before) => ({ seen, edits: { ...before?.edits, ...edits } }))
+  }
+
+  function discard(): void {
+    action.clear()
+    setDraft(undefined)
+  }
+
+  async function submit(change: Action): Promise<void> {
+    const reply = await action.run(change)
+    if (reply?.kind === 'done') setDraft(undefined)
+    if (reply?.kind !== 'conflict') return
+    // The user has now been told of the other edit, so their next try may overwrite it.
+    const latest = await services.ask({ kind: 'overview' })
+    if (latest.kind === 'overview') setDraft((before) => before && { ...before, seen: seenIn(latest) })
+  }
+
+  return { edits: draft?.edits, seen, outcome: action.outcome, edit, discard, submit }
+}

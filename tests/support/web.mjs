@@ -1,0 +1,153 @@
+// Runs real `dsh web` and drives it with Chromium, which can reach loopback only.
+import fs from 'node:fs'
+import path from 'node:path'
+import { chromium } from 'playwright-core'
+import YAML from 'yaml'
+import { Dsh } from './dsh.mjs'
+import { NEW } from './hosts.mjs'
+
+const BROWSERS = ['chromium', 'chromium-browser', 'google-chrome', 'chrome.exe']
+const CHROMIUM_FLAGS = [
+  '--disable-background-networking',
+  '--disable-component-update',
+  '--disable-sync',
+  '--disable-quic',
+  '--no-first-run',
+  '--no-proxy-server',
+  '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
+]
+const ANALYTICS_ROWS = ['desktop-product-telemetry', 'product-analytics', 'session-telemetry-otel']
+const PATIENCE_MS = 30_000
+const SERVER_LIMIT_MS = 600_000
+
+export function launchBrowser() {
+  const onPath = process.env.PATH.split(path.delimiter).flatMap((dir) => BROWSERS.map((name) => path.join(dir, name)))
+  const executablePath = process.env.CHROMIUM_PATH ?? onPath.find((file) => fs.existsSync(file))
+  if (!executablePath) throw new Error('The Web tests need Chromium: put it on PATH, or set CHROMIUM_PATH.')
+  return chromium.launch({ executablePath, args: CHROMIUM_FLAGS })
+}
+
+/** The web profile, with its welcome notice dismissed. It takes the options of `Dsh`. */
+export class DshWeb extends Dsh {
+  constructor({ version, plugin, env, settings, rows = [], ...rest }) {
+    super({ version, plugin, env, profile: 'web' })
+    const ownRows = [...ANALYTICS_ROWS.map((id) => ({ id, disabled: true })), { id: 'workspace-controller', config: { documentsDirectory: this.cwd } }]
+    const welcomed =
+      version === NEW ? { 'ui-settings-general': { welcomeNoticeVersion: '2026-09-28.1' } } : { 'ui-onboarding': { welcomeNoticeVersion: '2026-08-13.1' } }
+    this.configure({ ...rest, settings: { ...welcomed, ...settings }, rows: version === NEW ? [...ownRows, ...rows] : rows })
+  }
+
+  async serve() {
+    this.server = this.start(['--no-open', '--port', '0'], { limitMs: SERVER_LIMIT_MS })
+    ;[, this.url] = await this.server.until(/(http:\/\/127\.0\.0\.1:\S+)\s/)
+    this.origin = new URL(this.url).origin
+    // Later versions make a first workspace themselves.
+    if (this.version !== NEW) await this.post('/api', 'workspace.create', { path: this.cwd })
+    return this
+  }
+
+  stop() {
+    return this.server?.stop()
+  }
+
+  /** Posts what dsh's own client would. */
+  post(channel, method, payload, headers = {}) {
+    const body = JSON.stringify({ type: 'client-request', rpcId: crypto.randomUUID(), method, payload })
+    return fetch(`${this.origin}${channel}/${method}`, { method: 'POST', body, headers: { 'content-type': 'application/json', ...headers } })
+  }
+
+  /** Posts a request to the plugin from outside the page. */
+  postToPlugin(request, headers) {
+    return this.version === NEW ? this.post('/api', 'medic/page', request, headers) : this.post('/medic', 'page', request, headers)
+  }
+
+  async open(browser, options = {}) {
+    const context = await browser.newContext({ viewport: { width: 1280, height: 900 }, locale: 'en-US', ...options })
+    context.setDefaultTimeout(PATIENCE_MS)
+    await context.grantPermissions(['clipboard-read', 'clipboard-write'])
+    // dsh 0.2 won't connect on a machine that has no network interface.
+    await context.addInitScript('Object.defineProperty(navigator, "onLine", { value: true })')
+    const tab = new Tab(await context.newPage(), this.version)
+    await options.prepare?.(tab.page)
+    await tab.page.goto(this.url)
+    await tab.composer.waitFor()
+    return tab
+  }
+}
+
+function sectionIn(document, dsh, provider) {
+  const [namespace, ...inside] = provider === 'deepseek-official' ? ['llm-deepseek'] : ['llm-pi-ai', 'providers', provider]
+  if (dsh.version !== NEW) return [namespace, ...inside]
+  return [document.toJS().findLastIndex((row) => row.id === namespace), 'config', ...inside]
+}
+
+/** A provider's section, as the settings file has it. */
+export function written(dsh, provider) {
+  const document = YAML.parseDocument(fs.readFileSync(dsh.settingsFile, 'utf8'))
+  return sectionIn(document, dsh, provider).reduce((node, key) => node?.[key], document.toJS()) ?? {}
+}
+
+/** Sets a key of a provider in the settings file, as an editor would. `undefined` removes it. */
+export function handEdit(dsh, provider, key, value) {
+  const document = YAML.parseDocument(fs.readFileSync(dsh.settingsFile, 'utf8'))
+  const at = [...sectionIn(document, dsh, provider), key]
+  if (value === undefined) document.deleteIn(at)
+  else document.setIn(at, value)
+  fs.writeFileSync(dsh.settingsFile, document.toString())
+}
+
+/** dsh's page, in either language. */
+class Tab {
+  constructor(page, version) {
+    Object.assign(this, { page, version, errors: [] })
+    page.on('pageerror', (error) => this.errors.push(error.message))
+    this.composer = page.locator(version === NEW ? '[contenteditable=true][role=textbox]' : 'textarea:enabled:not([readonly])').first()
+    this.settings = page.locator('.medic-page')
+    this.cards = page.locator('[data-chat-flow-kind=medic-verdict] [data-medic-cause]')
+    this.whyCards = page.locator('[data-chat-flow-kind=command] [data-medic-cause]')
+  }
+
+  async send(text) {
+    await this.composer.fill(text)
+    await this.composer.press('Enter')
+  }
+
+  async newSession() {
+    await this.page.getByRole('button', { name: /^(New session|新建会话)$/i }).last().click()
+    await this.page.locator('[data-chat-flow-kind]').first().waitFor({ state: 'detached' })
+  }
+
+  async openDshSettings() {
+    const name = /^(Settings|设置)/
+    if (this.version === NEW) await this.page.getByRole('button', { name: /^(Account menu|账[号户]菜单)$/ }).click()
+    await this.page.getByRole(this.version === NEW ? 'menuitem' : 'button', { name }).click()
+    return this.page.getByRole('dialog').getByRole('button', { name: /^(Model Retry Policy|模型重试策略)$/ })
+  }
+
+  /** Opens the plugin's page, at a tab if one is named. */
+  async openSettings(tab) {
+    await (await this.openDshSettings()).click()
+    await this.settings.getByRole('tablist').waitFor()
+    if (tab) await this.settings.getByRole('tab', { name: tab }).click()
+    return this.settings
+  }
+
+  async closeSettings() {
+    await this.page.keyboard.press('Escape')
+    await this.settings.waitFor({ state: 'detached' })
+  }
+
+  provider(id) {
+    return this.settings.locator(`[data-medic-provider="${id}"]`)
+  }
+
+  /** Opens a provider's form, and returns its row. */
+  async edit(id) {
+    await this.provider(id).getByRole('button', { expanded: false }).click()
+    return this.provider(id)
+  }
+
+  close() {
+    return this.page.context().close()
+  }
+}
