@@ -121,6 +121,10 @@ impl Body {
                     messages.push(message);
                 }
             }
+            // Xiaomi's message is always "Param Incorrect", and its `param` is the explanation.
+            Value::String(text) if key == "param" && text.split(' ').count() > 2 && messages.len() < MAX_PARTS => {
+                messages.push(without_echo(text).to_owned());
+            }
             Value::String(text) => self.keep_field(key, text),
             Value::Number(_) | Value::Bool(_) => self.keep_field(key, &value.to_string()),
             _ => {}
@@ -194,8 +198,12 @@ fn without_echo(text: &str) -> &str {
     text[..end.unwrap_or(text.len())].trim_end()
 }
 
-/// A status in prose, such as `upstream returned 503`.
+/// A status in prose, such as `upstream returned 503` or DashScope's `<503>`.
 fn quoted_status(message: &str) -> Option<u16> {
+    let mut bracketed = message.split('<').skip(1).filter_map(|rest| error_status(rest.split_once('>')?.0));
+    if let Some(status) = bracketed.next() {
+        return Some(status);
+    }
     let words = Words::without_links(message);
     let text = words.as_str();
     text.match_indices(' ').find_map(|(at, _)| {

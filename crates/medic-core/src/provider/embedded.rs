@@ -97,6 +97,8 @@ fn is_error(event: &Value) -> bool {
         || matches!(event["type"].as_str(), Some("error" | "response.failed" | "response.error"))
         || event["object"] == "error"
         || is_failure_code(&event["base_resp"]["status_code"])
+        || is_failure_code(&event["header"]["code"])
+        || is_filled(&event["errors"]["message"])
         || (!is_output && (event["detail"].is_string() || explains && (has_failed || event["success"] == false)))
 }
 

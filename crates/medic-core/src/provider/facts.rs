@@ -34,7 +34,7 @@ impl<'a> Facts<'a> {
         let header_codes = CODE_HEADERS.into_iter().filter_map(header).filter_map(|code| code.split(':').next());
         let codes = body.codes().chain(body.values(LIMIT_FIELDS)).chain(header_codes);
         let codes = codes.fold(Words::default(), |codes, code| codes.and(&Words::new(code)));
-        let words = Words::without_links(&body.message).and(&codes);
+        let words = Words::by_sentence(&body.message).and(&codes);
         let sender = head(reply.sender, MAX_MESSAGE_BYTES).to_ascii_lowercase();
         let now_ms = wait::now_ms(reply);
         Self {

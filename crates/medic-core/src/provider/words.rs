@@ -4,12 +4,21 @@
 
 /// How far apart, in bytes, the parts of `a .. b` may be.
 const MAX_GAP_BYTES: usize = 72;
+/// The same for two classes of words, which meet by chance more often than two phrases do.
+const MAX_CLASS_GAP_BYTES: usize = 40;
+/// Bounds the work on a message that repeats one word.
+const MAX_CLASS_MATCHES: usize = 16;
+const OPENING_WORDS: usize = 16;
 
 /// Lower-case words with one space between them.
 ///
 /// `RateLimit`, `rate_limit` and `rate-limit` all read `rate limit`, and `isn't` reads `is not`.
 #[derive(Debug, Default)]
-pub(super) struct Words(String);
+pub(super) struct Words {
+    text: String,
+    /// A bit for each way that a word here begins. It rules out most phrases without a search.
+    openings: [u64; OPENING_WORDS],
+}
 
 impl Words {
     pub(super) fn new(text: &str) -> Self {
@@ -28,28 +37,40 @@ impl Words {
             }
             previous = letter;
         }
-        Self(words)
+        let mut openings = [0; OPENING_WORDS];
+        let bytes = words.as_bytes();
+        for at in (0..bytes.len()).filter(|&at| at == 0 || !bytes[at - 1].is_ascii_alphanumeric()) {
+            if let Some((word, bit)) = opening(&bytes[at..]) {
+                openings[word] |= bit;
+            }
+        }
+        Self { text: words, openings }
     }
 
     /// The words of `text` outside its links, whose paths (`/billing`, `/rate-limits`) explain nothing.
     pub(super) fn without_links(text: &str) -> Self {
-        let mut parts = text.split("://");
-        let mut prose = parts.next().unwrap_or_default().to_owned();
-        for part in parts {
-            prose.push_str(part.trim_start_matches(|letter: char| letter.is_ascii_graphic()));
-        }
-        Self::new(&prose)
+        Self::new(&prose(text))
+    }
+
+    /// The same, but no phrase matches across the end of a sentence, after which providers go on to advice.
+    pub(super) fn by_sentence(text: &str) -> Self {
+        let prose = prose(text);
+        let sentences = prose.split(". ").flat_map(|part| part.split(['。', '！']));
+        sentences.fold(Self::default(), |words, sentence| words.and(&Self::new(sentence)))
     }
 
     /// Appends unrelated words. No phrase matches across the join.
     pub(super) fn and(mut self, other: &Self) -> Self {
-        self.0.push('\n');
-        self.0.push_str(&other.0);
+        self.text.push('\n');
+        self.text.push_str(&other.text);
+        for (ours, theirs) in self.openings.iter_mut().zip(other.openings) {
+            *ours |= theirs;
+        }
         self
     }
 
     pub(super) fn as_str(&self) -> &str {
-        &self.0
+        &self.text
     }
 
     /// Whether any of the `|`-separated phrases occurs.
@@ -57,7 +78,15 @@ impl Words {
     /// Phrases match whole words, so digits never match inside a longer number. `exceed*` matches any ending, and
     /// `model .. not found` allows a few words between its parts. Chinese matches anywhere.
     pub(super) fn has(&self, phrases: &str) -> bool {
-        !self.0.is_empty() && phrases.split('|').any(|phrase| self.find(phrase).is_some())
+        !self.text.is_empty() && phrases.split('|').any(|phrase| self.find(phrase).is_some())
+    }
+
+    /// Whether a phrase of each class occurs, in this order and close together. These phrases can't have gaps.
+    pub(super) fn has_in_order(&self, classes: &[&str]) -> bool {
+        let Some((first, rest)) = classes.split_first() else { return false };
+        let present = first.split('|').filter(|phrase| self.may_have(phrase));
+        let ends = present.flat_map(|phrase| self.spans(phrase, 0, self.text.len())).map(|(_, end)| end);
+        ends.take(MAX_CLASS_MATCHES).any(|end| self.is_followed_by(rest, end))
     }
 
     /// Where the earliest of the phrases begins.
@@ -67,36 +96,74 @@ impl Words {
 
     /// Whether the text ends with one of the phrases, which must be plain.
     pub(super) fn ends_with(&self, phrases: &str) -> bool {
-        phrases.split('|').any(|phrase| self.0.ends_with(phrase) && self.is_word_edge(self.0.len() - phrase.len()))
+        phrases
+            .split('|')
+            .any(|phrase| self.text.ends_with(phrase) && self.is_word_edge(self.text.len() - phrase.len()))
+    }
+
+    fn may_have(&self, phrase: &str) -> bool {
+        match opening(phrase.as_bytes()) {
+            Some((word, bit)) => self.openings[word] & bit != 0,
+            None => true,
+        }
     }
 
     fn find(&self, phrase: &str) -> Option<usize> {
-        let (first, rest) = split_at_gap(phrase);
-        // Nearly every phrase is absent, and `contains` says so without building a searcher.
-        if !self.0.contains(first.trim_end_matches('*')) {
+        if !self.may_have(phrase) {
             return None;
         }
-        self.spans(first, 0, self.0.len()).find(|&(_, end)| self.continues(rest, end)).map(|(start, _)| start)
+        let (first, rest) = split_at_gap(phrase);
+        self.spans(first, 0, self.text.len()).find(|&(_, end)| self.continues(rest, end)).map(|(start, _)| start)
     }
 
     fn continues(&self, phrase: Option<&str>, from: usize) -> bool {
         let Some((part, rest)) = phrase.map(split_at_gap) else { return true };
-        let reach = super::head(&self.0[from..], MAX_GAP_BYTES + part.len());
-        self.spans(part, from, reach.find('\n').unwrap_or(reach.len())).any(|(_, end)| self.continues(rest, end))
+        self.ends_within(part, from, MAX_GAP_BYTES).any(|end| self.continues(rest, end))
+    }
+
+    fn is_followed_by(&self, classes: &[&str], from: usize) -> bool {
+        let Some((class, rest)) = classes.split_first() else { return true };
+        let mut ends = class
+            .split('|')
+            .filter(|phrase| self.may_have(phrase))
+            .flat_map(|phrase| self.ends_within(phrase, from, MAX_CLASS_GAP_BYTES));
+        ends.any(|end| self.is_followed_by(rest, end))
+    }
+
+    /// Where `part` ends, each time that it begins at most `gap` bytes after `from` in the same sentence.
+    fn ends_within<'a>(&'a self, part: &'a str, from: usize, gap: usize) -> impl Iterator<Item = usize> + 'a {
+        let reach = super::head(&self.text[from..], gap + part.len());
+        self.spans(part, from, reach.find('\n').unwrap_or(reach.len())).map(|(_, end)| end)
     }
 
     fn spans<'a>(&'a self, part: &'a str, from: usize, reach: usize) -> impl Iterator<Item = (usize, usize)> + 'a {
         let stem = part.trim_end_matches('*');
-        super::head(&self.0[from..], reach)
+        super::head(&self.text[from..], reach)
             .match_indices(stem)
             .map(move |(at, _)| (from + at, from + at + stem.len()))
             .filter(move |&(start, end)| self.is_word_edge(start) && (stem != part || self.is_word_edge(end)))
     }
 
     fn is_word_edge(&self, at: usize) -> bool {
-        let bytes = self.0.as_bytes();
+        let bytes = self.text.as_bytes();
         at == 0 || !bytes[at - 1].is_ascii_alphanumeric() || !bytes.get(at).is_some_and(u8::is_ascii_alphanumeric)
     }
+}
+
+/// The bit for the first three bytes, unless they reach past the first word.
+fn opening(bytes: &[u8]) -> Option<(usize, u64)> {
+    let &[first, second @ b'0'..=u8::MAX, third @ b'0'..=u8::MAX, ..] = bytes else { return None };
+    let hash = first as usize * 961 + second as usize * 31 + third as usize;
+    Some((hash / 64 % OPENING_WORDS, 1 << (hash % 64)))
+}
+
+fn prose(text: &str) -> String {
+    let mut parts = text.split("://");
+    let mut prose = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        prose.push_str(part.trim_start_matches(|letter: char| letter.is_ascii_graphic()));
+    }
+    prose
 }
 
 fn split_at_gap(phrase: &str) -> (&str, Option<&str>) {
@@ -131,6 +198,20 @@ mod tests {
     #[test]
     fn a_gap_is_only_a_few_words_long() {
         assert!(!Words::new(&format!("model {}not found", "word ".repeat(20))).has("model .. not found"));
+    }
+
+    #[test]
+    fn classes_match_in_order_within_one_sentence() {
+        let cases = [
+            ("Your wallet is now empty", true),
+            ("账户余额已经不足", true),
+            ("Empty wallet", false),
+            ("Check your wallet. The prompt is empty", false),
+            ("The wallet service answered that the list of messages you sent is empty", false),
+        ];
+        for (text, expected) in cases {
+            assert_eq!(Words::by_sentence(text).has_in_order(&["wallet|余额", "empty|不足"]), expected, "{text}");
+        }
     }
 
     #[test]

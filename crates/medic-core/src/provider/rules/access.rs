@@ -1,34 +1,44 @@
 //! Who is asking, and what they may use.
 
-use super::Test::{Is, Lacks, Says};
-use super::{Rule, is_refusal};
+use super::Test::{Is, Lacks, Near, Says, Status, Then};
+use super::{QIANFAN_CODES, Rule, TENCENT_CODES, is_about_the_caller, is_refusal};
 use crate::cause::Cause::{Auth, Permission};
 use crate::provider::advice;
+use crate::provider::facts::Facts;
 
 const REGION: &str = "unsupported countr*|unsupported region|location is not supported|territory not supported|\
     not available in your region|not available in your country|not supported in your region|\
-    check your network settings|request not allowed|所在地区|所在的地区|地区不支持|地区不可用";
+    check your network settings|request not allowed|not available in your location|region .. not supported|\
+    country .. not supported|region restrict*|geo block*|restricted region|所在地区|所在的地区|地区不支持|地区不可用|\
+    地区限制|区域限制|当前地区";
 const NOT_ACTIVATED: &str = "not activated|model not open|unpurchased|use case details|not purchased|terms acceptance|\
-    未开通|尚未开通";
+    service not open|not subscribed|未开通|尚未开通|未订阅|未激活|未订购|未购买";
 const NOT_ENTITLED: &str = "extra usage is required|usage credits .. required|usage not included|plan .. not include|\
     plan .. not yet include|not included in your|plan not support*|not .. available for this subscription|\
-    not available on the free|not available on your .. plan|requires a subscription|no active subscription|\
-    not eligible|must be verified|only authorized for use|only available for coding agents|with a chat gpt account|\
-    not allowed to access|not allowed for your|not have access to model|operation not allowed|model access denied|\
-    account .. suspended|account .. banned|account .. deactivated|account .. disabled|account .. locked|\
-    organization .. disabled|organization .. restricted|user .. banned|no auth error|not allowed for this|\
-    can only be used|bind your|unauthorized client|client not allowed|restricted to|only available to|\
-    requires .. plan|lacks the required|allowance for model|not authorized to perform|not authorized for|not entitled|\
-    model .. not enabled|not whitelisted|insufficient permission*|missing scope*|暂未开放|无权访问|无权使用|无权限|\
-    没有权限|实名|封禁|被锁定|白名单";
-const NOT_ABOUT_ENTITLEMENT: &str = "temporar*|upstream|rate limit exceeded|parameter|tool*|不存在|暂时";
-const BAD_KEY: &str = "invalid .. api key|invalid apikey|incorrect api key|valid api key|api key .. invalid|\
-    api key .. not valid|api key .. incorrect|api key .. expired|api key .. revoked|api key .. disabled|\
-    api key .. leaked|api key not found|api key is missing|api key is required|missing .. api key|no api key|\
-    wrong api key|invalid access token|access token invalid|invalid bearer token|token .. expired|token .. revoked|\
-    expired token|security token .. invalid|invalid authentication|invalid credentials|bad credentials|\
-    authorization header|invalid subscription key|unrecognized client|request signature .. not match|无效的令牌|\
-    令牌无效|令牌已过期|未提供令牌|密钥无效|无效的密钥|身份验证失败|认证失败|鉴权失败";
+    not available on the free|not available on your .. plan|not eligible|must be verified|only authorized for use|\
+    only available for coding agents|with a chat gpt account|not allowed to access|not allowed for your|\
+    not have access to model|operation not allowed|model access denied|user .. banned|no auth error|\
+    not allowed for this|can only be used|bind your|unauthorized client|client not allowed|restricted to|\
+    only available to|requires .. plan|lacks the required|allowance for model|not authorized to perform|\
+    not authorized for|not entitled|model .. not enabled|not whitelisted|insufficient permission*|missing scope*|\
+    plan limited|invalid account status|requires verification|verify your .. account|real name|\
+    requires .. subscription|no active .. subscription|no active .. plan|no valid .. subscription|暂未开放|无权访问|\
+    无权使用|无权限|没有权限|实名|封禁|白名单|没有 .. 有效 .. 订阅|无有效订阅|无有效套餐";
+const NOT_ABOUT_ENTITLEMENT: &str = "temporar*|upstream|rate limit exceeded|parameter|tool*|rate limited|\
+    too many requests|per min*|不存在|暂时|频繁|频率";
+const ACCOUNT: &str = "account|organization|workspace|账号|账户|帐号|用户";
+const BARRED: &str = "suspended|banned|deactivated|disabled|locked|terminated|inactive|not active|frozen|restricted|\
+    禁用|锁定|冻结|停用|注销|状态异常";
+const PLAN: &str = "plan|plans|subscription|tier|membership|套餐|订阅|会员";
+const EXCLUDES: &str = "not include*|not support*|not available|not allowed|unavailable|require*|only available|\
+    is missing|不支持|不包含|未包含|仅限|仅对";
+const KEY: &str = "api key|apikey|api token|access key|access token|auth token|bearer token|subscription key|\
+    security token|credential*|jwt|密钥|秘钥|令牌|凭证";
+const REJECTED: &str = "invalid|not valid|incorrect|wrong|malformed|expired|revoked|disabled|deleted|leaked|missing|\
+    required|not provided|not found|not exist|无效|错误|不正确|过期|失效|不存在|禁用|未提供|缺少";
+const BAD_KEY: &str = "invalid .. api key|valid api key|no api key|token .. expired|token .. revoked|expired token|\
+    invalid authentication|bad credentials|authorization header|unrecognized client|request signature .. not match|\
+    身份验证失败|认证失败|鉴权失败";
 
 pub(super) const RULES: &[Rule] = &[
     Rule::new(Permission, &[Says(REGION)], "seen:openai-403-region").advise(advice::region_blocked),
@@ -38,6 +48,48 @@ pub(super) const RULES: &[Rule] = &[
         &[Says(NOT_ENTITLED), Lacks(NOT_ABOUT_ENTITLEMENT)],
         "seen:anthropic-429-long-context-entitlement",
     ),
+    Rule::new(
+        Permission,
+        &[Is(is_about_the_caller), Near(ACCOUNT, BARRED), Lacks(NOT_ABOUT_ENTITLEMENT), Is(is_not_about_payment)],
+        TENCENT_CODES,
+    ),
+    Rule::new(
+        Permission,
+        &[
+            Is(is_refusal),
+            Near(PLAN, EXCLUDES),
+            Lacks(NOT_ABOUT_ENTITLEMENT),
+            Lacks("key|service tier|unsupported model|concurren*|try again"),
+        ],
+        QIANFAN_CODES,
+    ),
+    Rule::new(
+        Permission,
+        &[
+            Then(&[KEY, "is limited to|is only for|仅限|仅可|只能用于"]),
+            Lacks("request*|call*|tokens|concurren*|次|并发"),
+        ],
+        "docs.z.ai/api-reference/api-code",
+    ),
     // Under a 5xx, the bad key is one of a relay's own, and the next attempt may draw another.
     Rule::new(Auth, &[Is(is_refusal), Says(BAD_KEY)], "seen:deepseek-401-invalid-key"),
+    Rule::new(
+        Auth,
+        &[Is(is_refusal), Near(KEY, REJECTED), Lacks("model* .. not exist|模型不存在|令牌数")],
+        TENCENT_CODES,
+    ),
+    Rule::new(
+        Permission,
+        &[
+            Status(&[401]),
+            Says("no permission|not have permission|not have access|no access"),
+            Lacks("not exist|not found"),
+        ],
+        QIANFAN_CODES,
+    )
+    .or(Auth),
 ];
+
+fn is_not_about_payment(facts: &Facts<'_>) -> bool {
+    facts.status != Some(402)
+}

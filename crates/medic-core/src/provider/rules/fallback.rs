@@ -1,21 +1,37 @@
 //! Vague error types and the status, for when nothing says more.
 
-use super::Test::{Code, Header, Is, Lacks, Says, Status};
-use super::{HTTP, Rule, is_page, is_refusal};
-use crate::cause::Cause::{Auth, BalanceExhausted, ContextOverflow, GatewayTimeout, InvalidRequest, ModelNotFound};
+use super::Test::{Code, Is, Lacks, Says, Status};
+use super::{HTTP, Rule, TENCENT_CODES, is_page, is_refusal};
+use crate::cause::Cause::{Auth, BalanceExhausted, ContentFilter, ContextOverflow, GatewayTimeout, InvalidRequest};
+use crate::cause::Cause::{ModelNotFound, UpstreamUnavailable, WrongEndpoint};
 use crate::cause::Cause::{Overloaded, Permission, RateLimit, RequestTooLarge, ServerError};
-use crate::cause::Cause::{UpstreamUnavailable, WrongEndpoint};
 use crate::provider::facts::Facts;
 
 const PASSING_FAULT: &str = "internal server error|internal error|internal service|server error|server had an error|\
     temporar*|try again later|retry later|try again shortly|network error|backend error|unexpected error|\
-    unknown error occurred|something went wrong|内部错误|内部异常|服务异常|系统异常|系统错误|网络错误|稍后重试|\
-    稍后再试";
-const NOT_LOGGED_IN: &str = "authentication|unauthenticated|invalid token|authorization failed";
+    unknown error occurred|something went wrong|transient|retry shortly|try again in a|engine error|inference failed|\
+    内部错误|内部异常|服务异常|系统异常|系统错误|网络错误|稍后重试|稍后再试|网络异常|服务器错误|服务器异常|推理失败|\
+    暂时不可用|暂不可用";
+const NOT_LOGGED_IN: &str = "authentication|unauthenticated|invalid token|authorization failed|use api key|\
+    not authenticated|failed to auth*|未登录";
 const INVALID: &str = "invalid request|invalid argument|invalid param*|bad request|validation|unprocessable";
 
 pub(super) const RULES: &[Rule] = &[
     Rule::new(RateLimit, &[Status(&[429])], HTTP),
+    // The key was never judged.
+    Rule::new(
+        ServerError,
+        &[Status(&[401]), Says("temporarily|internal error|service unavailable|内部错误")],
+        "case:relay-key-check-down",
+    )
+    .or(Auth),
+    Rule::new(ModelNotFound, &[Status(&[401]), Code("ModelError")], "case:opencode-model-withdrawn").or(Permission),
+    Rule::new(
+        Permission,
+        &[Status(&[401]), Says("plan|subscription|ip|套餐|订阅"), Lacks("key|token|credential*|密钥|令牌")],
+        "case:relay-401-about-plan",
+    )
+    .or(Auth),
     Rule::new(Auth, &[Status(&[401])], HTTP),
     Rule::new(BalanceExhausted, &[Status(&[402])], HTTP),
     Rule::new(RequestTooLarge, &[Status(&[413, 431])], HTTP),
@@ -23,7 +39,7 @@ pub(super) const RULES: &[Rule] = &[
     Rule::new(UpstreamUnavailable, &[Status(&[503]), Says("temporarily unavailable")], "case:relay-moderation-down")
         .or(Overloaded),
     Rule::new(Overloaded, &[Status(&[503])], HTTP).or(UpstreamUnavailable),
-    Rule::new(Overloaded, &[Status(&[529])], "openclaw/openclaw:src/agents/failover-error.test.ts"),
+    Rule::new(Overloaded, &[Status(&[529])], "github.com/anthropics/claude-code/issues/4147"),
     Rule::new(GatewayTimeout, &[Status(&[408, 499])], HTTP),
     Rule::new(ServerError, &[Is(is_server_status)], HTTP),
     Rule::new(Overloaded, &[Says("service unavailable")], "seen:deepseek-503-too-busy").or(UpstreamUnavailable),
@@ -35,11 +51,13 @@ pub(super) const RULES: &[Rule] = &[
     .or(InvalidRequest)
     .guess(),
     Rule::new(ServerError, &[Says(PASSING_FAULT)], "seen:anthropic-sse-api-error").likely(),
-    Rule::new(ServerError, &[Header("x-should-retry", "true")], "case:anthropic-should-retry").guess(),
+    Rule::new(ServerError, &[Is(invites_a_retry)], "case:anthropic-should-retry").guess(),
     Rule::new(RateLimit, &[Status(&[403]), Is(states_a_wait)], "case:relay-403-with-wait").or(Permission),
     Rule::new(Auth, &[Is(is_refusal), Says(NOT_LOGGED_IN)], "seen:newapi-401-invalid-token").likely(),
-    Rule::new(Permission, &[Status(&[403, 451])], HTTP),
-    Rule::new(ModelNotFound, &[Status(&[404, 410]), Says("model*|模型")], "case:anthropic-model-404").or(WrongEndpoint),
+    Rule::new(Permission, &[Status(&[403])], HTTP),
+    Rule::new(ContentFilter, &[Status(&[451])], TENCENT_CODES).or(Permission),
+    Rule::new(ModelNotFound, &[Status(&[404, 410]), Says("model*|requested entity|模型")], "case:anthropic-model-404")
+        .or(WrongEndpoint),
     Rule::new(WrongEndpoint, &[Status(&[404, 410])], HTTP).or(ModelNotFound),
     Rule::new(WrongEndpoint, &[Status(&[301, 302, 303, 307, 308, 405])], HTTP),
     // Cerebras answers an overflow with an empty 400.
@@ -56,6 +74,11 @@ pub(super) const RULES: &[Rule] = &[
 
 fn is_server_status(facts: &Facts<'_>) -> bool {
     matches!(facts.status, Some(500..))
+}
+
+fn invites_a_retry(facts: &Facts<'_>) -> bool {
+    let header = facts.headers.get("x-should-retry").map(String::as_str);
+    header.into_iter().chain(facts.body.values("retryable isretryable shouldretry")).any(|flag| flag == "true")
 }
 
 fn states_a_wait(facts: &Facts<'_>) -> bool {

@@ -1,33 +1,52 @@
 //! Relays, load balancers and CDNs, which report on the server behind them.
 
-use super::Test::{Is, Lacks, Says, Status, Via};
-use super::{HTTP, Rule, is_page};
+use super::Test::{Is, Lacks, Near, Says, Status, Then, Via};
+use super::{HTTP, KIMI_ERRORS, LOBEHUB_PATTERNS, Rule, TENCENT_CODES, is_page};
 use crate::cause::Cause::{GatewayTimeout, ModelNotFound, Overloaded, Permission, Proxy};
-use crate::cause::Cause::{UpstreamUnavailable, WrongEndpoint};
+use crate::cause::Cause::{ServerError, UpstreamUnavailable, WrongEndpoint};
 use crate::cause::Retry;
 use crate::provider::advice;
 use crate::provider::facts::Facts;
 
-const NO_CHANNEL: &str = "no available channel*|no channel available|no channels available|无可用渠道|没有可用渠道|\
-    无可用的渠道|可用渠道不存在";
+const NO_CHANNEL: &str = "no available channel*|no channel available|no channels available|no valid channel|\
+    channel .. been disabled|channel not found|no account* .. support* .. model|not supported by any .. account|\
+    无可用渠道|没有可用渠道|无可用的渠道|可用渠道不存在|无有效 .. 渠道|可用渠道失败|渠道已被禁用|渠道不存在|\
+    分组 .. 不支持 .. 模型";
 const NO_HEALTHY_BACKEND: &str = "no deployments available|no healthy|no available .. account*|\
     no available .. provider*|no available upstream*|no available worker*|no available server|no available backend*|\
-    no available key*|no instances available|no auth available|auth unavailable|all .. accounts exhausted|\
-    all accounts .. unavailable|all providers .. failed|all providers .. unavailable|all providers exhausted|\
-    circuit breaker|all .. cooling down|all .. upstreams .. failed|all .. channels .. failed|all .. keys .. exhausted|\
-    无可用账号|没有可用账号|无可用的账号|没有可用的|暂无可用|供应商 .. 不可用|熔断";
+    no available key*|no instances available|no auth available|auth unavailable|circuit breaker|all .. cooling down|\
+    model cooldown|credentials .. cooling down|no available .. instance*|no available .. node*|\
+    no available .. endpoint*|no .. replicas available|no .. backend* available|no .. provider* available|\
+    no .. workers available|failure to get a peer|no live upstreams|无可用账号|没有可用账号|无可用的账号|没有可用的|\
+    暂无可用|供应商 .. 不可用|熔断|无可用 .. 节点|无可用 .. 实例|无可用 .. 上游|均在冷却|都在冷却";
+const EVERY: &str = "all|every|所有|全部";
+const POOL: &str = "account*|provider*|upstream*|channel*|keys|credentials|candidates|backend*|targets|routes|nodes|\
+    models|endpoints|账号|供应商|渠道|节点";
+const DOWN: &str = "unavailable|failed|exhausted|unhealthy|down|不可用|失败|耗尽|冷却";
+const UPSTREAM: &str = "upstream|provider|backend|origin|上游|后端";
+const SILENT: &str = "unreachable|not reachable|failed to get|failed to reach|unable to reach|not reach|no response|\
+    empty response|abnormal|offline|is down|are down|不可达|无响应|连接";
+const CHECK_FAILED: &str = "database error|failed to check|failed to evaluate|limit check failed|failed to query|\
+    unable to verify .. at this time|数据库 .. 错";
 const CHALLENGE: &str = "just a moment|attention required|you have been blocked|enable java script and cookies|\
-    checking your browser";
-const TIMEOUT: &str = "timeout|timed out|time out|deadline exceeded|deadline expired|took too long|超时";
+    checking your browser|request has been blocked|request blocked|访问被阻断|访问被拦截";
+const TIMEOUT: &str = "timeout|timed out|time out|deadline exceeded|deadline expired|took too long|etimedout|timeouts|\
+    respond within|response within|超时";
 const UNREACHABLE: &str = "bad gateway|upstream connect error|connection refused|connection reset|econnrefused|\
     econnreset|dial tcp|no such host|do request failed|connection error|cannot connect|failed to connect|\
     connection attempts failed|fetch failed|upstream .. unavailable|upstream request failed|upstream .. forbidden|\
     upstream authentication failed|provider unavailable|endpoint .. unavailable|endpoint .. offline|err ngrok|\
-    upstream .. ended|upstream .. closed|upstream .. disconnect*|maintenance|上游 .. 不可用|上游 .. 失败|维护";
+    upstream .. ended|upstream .. closed|upstream .. disconnect*|maintenance|connection closed|connection lost|\
+    connection aborted|connection terminated|connection failed|unable to connect|not connect|broken pipe|\
+    socket hang up|unexpected eof|network is unreachable|no route to host|name resolution|enotfound|上游 .. 不可用|\
+    上游 .. 失败|维护|连接失败|连接中断|连接被";
 
 /// These come early: relays code them `model_not_found` or send them as 429, and a page may say anything.
 pub(super) const NO_BACKEND: &[Rule] = &[
     Rule::new(Proxy, &[Status(&[407])], HTTP).always(Retry::No).advise(advice::log_in_to_proxy),
+    // When the check of a key, a balance or a rate breaks down, the error is still worded as a refusal.
+    Rule::new(ServerError, &[Says(CHECK_FAILED)], "QuantumNous/new-api:i18n/locales/zh-CN.yaml"),
+    Rule::new(ServerError, &[Status(&[500, 503]), Says("database|redis|sqlstate|数据库")], KIMI_ERRORS),
     Rule::new(UpstreamUnavailable, &[Says(NO_CHANNEL)], "seen:newapi-503-no-channel")
         .or(ModelNotFound)
         .always(Retry::No)
@@ -37,25 +56,35 @@ pub(super) const NO_BACKEND: &[Rule] = &[
         &[Says(NO_HEALTHY_BACKEND), Lacks("you passed in model")],
         "seen:litellm-429-cooldown-60s",
     ),
+    Rule::new(UpstreamUnavailable, &[Then(&[EVERY, POOL, DOWN])], LOBEHUB_PATTERNS),
     Rule::new(Permission, &[Is(is_page), Says(CHALLENGE)], "seen:cloudflare-403-challenge-page")
         .advise(advice::pass_challenge),
     Rule::new(UpstreamUnavailable, &[Says("err ngrok|endpoint .. is offline")], "case:ngrok-offline"),
-    Rule::new(WrongEndpoint, &[Is(is_page), Is(is_success)], "seen:lmstudio-200-unexpected-endpoint"),
+    Rule::new(WrongEndpoint, &[Is(is_page), Is(is_success)], "case:relay-home-page"),
     Rule::new(WrongEndpoint, &[Is(is_page), Status(&[404, 405])], HTTP),
     Rule::new(GatewayTimeout, &[Status(&[524])], "seen:cloudflare-524-json").advise(advice::bypass_cloudflare),
-    Rule::new(UpstreamUnavailable, &[Status(&[522])], "github.com/curl/curl/discussions/16143").or(GatewayTimeout),
+    Rule::new(UpstreamUnavailable, &[Status(&[522])], "case:cloudflare-522").or(GatewayTimeout),
     Rule::new(UpstreamUnavailable, &[Status(&[520, 521, 523, 525, 526, 530])], "case:cloudflare-520"),
     Rule::new(GatewayTimeout, &[Status(&[504]), Via("nginx|openresty")], "seen:nginx-504")
         .advise(advice::raise_read_timeout),
     Rule::new(GatewayTimeout, &[Is(is_stock_text), Status(&[504])], HTTP),
     Rule::new(UpstreamUnavailable, &[Is(is_stock_text), Status(&[502])], "seen:nginx-502"),
+    Rule::new(Permission, &[Is(is_page), Status(&[403]), Lacks("rate limit*|too many|region|country")], HTTP),
+    Rule::new(ServerError, &[Is(is_page), Status(&[500])], HTTP),
     Rule::new(UpstreamUnavailable, &[Is(is_page), Status(&[503])], HTTP).or(Overloaded),
 ];
 
 pub(super) const FAULTS: &[Rule] = &[
     Rule::new(GatewayTimeout, &[Status(&[504])], HTTP),
+    Rule::new(
+        UpstreamUnavailable,
+        &[Status(&[400]), Then(&["endpoint|deployment", "paused|not running|stopped"])],
+        "case:relay-endpoint-paused",
+    )
+    .always(Retry::No),
     Rule::new(UpstreamUnavailable, &[Says(UNREACHABLE), Is(came_from_a_server)], "case:sub2api-upstream-auth").likely(),
     Rule::new(GatewayTimeout, &[Says(TIMEOUT), Is(came_from_a_server)], "seen:cloudflare-524-json").likely(),
+    Rule::new(UpstreamUnavailable, &[Near(UPSTREAM, SILENT)], TENCENT_CODES),
 ];
 
 /// A proxy's standard page, or Cloudflare's as JSON, which only speculates about the server behind it.

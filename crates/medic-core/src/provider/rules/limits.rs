@@ -1,7 +1,7 @@
 //! Money, allowances, throttles and load, which providers all word as "quota" and "limit".
 
-use super::Rule;
-use super::Test::{Is, Lacks, Says, Status, Via};
+use super::Test::{Is, Lacks, Near, Says, Status, Via};
+use super::{LOBEHUB_PATTERNS, Rule, is_about_the_caller};
 use crate::cause::Cause::{BalanceExhausted, Overloaded, Permission, RateLimit, UsageWindow};
 use crate::provider::advice;
 use crate::provider::facts::Facts;
@@ -12,43 +12,56 @@ const NO_MONEY: &str = "insufficient .. balance|insufficient credit*|insufficien
     balance .. too low|balance .. not enough|balance .. exhausted|balance .. depleted|not enough balance|\
     not enough credit*|negative balance|positive balance|no credits|no usable credits|out of credits|out of funds|\
     out of extra usage|all available credits|credits are depleted|any credits|pre deduct|pre consume|arrear*|overdue|\
-    unpaid|past due|余额不足|余额已用|余额已耗尽|欠费|预扣费|计费 .. 冻结|积分不足|点数不足|余额为";
-const REFILLS: &str = "reset*|refresh*|重置|刷新";
+    unpaid|past due|insufficient .. funds|good standing|余额不足|余额已用|余额已耗尽|欠费|预扣费|计费 .. 冻结|积分不足|\
+    点数不足|余额为";
+const REFILLS: &str = "reset*|refresh*|replenish*|refill*|重置|刷新";
 /// These mean "no money" only when no window, wait or rate is named.
-const SPENT: &str = "credit* .. exhausted|credit* .. depleted|credit* .. used up|credit limit|more credits|\
-    credits error|budget .. exceeded|exceeded .. budget|over budget|spend limit|spending limit|spend cap|spending cap|\
-    hard limit|key limit exceeded|billing not active|billing .. not enabled|billing to be enabled|billing disabled|\
-    payment method is required|no payment method|free tier .. exhausted|free .. quota .. exhausted|\
-    free allocated quota|free trial quota|trial .. exhausted|trial .. expired|trial .. ended|subscription .. expired|\
-    plan .. expired|package .. expired|user quota|quota is not enough|token quota .. exhausted|key quota exhausted|\
-    token status exhausted|recharge|top up|not enough quota|depleted .. credits|used up .. credits|\
-    purchase .. credits|spend alert|额度不足|额度已用尽|额度已用完|额度已耗尽|额度用尽|请充值|套餐已到期|套餐已过期|\
-    订阅已过期|资源包|可用额度";
+const SPENT: &str = "credit limit|more credits|credits error|over budget|spend limit|spending limit|spend cap|\
+    spending cap|hard limit|key limit exceeded|billing not active|billing .. not enabled|billing to be enabled|\
+    billing disabled|payment method is required|no payment method|free tier .. exhausted|free .. quota .. exhausted|\
+    free allocated quota|free trial quota|user quota|quota is not enough|token quota .. exhausted|key quota exhausted|\
+    token status exhausted|recharge|top up|not enough quota|purchase .. credits|spend alert|billing limit|\
+    draw from .. extra usage|add .. payment method|add credits|add funds|buy .. credits|credit required|\
+    requires .. credit card|add a card|额度不足|额度已用尽|额度已用完|额度已耗尽|额度用尽|请充值|资源包|可用额度|\
+    免费额度|体验额度|试用 .. 结束|总 .. 上限 .. usd|总费用|总消费|总额度|请续费";
+const MONEY: &str = "balance|credit|credits|funds|wallet|budget|trial|prepaid|余额|积分|点数|钱包|预算|代金券";
+const RUN_OUT: &str = "insufficient|not enough|too low|exhausted|depleted|exceeded|out of|run out|ran out|used up|\
+    used all|empty|negative|expired|ended|不足|不够|用尽|用完|耗尽|为负|是否充足";
+/// Budgets of things other than money.
+const NOT_MONEY: &str = "thinking|reasoning|token budget|budget tokens|retry budget|time budget|context|load balanc*";
+const PLAN: &str = "plan|subscription|package|membership|套餐|订阅|会员";
+const LAPSED: &str = "expired|lapsed|has ended|到期|过期|失效";
+const ALLOTMENT: &str = "quota|plan|entitlement|allowance|usage|free model|额度|配额|次数|用量";
+const USED_UP: &str = "exhausted|depleted|used up|used all|out of|run out|no remaining|用尽|用完|耗尽";
 const RATE_NAMED: &str = "rate limit exceeded|rate limited|rate limit reached|concurren*|速率|频率|并发";
 const CURRENT_QUOTA: &str = "insufficient quota|exceeded your current quota|exceeded current quota";
 const BORROWS_QUOTA_WORDING: &str = "dashscope|aliyun*|alibaba*|bailian|qwen|modelscope|sensenova|gemini|google*|\
     vertex*";
 const LIMIT: &str = "rate limit*|ratelimit*|quota*|usage|allowance|allocation|too many|throttl*|limit* .. reached|\
     limit* .. exceeded|limit* .. exhausted|reached .. limit*|exceed* .. limit*|hit .. limit*|limited to|\
-    included credits|spend cap|spending cap|上限|限额|额度|配额|限制|限流|流控|次数";
-const ALLOWANCE: &str = "usage limit*|usage quota|usage cap|session limit|hit your limit|plan limit|\
-    subscription quota|quota .. reset*|quota .. refresh*|limit will reset|premium request*|使用上限|用量上限|使用限额|\
-    用量已达|额度 .. 重置";
+    included credits|spend cap|spending cap|budget|exhausted|depleted|used up|上限|限额|额度|配额|限制|限流|流控|次数|\
+    超限|用完|用尽";
+const ALLOWANCE: &str = "usage limit*|usage quota|usage cap|session limit|hit your limit|plan limit|subscription quota|\
+    quota .. reset*|quota .. refresh*|limit will reset|premium request*|limit .. free .. quota|free .. limit reached|\
+    limit for this period|使用上限|用量上限|使用限额|用量已达|额度 .. 重置|使用量上限";
 const THROTTLE: &str = "rate limit*|ratelimit*|too many requests|too many tokens|throttl*|rate exceeded|request rate|\
     request frequency|too frequent*|too quickly|too fast|request limit|limit requests|burst|slow down|qps|rpm|tpm|\
-    限流|流控|速率|频率|频繁|请求过多|请求过快|请求数|限速";
+    high frequency|frequency limit|too many calls|rps|qpm|限流|流控|速率|频率|频繁|请求过多|请求过快|请求数|限速|\
+    请求太多|请求太快|超频";
 const CONCURRENCY: &str = "concurren*|parallel request*|simultaneous|too many connections|too many pending|\
     ongoing requests|并发";
 const OVERLOAD: &str = "overload*|busy|high demand|high load|heavy load|high traffic|at capacity|over capacity|\
     no capacity|out of capacity|insufficient capacity|capacity limit|capacity .. exhausted|capacity .. exceeded|\
     capacity constraints|maximum capacity|queue is full|queue full|queue exceeded|maximum pending requests|saturated|\
-    no slot*|insufficient system resource|resource unavailable|worker .. limit reached|capacity limits|\
-    system capacity|heavy traffic|under load|too many users|waiting timeout|queue timeout|unable to start processing|\
-    receiving too many|processing too many|繁忙|过载|负载|访问量过大|拥挤|排队|算力不足|资源不足|资源紧张|人数较多|\
-    人数过多|高峰";
+    no slot*|insufficient system resource|resource unavailable|worker .. limit reached|capacity limits|system capacity|\
+    heavy traffic|under load|too many users|waiting timeout|queue timeout|unable to start processing|\
+    receiving too many|processing too many|capacity .. reached|reached .. capacity|not enough capacity|\
+    capacity .. unavailable|high volume|high usage|load shed*|congest*|too much traffic|繁忙|过载|负载|访问量过大|拥挤|\
+    排队|算力不足|资源不足|资源紧张|人数较多|人数过多|高峰|服务忙|系统忙|引擎忙|容量不足|容量已满|队列已满|火爆|\
+    流量过大";
 
 pub(super) const MONEY_AND_WINDOWS: &[Rule] = &[
-    Rule::new(RateLimit, &[Says("in flight|inflight")], "seen:openrouter-402-in-flight-budget")
+    Rule::new(RateLimit, &[Says("in flight|inflight"), Lacks(OVERLOAD)], "seen:openrouter-402-in-flight-budget")
         .advise(advice::lower_concurrency),
     Rule::new(BalanceExhausted, &[Says("can only afford|fewer max tokens")], "seen:openrouter-402-can-only-afford")
         .advise(advice::lower_max_tokens_or_pay),
@@ -60,6 +73,7 @@ pub(super) const MONEY_AND_WINDOWS: &[Rule] = &[
     Rule::new(BalanceExhausted, &[Says(NO_MONEY), Lacks(REFILLS)], "seen:deepseek-402-insufficient-balance"),
     Rule::new(UsageWindow, &[Is(names_long_window), Is(is_about_a_limit)], "seen:groq-429-tpd-minutes"),
     Rule::new(RateLimit, &[Is(names_short_window), Is(is_about_a_limit), Lacks(OVERLOAD)], "seen:cerebras-429-tpm"),
+    Rule::new(RateLimit, &[Is(names_short_window), Says("limited to")], "case:openrouter-limited-in-demand"),
     Rule::new(RateLimit, &[Is(states_brief_wait), Says(RATE_NAMED), Lacks(OVERLOAD)], "seen:azure-429-call-rate"),
     Rule::new(UsageWindow, &[Says(ALLOWANCE), Lacks(CONCURRENCY)], "seen:minimax-429-2056-zh"),
     Rule::new(UsageWindow, &[Is(states_long_wait), Is(is_about_a_limit)], "seen:cerebras-429-tpd").or(RateLimit),
@@ -70,6 +84,12 @@ pub(super) const MONEY_AND_WINDOWS: &[Rule] = &[
         &[Says(SPENT), Is(states_no_wait), Lacks(RATE_NAMED)],
         "seen:tencent-402-401008-trial-used",
     ),
+    Rule::new(
+        BalanceExhausted,
+        &[Near(MONEY, RUN_OUT), Is(states_no_wait), Lacks(RATE_NAMED), Lacks(NOT_MONEY)],
+        LOBEHUB_PATTERNS,
+    ),
+    Rule::new(BalanceExhausted, &[Near(PLAN, LAPSED), Lacks("key|密钥")], "case:zhipu-plan-expired").or(Permission),
     // `insufficient_quota` and its sentence are OpenAI's "no credit", but others borrow both for a throttle.
     Rule::new(RateLimit, &[Says("allocated quota exceeded|allocation quota")], "seen:sensenova-429-insufficient-quota")
         .likely(),
@@ -90,11 +110,23 @@ pub(super) const MONEY_AND_WINDOWS: &[Rule] = &[
 
 pub(super) const LOAD: &[Rule] = &[
     Rule::new(Overloaded, &[Says(OVERLOAD)], "seen:tencent-429-429006-capacity"),
+    Rule::new(
+        Overloaded,
+        &[Status(&[502, 503]), Says("resource .. exhausted|too many connections")],
+        "case:openrouter-worker-limit",
+    ),
     Rule::new(RateLimit, &[Says(CONCURRENCY), Is(is_about_a_limit)], "docs.z.ai/api-reference/api-code")
         .advise(advice::lower_concurrency),
     Rule::new(RateLimit, &[Says(THROTTLE)], "seen:zhipu-429-1302-zh"),
-    Rule::new(RateLimit, &[Says("resource .. exhausted")], "github.com/google-gemini/gemini-cli/issues/14811")
-        .or(Overloaded),
+    Rule::new(RateLimit, &[Says("resource .. exhausted")], "case:gemini-vertex-exhausted").or(Overloaded),
+    // Throttles are "exceeded". What is "used up" takes longer to come back, if it does.
+    Rule::new(
+        UsageWindow,
+        &[Near(ALLOTMENT, USED_UP), Is(is_about_the_caller), Is(states_no_wait)],
+        "case:sensenova-plan-used-up",
+    )
+    .or(BalanceExhausted)
+    .guess(),
     Rule::new(
         RateLimit,
         &[Says("quota .. exceeded|exceeded .. quota|quota .. exhausted|配额"), Is(could_be_a_throttle)],
@@ -105,7 +137,8 @@ pub(super) const LOAD: &[Rule] = &[
 ];
 
 fn is_about_a_limit(facts: &Facts<'_>) -> bool {
-    facts.status == Some(429) || (facts.words.has(LIMIT) && !facts.words.has("timeout|timed out|time limit|超时"))
+    matches!(facts.status, Some(402 | 429))
+        || (facts.words.has(LIMIT) && !facts.words.has("timeout|timed out|time limit|超时"))
 }
 
 fn could_be_a_throttle(facts: &Facts<'_>) -> bool {

@@ -1,46 +1,51 @@
 //! Servers that people run themselves, where a 500 is often permanent.
 
-use super::Rule;
 use super::Test::{Lacks, Says, Via};
+use super::{LOBEHUB_PATTERNS, Rule};
 use crate::cause::Cause::{GpuFault, InvalidRequest, ModelLoading, ModelNotFound, OutOfMemory, RequestTooLarge};
 use crate::cause::Cause::{RouterReload, ServerError};
 use crate::cause::Retry;
 use crate::provider::advice;
 
 const OLLAMA: &str = "ollama/ollama:llm/llama_server.go";
-const LM_STUDIO: &str = "github.com/lmstudio-ai/lmstudio-bug-tracker/issues/1492";
 
 /// A fleet replaces a broken machine, and the next request lands on another.
 const FLEET: &str = "openrouter|upstream error|provider returned error|deepinfra|together|fireworks|chutes|novita|\
-    siliconflow|modelscope|dashscope|huggingface|groq|cerebras|api nvidia com";
+    siliconflow|modelscope|dashscope|huggingface|groq|cerebras|api nvidia com|nvidia nim|sambanova|nebius|baseten|ppio|\
+    tencent*|volc*|qianfan|zhipu*|bigmodel|moonshot|minimax*|stepfun|sensenova|xiaomi*|iflytek|xunfei";
 const CHILD_LOST: &str = "proxy error could not establish|proxy error failed to|proxy error connection|\
     model limit reached try again";
 const NO_MEMORY: &str = "out of memory|out of device memory|out of host memory|oom|more system memory|more gpu memory|\
     not enough memory|insufficient memory|insufficient system resources|cuda malloc failed|failed to allocate|\
     unable to allocate|cannot allocate memory|bad alloc|alloc failed|memory layout cannot be allocated|\
-    too large for system|unable to load full model|显存不足|内存不足|显存溢出";
+    too large for system|unable to load full model|outofmemory*|not enough .. vram|insufficient .. vram|\
+    insufficient gpu memory|not enough .. gpu memory|metal malloc|exceeds .. available memory|memory allocation failed|\
+    显存不足|内存不足|显存溢出";
 const GPU_FAILED: &str = "device lost|cuda error|cuda failure|rocm error|hip error|sycl error|cublas status|\
-    illegal memory access|device side assert|gpu hang|nccl error|ecc error|fallen off the bus|\
-    command buffer .. failed|vk queue|vk device";
+    illegal memory access|device side assert|gpu hang|nccl error|ecc error|fallen off the bus|command buffer .. failed|\
+    vk queue|vk device|devicelost|cudnn status|metal error|vulkan error|gpu fault|memory access fault|launch failure|\
+    no kernel image|npu error";
 const ENGINE_DEAD: &str = "engine core encountered|engine dead|engine is dead|engine loop has died|\
     engine loop is not running|background loop has errored|background loop is stopped|engine process .. died";
 const TEMPLATE_REFUSED: &str = "jinja exception|jinja template|raise exception|template error|while executing .. line|\
     unknown filter|roles must alternate|system message must be at the beginning";
 const LOAD_FAILED: &str = "unknown model architecture|error loading model|unable to load model|failed to load model|\
-    model .. failed to load|invalid file magic|incompatible with your version|not supported by your version";
-const LOAD_INTERRUPTED: &str = "failed to load .. cancel*|model is unloaded|model unloaded|model was unloaded|\
-    model reloaded|timed out waiting for .. to start";
+    model .. failed to load|invalid file magic|incompatible with your version|not supported by your version|\
+    exited prematurely|binary not found|error starting runner|error starting llama server";
+const LOAD_INTERRUPTED: &str = "model is unloaded|model unloaded|model was unloaded|model reloaded|\
+    timed out waiting for .. to start|health check timed out";
 const RUNNER_STOPPED: &str = "runner has unexpectedly stopped|model has crashed|process no longer running|\
-    encountered while running the model|do load request";
-const LOADING: &str = "loading model|model is loading|currently loading|still loading|being loaded|\
-    model .. is loading|model not ready|model .. is not ready|warming up|cold start*|is starting|starting up|\
-    is initializing|scaled to zero|scaling up|模型 .. 加载中|正在加载|正在启动";
+    encountered while running the model|do load request|post predict";
+const LOADING: &str = "loading model|model is loading|currently loading|still loading|being loaded|model .. is loading|\
+    model not ready|model .. is not ready|warming up|cold start*|is starting|starting up|is initializing|\
+    scaled to zero|scaling up|process is not ready|server is not ready|not ready yet|not yet ready|waking up|\
+    is booting|being deployed|is downloading|模型 .. 加载中|正在加载|正在启动|模型 .. 部署中|模型 .. 启动中|预热";
 
 pub(super) const RULES: &[Rule] = &[
     Rule::new(RouterReload, &[Says(CHILD_LOST)], "seen:llamacpp-router-500-no-connection"),
-    Rule::new(ServerError, &[Via(FLEET), Says(NO_MEMORY)], "seen:ollama-500-cuda-out-of-memory").or(OutOfMemory),
-    Rule::new(ServerError, &[Via(FLEET), Says(GPU_FAILED)], "seen:llamacpp-500-device-lost").or(GpuFault),
-    Rule::new(ServerError, &[Via(FLEET), Says(ENGINE_DEAD)], "seen:vllm-sse-engine-dead"),
+    Rule::new(ServerError, &[Via(FLEET), Says(NO_MEMORY)], "case:openrouter-fleet-oom").or(OutOfMemory),
+    Rule::new(ServerError, &[Via(FLEET), Says(GPU_FAILED)], "case:openrouter-fleet-oom").or(GpuFault),
+    Rule::new(ServerError, &[Via(FLEET), Says(ENGINE_DEAD)], "case:openrouter-fleet-oom"),
     Rule::new(OutOfMemory, &[Says(NO_MEMORY)], "seen:ollama-500-cuda-out-of-memory"),
     Rule::new(GpuFault, &[Says(GPU_FAILED)], "seen:llamacpp-500-device-lost"),
     Rule::new(
@@ -55,19 +60,20 @@ pub(super) const RULES: &[Rule] = &[
     Rule::new(InvalidRequest, &[Says("requires jinja|without jinja|jinja flag")], "seen:llamacpp-500-needs-jinja")
         .certain()
         .advise(advice::start_with_jinja),
-    Rule::new(InvalidRequest, &[Says("enable auto tool choice")], "github.com/langchain4j/langchain4j/issues/3475")
+    Rule::new(InvalidRequest, &[Says("enable auto tool choice")], LOBEHUB_PATTERNS)
         .certain()
         .advise(advice::enable_tool_parser),
     Rule::new(InvalidRequest, &[Says(TEMPLATE_REFUSED)], "case:llama.cpp-template").advise(advice::fix_chat_template),
     Rule::new(RequestTooLarge, &[Says("physical batch size")], "case:llama.cpp-batch-size")
         .advise(advice::raise_batch_size),
-    Rule::new(ModelLoading, &[Says(LOAD_INTERRUPTED)], LM_STUDIO),
-    Rule::new(ServerError, &[Says(LOAD_FAILED)], "github.com/ollama/ollama/issues/11710")
+    Rule::new(ModelLoading, &[Says(LOAD_INTERRUPTED)], "case:lm-studio-unloaded"),
+    Rule::new(ModelLoading, &[Says(LOAD_FAILED), Says("cancel*|aborted")], "case:lm-studio-load-canceled"),
+    Rule::new(ServerError, &[Says(LOAD_FAILED)], "case:ollama-unable-to-load")
         .or(OutOfMemory)
         .always(Retry::No)
         .advise(advice::check_model_file),
-    // A crash on loading mostly repeats, but some reports say that a retry got through.
-    Rule::new(ServerError, &[Says("process has terminated")], "github.com/ollama/ollama/issues/8689")
+    // A crash on loading mostly repeats, but the message doesn't say why the process ended.
+    Rule::new(ServerError, &[Says("process has terminated")], OLLAMA)
         .or(OutOfMemory)
         .always(Retry::No)
         .guess()
@@ -75,5 +81,6 @@ pub(super) const RULES: &[Rule] = &[
     Rule::new(ServerError, &[Says(RUNNER_STOPPED)], OLLAMA).or(OutOfMemory).advise(advice::read_runner_log),
     Rule::new(ModelLoading, &[Says(LOADING)], "seen:llamacpp-503-loading-model"),
     Rule::new(ModelNotFound, &[Says("try pulling")], "seen:ollama-404-pull-first").certain().advise(advice::pull_model),
-    Rule::new(ModelNotFound, &[Says("no models loaded|model is not loaded")], LM_STUDIO).advise(advice::load_model),
+    Rule::new(ModelNotFound, &[Says("no models loaded|model is not loaded")], "case:lm-studio-nothing-loaded")
+        .advise(advice::load_model),
 ];

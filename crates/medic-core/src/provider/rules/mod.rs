@@ -8,7 +8,9 @@ mod fallback;
 mod gateway;
 mod limits;
 mod local;
+mod moderation;
 mod request;
+mod size;
 mod vendor;
 
 use super::SHORT_WAIT_MS;
@@ -16,16 +18,17 @@ use super::facts::Facts;
 use crate::cause::{Cause, Certainty, Retry};
 use crate::text::Text;
 
-const TABLE: [&[Rule]; 11] = [
+const TABLE: [&[Rule]; 12] = [
     local::RULES,
     vendor::RULES,
     gateway::NO_BACKEND,
-    request::SIZE,
-    request::MODERATION,
+    size::RULES,
+    moderation::RULES,
     limits::MONEY_AND_WINDOWS,
     access::RULES,
     limits::LOAD,
-    request::TARGET_AND_SHAPE,
+    size::LOOSE,
+    request::RULES,
     gateway::FAULTS,
     fallback::RULES,
 ];
@@ -34,12 +37,20 @@ const NO_MATCH: Rule = Rule::new(Cause::Unknown, &[], "").guess();
 const TEMPORARY: &str = "temporar*|try again later|retry later|稍后";
 
 const HTTP: &str = "developer.mozilla.org/en-US/docs/Web/HTTP/Reference/Status";
+const KIMI_ERRORS: &str = "kimi.com/code/docs, \"Error Reference\"";
+const LOBEHUB_PATTERNS: &str = "lobehub/lobehub:packages/model-runtime/src/errors/patterns.ts";
+const QIANFAN_CODES: &str = "cloud.baidu.com/doc/qianfan-api/s/Om9b4yj3w";
+const TENCENT_CODES: &str = "cloud.tencent.com/document/product/1823/131595";
 const NGINX_PAGES: &str = "nginx/nginx:src/http/ngx_http_special_response.c";
 
 /// One condition on a reply. Phrases are written as `Words::has` describes.
 enum Test {
     /// The message or a code has one of these phrases.
     Says(&'static str),
+    /// One sentence has a phrase of each class, close together and in this order.
+    Then(&'static [&'static str]),
+    /// The same for two classes in either order: usually a thing, and what is wrong with it.
+    Near(&'static str, &'static str),
     /// Neither the message nor a code has any of these phrases.
     Lacks(&'static str),
     /// One of these `|`-separated codes is given exactly.
@@ -58,6 +69,10 @@ impl Test {
     fn passes(&self, facts: &Facts<'_>) -> bool {
         match *self {
             Self::Says(phrases) => facts.words.has(phrases),
+            Self::Then(classes) => facts.words.has_in_order(classes),
+            Self::Near(one, other) => {
+                facts.words.has_in_order(&[one, other]) || facts.words.has_in_order(&[other, one])
+            }
             Self::Lacks(phrases) => !facts.words.has(phrases),
             Self::Code(codes) => facts.body.codes().any(|given| codes.split('|').any(|code| code == given)),
             Self::Via(phrases) => facts.origin.has(phrases),
@@ -165,6 +180,11 @@ fn is_refusal(facts: &Facts<'_>) -> bool {
     !matches!(facts.status, Some(408 | 429 | 500..))
 }
 
+/// Under a 5xx, the account or key in question may be a relay's own.
+fn is_about_the_caller(facts: &Facts<'_>) -> bool {
+    !matches!(facts.status, Some(500..))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -184,8 +204,14 @@ mod tests {
     #[test]
     fn every_phrase_is_written_so_that_it_can_match() {
         for test in all().flat_map(|rule| rule.tests) {
-            let (Test::Says(phrases) | Test::Lacks(phrases) | Test::Via(phrases)) = test else { continue };
-            for phrase in phrases.split('|') {
+            let (lists, allows_gaps) = match *test {
+                Test::Says(phrases) | Test::Lacks(phrases) | Test::Via(phrases) => (vec![phrases], true),
+                Test::Then(classes) => (classes.to_vec(), false),
+                Test::Near(one, other) => (vec![one, other], false),
+                _ => continue,
+            };
+            for phrase in lists.iter().flat_map(|phrases| phrases.split('|')) {
+                assert!(allows_gaps || !phrase.contains(".."), "`{phrase}` is in a class, so it can't have a gap");
                 assert!(Words::new(phrase).has(phrase), "write `{phrase}` as `{}`", Words::new(phrase).as_str());
             }
         }

@@ -1,7 +1,7 @@
 //! Codes, headers and sentences that mean something only at one provider.
 
-use super::Rule;
 use super::Test::{Code, Header, Says, Status, Via};
+use super::{KIMI_ERRORS, Rule};
 use crate::cause::Cause::{Auth, BalanceExhausted, ContentFilter, Overloaded, Permission, RateLimit, ServerError};
 use crate::cause::Cause::{ModelNotFound, UpstreamUnavailable, UsageWindow};
 use crate::cause::Retry;
@@ -11,9 +11,8 @@ const ZHIPU: &str = "zhipu*|bigmodel|zai|z ai";
 const MINIMAX: &str = "minimax*";
 const ZHIPU_CODES: &str = "docs.z.ai/api-reference/api-code";
 const MINIMAX_CODES: &str = "platform.minimax.io/docs/api-reference/errorcode";
-const KIMI_ERRORS: &str = "kimi.com/code/docs/en/kimi-code/error-reference.html";
-const CLOUDFLARE_CHALLENGE: &str =
-    "developers.cloudflare.com/cloudflare-challenges/challenge-types/challenge-pages/detect-response";
+const CLOUDFLARE_CHALLENGE: &str = "\
+    developers.cloudflare.com/cloudflare-challenges/challenge-types/challenge-pages/detect-response";
 
 pub(super) const RULES: &[Rule] = &[
     Rule::new(UsageWindow, &[Header("x-ratelimit-exceeded", "quota_exceeded")], "seen:copilot-429-quota-exceeded"),
@@ -24,35 +23,30 @@ pub(super) const RULES: &[Rule] = &[
     ),
     Rule::new(Permission, &[Header("cf-mitigated", "challenge")], CLOUDFLARE_CHALLENGE).advise(advice::pass_challenge),
     // Google's quota errors ask for a short wait even when it can't help.
-    Rule::new(
-        Permission,
-        &[Says("quota exceeded for metric"), Says("limit 0")],
-        "github.com/google-gemini/gemini-cli/issues/22486",
-    )
-    .or(UsageWindow)
-    .advise(advice::plan_lacks_model),
-    Rule::new(UsageWindow, &[Says("per day per project")], "github.com/google-gemini/gemini-cli/issues/8437")
-        .always(Retry::Later),
+    Rule::new(Permission, &[Says("quota exceeded for metric"), Says("limit 0")], "case:gemini-no-free-tier")
+        .or(UsageWindow)
+        .advise(advice::plan_lacks_model),
+    Rule::new(UsageWindow, &[Says("per day per project")], "case:gemini-daily").always(Retry::Later),
     // DashScope's links end in `#token-limit` or `#rate-limit`.
     Rule::new(
         RateLimit,
         &[Via("error code token limit|error code rate limit")],
         "seen:dashscope-429-insufficient-quota",
     ),
-    Rule::new(UpstreamUnavailable, &[Says("degraded function")], "github.com/tashfeenahmed/freellmapi/issues/522"),
+    Rule::new(UpstreamUnavailable, &[Says("degraded function")], "case:nvidia-degraded"),
     Rule::new(ModelNotFound, &[Says("function .. not found for account")], "case:nvidia-function-gone").or(Permission),
     Rule::new(ServerError, &[Says("unable to verify your membership")], KIMI_ERRORS).or(BalanceExhausted),
-    // new-api says "invalid token" when it can't reach its database.
-    Rule::new(ServerError, &[Says("数据库 .. 错|database error")], "QuantumNous/new-api:i18n/locales/zh-CN.yaml"),
+    // iFlytek's name for a token rate that is used up.
+    Rule::new(RateLimit, &[Says("not enough cv error")], "case:iflytek-token-rate").or(UsageWindow),
     Rule::new(BalanceExhausted, &[Code("SetLimitExceeded")], "case:volcengine-set-limit"),
     Rule::new(Auth, &[Code("1000|1001|1002|1003|1004"), Via(ZHIPU), Status(&[200, 401])], ZHIPU_CODES),
-    Rule::new(Permission, &[Code("1110|1112|1121|1220|1311"), Via(ZHIPU)], ZHIPU_CODES),
+    Rule::new(Permission, &[Code("1110|1112|1121|1220|1311|1315"), Via(ZHIPU)], ZHIPU_CODES),
     Rule::new(BalanceExhausted, &[Code("1113"), Via(ZHIPU)], ZHIPU_CODES),
     Rule::new(ContentFilter, &[Code("1301"), Via(ZHIPU)], ZHIPU_CODES),
     Rule::new(RateLimit, &[Code("1302"), Via(ZHIPU)], ZHIPU_CODES),
     Rule::new(Overloaded, &[Code("1305"), Via(ZHIPU)], "seen:zhipu-429-1305-zh"),
     Rule::new(UsageWindow, &[Code("1308|1310"), Via(ZHIPU)], "seen:zhipu-429-1308-zh"),
-    Rule::new(RateLimit, &[Code("1002|2062"), Via(MINIMAX)], MINIMAX_CODES),
+    Rule::new(RateLimit, &[Code("1002|1039|1041|2045|2062"), Via(MINIMAX)], MINIMAX_CODES),
     Rule::new(Auth, &[Code("1004"), Via(MINIMAX)], MINIMAX_CODES),
     Rule::new(BalanceExhausted, &[Code("1008"), Via(MINIMAX)], MINIMAX_CODES),
     Rule::new(ContentFilter, &[Code("1026"), Via(MINIMAX)], "seen:minimax-422-1026-sensitive"),
