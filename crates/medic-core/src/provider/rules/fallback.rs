@@ -10,8 +10,9 @@ use crate::provider::facts::Facts;
 const PASSING_FAULT: &str = "internal server error|internal error|internal service|server error|server had an error|\
     temporar*|try again later|retry later|try again shortly|network error|backend error|unexpected error|\
     unknown error occurred|something went wrong|transient|retry shortly|try again in a|engine error|inference failed|\
-    内部错误|内部异常|服务异常|系统异常|系统错误|网络错误|稍后重试|稍后再试|网络异常|服务器错误|服务器异常|推理失败|\
-    暂时不可用|暂不可用";
+    prediction error|prediction stream|generation failed|failed during generation|runtime error|cannot read properties|\
+    traceback|crashed|unhandled|内部错误|内部异常|服务异常|系统异常|系统错误|网络错误|稍后重试|稍后再试|网络异常|\
+    服务器错误|服务器异常|推理失败|暂时不可用|暂不可用";
 const NOT_LOGGED_IN: &str = "authentication|unauthenticated|invalid token|authorization failed|use api key|\
     not authenticated|failed to auth*|未登录";
 const INVALID: &str = "invalid request|invalid argument|invalid param*|bad request|validation|unprocessable";
@@ -56,8 +57,12 @@ pub(super) const RULES: &[Rule] = &[
     Rule::new(Auth, &[Is(is_refusal), Says(NOT_LOGGED_IN)], "seen:newapi-401-invalid-token").likely(),
     Rule::new(Permission, &[Status(&[403])], HTTP),
     Rule::new(ContentFilter, &[Status(&[451])], TENCENT_CODES).or(Permission),
-    Rule::new(ModelNotFound, &[Status(&[404, 410]), Says("model*|requested entity|模型")], "case:anthropic-model-404")
-        .or(WrongEndpoint),
+    Rule::new(
+        ModelNotFound,
+        &[Status(&[404, 410]), Says("model*|requested entity|provider returned error|模型")],
+        "case:anthropic-model-404",
+    )
+    .or(WrongEndpoint),
     Rule::new(WrongEndpoint, &[Status(&[404, 410])], HTTP).or(ModelNotFound),
     Rule::new(WrongEndpoint, &[Status(&[301, 302, 303, 307, 308, 405])], HTTP),
     // Cerebras answers an overflow with an empty 400.

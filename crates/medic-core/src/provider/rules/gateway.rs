@@ -16,16 +16,17 @@ const NO_HEALTHY_BACKEND: &str = "no deployments available|no healthy|no availab
     no available .. provider*|no available upstream*|no available worker*|no available server|no available backend*|\
     no available key*|no instances available|no auth available|auth unavailable|circuit breaker|all .. cooling down|\
     model cooldown|credentials .. cooling down|no available .. instance*|no available .. node*|\
-    no available .. endpoint*|no .. replicas available|no .. backend* available|no .. provider* available|\
-    no .. workers available|failure to get a peer|no live upstreams|无可用账号|没有可用账号|无可用的账号|没有可用的|\
-    暂无可用|供应商 .. 不可用|熔断|无可用 .. 节点|无可用 .. 实例|无可用 .. 上游|均在冷却|都在冷却";
+    no available .. endpoint*|no .. replicas available|no .. workers available|failure to get a peer|no live upstreams|\
+    no .. backend available|no .. backends available|no .. provider available|no .. providers available|无可用账号|\
+    没有可用账号|无可用的账号|没有可用的|暂无可用|供应商 .. 不可用|熔断|无可用 .. 节点|无可用 .. 实例|无可用 .. 上游|\
+    均在冷却|都在冷却";
 const EVERY: &str = "all|every|所有|全部";
 const POOL: &str = "account*|provider*|upstream*|channel*|keys|credentials|candidates|backend*|targets|routes|nodes|\
     models|endpoints|账号|供应商|渠道|节点";
 const DOWN: &str = "unavailable|failed|exhausted|unhealthy|down|不可用|失败|耗尽|冷却";
 const UPSTREAM: &str = "upstream|provider|backend|origin|上游|后端";
 const SILENT: &str = "unreachable|not reachable|failed to get|failed to reach|unable to reach|not reach|no response|\
-    empty response|abnormal|offline|is down|are down|不可达|无响应|连接";
+    empty response|abnormal|offline|is down|are down|interrupted|不可达|无响应|连接|中断|断开";
 const CHECK_FAILED: &str = "database error|failed to check|failed to evaluate|limit check failed|failed to query|\
     unable to verify .. at this time|数据库 .. 错";
 const CHALLENGE: &str = "just a moment|attention required|you have been blocked|enable java script and cookies|\

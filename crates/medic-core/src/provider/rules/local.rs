@@ -31,7 +31,7 @@ const TEMPLATE_REFUSED: &str = "jinja exception|jinja template|raise exception|t
     unknown filter|roles must alternate|system message must be at the beginning";
 const LOAD_FAILED: &str = "unknown model architecture|error loading model|unable to load model|failed to load model|\
     model .. failed to load|invalid file magic|incompatible with your version|not supported by your version|\
-    exited prematurely|binary not found|error starting runner|error starting llama server";
+    exited prematurely|binary not found|error starting runner|error starting llama server|failed to load the model";
 const LOAD_INTERRUPTED: &str = "model is unloaded|model unloaded|model was unloaded|model reloaded|\
     timed out waiting for .. to start|health check timed out";
 const RUNNER_STOPPED: &str = "runner has unexpectedly stopped|model has crashed|process no longer running|\

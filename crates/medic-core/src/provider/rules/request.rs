@@ -47,7 +47,8 @@ const UNSUPPORTED: &str = "does not support tool*|does not support image*|image 
     unsupported content type|convert request|prefill is incompatible|field .. is required|\
     assistant messages at the end|invalid image*|cannot use .. with stream|roles must|schema conversion failed|\
     failed to marshal request|lone leading surrogate|invalid json payload|not a multimodal model|\
-    missing required param*|param incorrect|参数错误|参数有误|参数非法|参数无效|参数不合法|参数校验|请求格式";
+    missing required param*|param incorrect|improperly formed request|参数错误|参数有误|参数非法|参数无效|参数不合法|\
+    参数校验|请求格式";
 /// Said of a field, these too are defects.
 const UNREADABLE: &str = "missing|expected|cannot use|failed to parse|failed to load";
 /// What is wrong may be the reply that the server got or made, which the next attempt replaces.
@@ -89,7 +90,13 @@ pub(super) const RULES: &[Rule] = &[
     .or(InvalidRequest),
     Rule::new(
         ModelNotFound,
-        &[Is(is_refusal), Then(&[MODEL, GONE]), Lacks(PARTS), Lacks("parameter"), Lacks(FOR_NOW)],
+        &[
+            Is(is_refusal),
+            Then(&[MODEL, GONE]),
+            Lacks(PARTS),
+            Lacks("parameter|forbidden|available to"),
+            Lacks(FOR_NOW),
+        ],
         QIANFAN_CODES,
     ),
     Rule::new(ModelNotFound, &[Status(&[400, 404]), Says("已下线|已下架")], LOBEHUB_PATTERNS),
@@ -117,7 +124,7 @@ pub(super) const RULES: &[Rule] = &[
     .guess(),
     Rule::new(InvalidRequest, &[Status(&[200]), Says("bad request"), Lacks(FOR_NOW)], "case:iflytek-bad-request")
         .guess(),
-    Rule::new(WrongEndpoint, &[Status(&[501]), Says("unsupported method")], HTTP),
+    Rule::new(WrongEndpoint, &[Status(&[501]), Says("unsupported method|api not implemented")], HTTP),
     Rule::new(InvalidRequest, &[Status(&[501]), Says("not support*|not implemented")], HTTP).or(WrongEndpoint),
     Rule::new(InvalidRequest, &[Status(&[404]), Says("item with id|previous response")], "case:openai-item-not-stored"),
 ];

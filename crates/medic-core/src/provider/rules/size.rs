@@ -27,8 +27,8 @@ const OTHER_LENGTHS: &str = "context deadline|context cancel*|string too long|ar
 const OUTPUT_LIMIT: &str = "max tokens|max completion tokens|max output tokens|max new tokens";
 const TOO_LARGE: &str = "entity too large|payload too large|content too large|request .. too large|body .. too large|\
     payload size exceeds|body .. exceed* .. limit|max bytes|request size|message size .. exceed*|\
-    request exceeds the maximum size|image .. too large|image exceeds|request .. too big|length limit exceeded .. body|\
-    body .. length limit exceeded|请求体 .. 大|请求过大";
+    request exceeds the maximum size|image .. too large|request .. too big|length limit exceeded .. body|\
+    body .. length limit exceeded|image exceeds .. mb|image exceeds .. bytes|请求体 .. 大|请求过大";
 
 const TEXT: &str = "prompt*|input*|context|message*|conversation|history|text|sequence|request|tokens|token count|输入|\
     上下文|提示词|对话|消息|文本|请求|token 数";
@@ -82,6 +82,17 @@ pub(super) const LOOSE: &[Rule] = &[
         ContextOverflow,
         &[Near(TEXT, EXCESS), Says(LENGTH), Lacks(NOT_TEXT), Lacks(OTHER_LENGTHS), Is(is_not_a_passing_limit)],
         TENCENT_CODES,
+    ),
+    // A refusal has little other reason to mention the window.
+    Rule::new(
+        ContextOverflow,
+        &[
+            Status(&[400, 413, 422]),
+            Says("context size|context length|context window|上下文"),
+            Lacks(NOT_TEXT),
+            Lacks("cache|caching|not support*|unknown|unrecognized|缓存|不支持"),
+        ],
+        "openclaw/openclaw:src/agents/failover/failover-classification.overflow.cases.ts",
     ),
 ];
 
