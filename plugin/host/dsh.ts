@@ -1,7 +1,7 @@
 // The parts of dsh that the plugin touches, and all that differs between its versions.
 // The types are written out because the plugin may not depend on dsh's packages.
 import { fileURLToPath } from 'node:url'
-import type { Failure, HostSnapshot, Namespace, Op, Policy, Target } from '../core.generated.js'
+import type { Failure, HostSnapshot, Mutation, Namespace, Op, Policy, Target } from '../core.generated.js'
 
 export interface CallOptions extends Target {
   readonly messages: unknown
@@ -88,6 +88,8 @@ interface Services {
     /** From dsh 0.1.5 on. */
     fetch?: { register(route: { path: string; methods: string[]; requestBody: 'buffered'; fetch(request: Request): Promise<Response> }): unknown }
   }
+  /** From dsh 0.2 on, `executing` marks the work that a reload of the settings set off. */
+  hmr: { executing?: { exit<T>(run: () => T): T } }
   sessions: { get(id: string): Session | undefined }
   commands: { register(command: Command): () => void }
   loader: { await(): Promise<void> }
@@ -116,6 +118,13 @@ export function readSettings(ctx: Context): HostSnapshot {
     namespaces: described.map(({ ns, value, user, revision }) => ({ ns, value, user, revision })),
     files: { settings: settings?.documentPath, patch: ctx.baseUrl && fileURLToPath(new URL('cordis.patch.yml', ctx.baseUrl)) },
   }
+}
+
+/** dsh 0.2 refuses a write that descends from one of its reloads, however much later it comes, so that mark is shed. */
+export async function writeSettings(ctx: Context, { ns, ops, revision }: Mutation): Promise<void> {
+  const write = (): Promise<void> | undefined => ctx.get('settings')?.mutate(ns, ops, revision)
+  const reloading = ctx.get('hmr')?.executing
+  await (reloading ? reloading.exit(write) : write())
 }
 
 /** Answers the Web page, behind dsh's checks of host, origin and login. A plain `webServer` route would have none. */

@@ -2,7 +2,8 @@
 import type { Mutation, WriteError } from '../core.generated.js'
 import type { Medic } from './addon.js'
 import type { Driver } from './driver.js'
-import { type Context, readSettings, serveBrowser } from './dsh.js'
+import { type Context, serveBrowser, writeSettings } from './dsh.js'
+import { copySettings } from './settings.js'
 
 /** Writes to dsh's settings, one job at a time. */
 export class Writer {
@@ -19,7 +20,7 @@ export class Writer {
   act(request: string): Promise<string | undefined> {
     return this.#inTurn(async () => {
       // dsh may not have announced a change yet, and the check for conflicts must see it.
-      this.#reread()
+      copySettings(this.#ctx, this.#driver)
       const reply = await this.#write((medic) => medic.pagePlan(request), (medic, errors) => medic.pageFinish(errors))
       await this.#persist()
       return reply
@@ -45,22 +46,18 @@ export class Writer {
     return done
   }
 
-  #reread(): void {
-    this.#driver.use((medic) => medic.setHost(readSettings(this.#ctx)))
-  }
-
   async #write<T>(plan: (medic: Medic) => Mutation[], finish: (medic: Medic, errors: WriteError[]) => T): Promise<T | undefined> {
     const mutations = this.#driver.use(plan) ?? []
     const errors: WriteError[] = []
-    for (const { ns, ops, revision } of mutations) {
+    for (const mutation of mutations) {
       try {
-        await this.#ctx.get('settings')?.mutate(ns, ops, revision)
+        await writeSettings(this.#ctx, mutation)
       } catch (error) {
         const { code, message } = Object(error) as { code?: unknown; message?: unknown }
-        errors.push({ ns, code: typeof code === 'string' ? code : null, message: String(message ?? error) })
+        errors.push({ ns: mutation.ns, code: typeof code === 'string' ? code : null, message: String(message ?? error) })
       }
     }
-    if (mutations.length > 0) this.#reread()
+    if (mutations.length > 0) copySettings(this.#ctx, this.#driver)
     return this.#driver.use((medic) => finish(medic, errors))
   }
 }

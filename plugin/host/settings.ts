@@ -2,13 +2,23 @@
 import type { Driver } from './driver.js'
 import { type Context, readSettings } from './dsh.js'
 
+/** Hands dsh's settings to the engine. dsh 0.2 can't describe them while its file is half typed; the last copy then stands. */
+export function copySettings(ctx: Context, driver: Driver): boolean {
+  try {
+    const snapshot = readSettings(ctx)
+    driver.use((medic) => medic.setHost(snapshot))
+    return true
+  } catch {
+    return false
+  }
+}
+
 /** Returns a function that brings the copy up to date, and costs nothing when it already is. */
 export function followSettings(ctx: Context, driver: Driver, onRead: () => void): () => void {
   let isStale = true
   let hasBooted = false
   const refresh = (): void => {
-    if (!isStale) return
-    driver.use((medic) => medic.setHost(readSettings(ctx)))
+    if (!isStale || !copySettings(ctx, driver)) return
     // Last, because reading can itself announce a change.
     isStale = false
     onRead()

@@ -93,7 +93,7 @@ export function VerdictBody({ card, children }: { card: Card; children?: ReactNo
       {card.fix && <FixBox view={card.fix} />}
       <div className="medic-row">
         {children}
-        <Button small look="quiet" onClick={() => void copy()}>
+        <Button small onClick={() => void copy()}>
           {t('copyReport')}
         </Button>
         <span role="status" className="medic-success">

@@ -73,7 +73,7 @@ interface Chat {
 /** What dsh hands to every component in a session. */
 export interface SessionProps {
   sessionId: string
-  useSession: Selector<{ running?: boolean; chat?: Chat }>
+  useSession: Selector<{ running?: boolean; subagent?: unknown; chat?: Chat }>
   /** From dsh 0.2 on. */
   useChat?: Selector<Chat>
   useInput: Selector<{ draft: string }>

@@ -51,14 +51,14 @@ export function apply(ctx: Context): void {
       safely(() => {
         definitions.register(routes)
         definitions.register(failedTurns)
-        definitions.register(retries(services.retryLogged))
+        definitions.register(retries(services.waitMayHaveChanged))
       }),
     ),
   )
   safely(() =>
     ctx.inject(['remote'], (inner) => {
       for (const event of ['settings/document-updated', 'llm/adapters-updated']) {
-        safely(() => inner.effect(() => inner.remote.$on(event, services.settingsChanged.raise)))
+        safely(() => inner.effect(() => inner.remote.$on(event, () => void services.settingsChanged.raise())))
       }
     }),
   )

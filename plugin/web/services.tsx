@@ -9,25 +9,22 @@ import type { Label } from './labels.js'
 
 /** Tells components that something has happened. */
 export class Signal {
-  #count = 0
-  readonly #listeners = new Set<() => void>()
+  readonly #listeners = new Set<() => unknown>()
 
-  readonly count = (): number => this.#count
-
-  readonly subscribe = (listener: () => void): (() => void) => {
+  subscribe(listener: () => unknown): () => void {
     this.#listeners.add(listener)
     return () => void this.#listeners.delete(listener)
   }
 
-  readonly raise = (): void => {
-    this.#count++
-    for (const listener of this.#listeners) listener()
+  /** Resolves when every listener has caught up. */
+  async raise(): Promise<void> {
+    await Promise.allSettled([...this.#listeners].map((listener) => Promise.resolve(listener())))
   }
 }
 
 export class Services {
   readonly settingsChanged = new Signal()
-  readonly retryLogged = new Signal()
+  readonly waitMayHaveChanged = new Signal()
   readonly ctx: Context
 
   constructor(ctx: Context) {
@@ -68,25 +65,29 @@ export function useWords(): Words {
   return { t, lang, say: (text) => text[lang] }
 }
 
-/** Asks now, and again when the request or a setting changes. The last reply stays until the next is in. */
-export function useReply(request: PageRequest | null, delayMs = 0): PageReply | undefined {
+/** Asks now, and again when the request changes or `signal` is raised. The last reply stays until a newer one is in. */
+export function useReply(request: PageRequest | null, { delayMs = 0, signal }: { delayMs?: number; signal?: Signal } = {}): PageReply | undefined {
   const services = useServices()
-  const changes = useSyncExternalStore(services.settingsChanged.subscribe, services.settingsChanged.count)
   const [reply, setReply] = useState<PageReply>()
   const json = request && JSON.stringify(request)
   useEffect(() => {
-    if (!json) {
-      setReply(undefined)
-      return
+    if (!json) return setReply(undefined)
+    let [asked, shown] = [0, 0]
+    const ask = async (): Promise<void> => {
+      const number = ++asked
+      const answer = await services.ask(JSON.parse(json) as PageRequest)
+      if (number < shown) return
+      shown = number
+      setReply(answer)
     }
-    let wanted = true
-    const ask = (): void => void services.ask(JSON.parse(json) as PageRequest).then((answer) => wanted && setReply(answer))
-    const timer = delayMs ? setTimeout(ask, delayMs) : (ask(), undefined)
+    const timer = setTimeout(() => void ask(), delayMs)
+    const unsubscribe = (signal ?? services.settingsChanged).subscribe(ask)
     return () => {
-      wanted = false
+      shown = Infinity
       clearTimeout(timer)
+      unsubscribe()
     }
-  }, [services, json, changes, delayMs])
+  }, [services, json, delayMs, signal])
   return json ? reply : undefined
 }
 
@@ -100,9 +101,10 @@ export function useAction(): { run: (action: Action) => Promise<PageReply | unde
     busy.current = true
     setOutcome(undefined)
     const reply = await services.ask({ kind: 'act', action })
+    // First, so that nothing is reported as done while the page still shows what was there before.
+    await services.settingsChanged.raise()
     busy.current = false
     setOutcome(reply)
-    services.settingsChanged.raise()
     return reply
   }
   return { run, outcome, clear: () => setOutcome(undefined) }

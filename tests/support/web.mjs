@@ -1,10 +1,11 @@
 // Runs real `dsh web` and drives it with Chromium, which can reach loopback only.
 import fs from 'node:fs'
 import path from 'node:path'
+import { gzipSync } from 'node:zlib'
 import { chromium } from 'playwright-core'
 import YAML from 'yaml'
 import { Dsh } from './dsh.mjs'
-import { NEW } from './hosts.mjs'
+import { NEW, root } from './hosts.mjs'
 
 const BROWSERS = ['chromium', 'chromium-browser', 'google-chrome', 'chrome.exe']
 const CHROMIUM_FLAGS = [
@@ -19,6 +20,10 @@ const CHROMIUM_FLAGS = [
 const ANALYTICS_ROWS = ['desktop-product-telemetry', 'product-analytics', 'session-telemetry-otel']
 const PATIENCE_MS = 30_000
 const SERVER_LIMIT_MS = 600_000
+
+export const MAX_BUNDLE_BYTES = 60_000
+
+export const gzippedBundleBytes = () => gzipSync(fs.readFileSync(path.join(root, 'dist/client.js'))).length
 
 export function launchBrowser() {
   const onPath = process.env.PATH.split(path.delimiter).flatMap((dir) => BROWSERS.map((name) => path.join(dir, name)))
@@ -42,7 +47,7 @@ export class DshWeb extends Dsh {
     ;[, this.url] = await this.server.until(/(http:\/\/127\.0\.0\.1:\S+)\s/)
     this.origin = new URL(this.url).origin
     // Later versions make a first workspace themselves.
-    if (this.version !== NEW) await this.post('/api', 'workspace.create', { path: this.cwd })
+    if (this.version !== NEW) await fetch(...this.call('/api', 'workspace.create', { path: this.cwd }))
     return this
   }
 
@@ -50,25 +55,30 @@ export class DshWeb extends Dsh {
     return this.server?.stop()
   }
 
-  /** Posts what dsh's own client would. */
-  post(channel, method, payload, headers = {}) {
+  /** The arguments for `fetch` with which dsh's own client would make a call. */
+  call(channel, method, payload, headers = {}) {
     const body = JSON.stringify({ type: 'client-request', rpcId: crypto.randomUUID(), method, payload })
-    return fetch(`${this.origin}${channel}/${method}`, { method: 'POST', body, headers: { 'content-type': 'application/json', ...headers } })
+    return [`${this.origin}${channel}/${method}`, { method: 'POST', body, headers: { 'content-type': 'application/json', ...headers } }]
+  }
+
+  pluginCall(request, headers) {
+    return this.version === NEW ? this.call('/api', 'medic/page', request, headers) : this.call('/medic', 'page', request, headers)
   }
 
   /** Posts a request to the plugin from outside the page. */
   postToPlugin(request, headers) {
-    return this.version === NEW ? this.post('/api', 'medic/page', request, headers) : this.post('/medic', 'page', request, headers)
+    return fetch(...this.pluginCall(request, headers))
   }
 
-  async open(browser, options = {}) {
+  /** Opens dsh's page. `prepare` sees it first; the other options are Playwright's. */
+  async open(browser, { prepare, ...options } = {}) {
     const context = await browser.newContext({ viewport: { width: 1280, height: 900 }, locale: 'en-US', ...options })
     context.setDefaultTimeout(PATIENCE_MS)
     await context.grantPermissions(['clipboard-read', 'clipboard-write'])
     // dsh 0.2 won't connect on a machine that has no network interface.
     await context.addInitScript('Object.defineProperty(navigator, "onLine", { value: true })')
     const tab = new Tab(await context.newPage(), this.version)
-    await options.prepare?.(tab.page)
+    await prepare?.(tab.page)
     await tab.page.goto(this.url)
     await tab.composer.waitFor()
     return tab
@@ -87,10 +97,10 @@ export function written(dsh, provider) {
   return sectionIn(document, dsh, provider).reduce((node, key) => node?.[key], document.toJS()) ?? {}
 }
 
-/** Sets a key of a provider in the settings file, as an editor would. `undefined` removes it. */
+/** Sets a key of a provider, or with no key its whole section, as an editor would. `undefined` removes it. */
 export function handEdit(dsh, provider, key, value) {
   const document = YAML.parseDocument(fs.readFileSync(dsh.settingsFile, 'utf8'))
-  const at = [...sectionIn(document, dsh, provider), key]
+  const at = [...sectionIn(document, dsh, provider), ...(key ? [key] : [])]
   if (value === undefined) document.deleteIn(at)
   else document.setIn(at, value)
   fs.writeFileSync(dsh.settingsFile, document.toString())
@@ -99,7 +109,8 @@ export function handEdit(dsh, provider, key, value) {
 /** dsh's page, in either language. */
 class Tab {
   constructor(page, version) {
-    Object.assign(this, { page, version, errors: [] })
+    Object.assign(this, { page, version, errors: [], logged: [] })
+    page.on('console', (message) => this.logged.push(message.text()))
     page.on('pageerror', (error) => this.errors.push(error.message))
     this.composer = page.locator(version === NEW ? '[contenteditable=true][role=textbox]' : 'textarea:enabled:not([readonly])').first()
     this.settings = page.locator('.medic-page')
@@ -113,8 +124,23 @@ class Tab {
   }
 
   async newSession() {
+    const rows = this.page.locator('[data-chat-flow-kind]')
+    if ((await rows.count()) === 0) return
     await this.page.getByRole('button', { name: /^(New session|新建会话)$/i }).last().click()
-    await this.page.locator('[data-chat-flow-kind]').first().waitFor({ state: 'detached' })
+    await rows.first().waitFor({ state: 'detached' })
+  }
+
+  /** Runs `/why`, and returns the cards of its answer. */
+  async why() {
+    const answers = this.page.locator('[data-chat-flow-kind=command]')
+    const count = await answers.count()
+    await this.send('/why')
+    await answers.nth(count).locator('.medic').first().waitFor()
+    return answers.nth(count).locator('[data-medic-cause]')
+  }
+
+  async openLatestSession() {
+    await this.page.getByRole('treeitem', { name: /^hello/ }).first().click()
   }
 
   async openDshSettings() {
@@ -124,17 +150,14 @@ class Tab {
     return this.page.getByRole('dialog').getByRole('button', { name: /^(Model Retry Policy|模型重试策略)$/ })
   }
 
-  /** Opens the plugin's page, at a tab if one is named. */
-  async openSettings(tab) {
+  async openSettings() {
     await (await this.openDshSettings()).click()
     await this.settings.getByRole('tablist').waitFor()
-    if (tab) await this.settings.getByRole('tab', { name: tab }).click()
-    return this.settings
   }
 
   async closeSettings() {
     await this.page.keyboard.press('Escape')
-    await this.settings.waitFor({ state: 'detached' })
+    await this.page.getByRole('dialog').waitFor({ state: 'detached' })
   }
 
   provider(id) {

@@ -28,7 +28,7 @@ export function TurnCard(props: SessionProps & { node: { data: FailedTurn } }): 
   const { sessionId, node } = props
   const reply = useReply({ kind: 'card', end: { ...node.data, session: sessionId, conversation: sessionId } })
   const isLatest = (useLatestTurn(props) ?? node.data.turn) === node.data.turn
-  const running = props.useSession((session) => session.running)
+  const takesInput = props.useSession((session) => !session.running && !session.subagent)
   const card = reply?.kind === 'cards' && reply.cards[0]
-  return card ? <VerdictCard card={card}>{isLatest && !running && <Continue {...props} />}</VerdictCard> : null
+  return card ? <VerdictCard card={card}>{isLatest && takesInput && <Continue {...props} />}</VerdictCard> : null
 }

@@ -1,9 +1,8 @@
-import { useEffect, useState, useSyncExternalStore } from 'react'
+import { useEffect } from 'react'
 import type { ReactNode } from 'react'
-import type { PageReply } from '../../core.generated.js'
 import { Button } from '../controls.js'
 import type { SessionProps } from '../dsh.js'
-import { useServices, useWords } from '../services.js'
+import { useReply, useServices, useWords } from '../services.js'
 
 /** A wait with no event in this session's log, such as one for a free slot, is found by asking this often during a turn. */
 const POLL_MS = 3000
@@ -11,25 +10,12 @@ const POLL_MS = 3000
 function RunningTurn({ session }: { session: string }): ReactNode {
   const services = useServices()
   const { t, say } = useWords()
-  const retriesLogged = useSyncExternalStore(services.retryLogged.subscribe, services.retryLogged.count)
-  const [reply, setReply] = useState<PageReply>()
+  const signal = services.waitMayHaveChanged
+  const reply = useReply({ kind: 'wait', session }, { signal })
   useEffect(() => {
-    let wanted = true
-    let timer: ReturnType<typeof setTimeout>
-    async function look(): Promise<void> {
-      if (!document.hidden) {
-        const answer = await services.ask({ kind: 'wait', session })
-        if (!wanted) return
-        setReply(answer)
-      }
-      timer = setTimeout(() => void look(), POLL_MS)
-    }
-    timer = setTimeout(() => void look())
-    return () => {
-      wanted = false
-      clearTimeout(timer)
-    }
-  }, [services, session, retriesLogged])
+    const timer = setInterval(() => document.hidden || void signal.raise(), POLL_MS)
+    return () => clearInterval(timer)
+  }, [signal])
 
   const line = reply?.kind === 'wait' && reply.line
   if (!line) return null
@@ -40,7 +26,7 @@ function RunningTurn({ session }: { session: string }): ReactNode {
         <strong>{say(line.title)}</strong> <span className="medic-dim">{say(line.detail)}</span>
       </span>
       {line.canRetryNow && (
-        <Button small onClick={() => void services.ask({ kind: 'retryNow', session }).then(setReply)}>
+        <Button small onClick={() => void services.ask({ kind: 'retryNow', session }).then(() => signal.raise())}>
           {t('retryNow')}
         </Button>
       )}

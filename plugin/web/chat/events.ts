@@ -47,12 +47,18 @@ export const failedTurns: Definition<FailedTurn> = {
 }
 
 /** Matches nothing. dsh pushes no event of a plugin's to the browser, so this is how a wait is noticed at once. */
-export const retries = (logged: Signal): Definition<null> => ({
-  kind: 'medic-retry',
-  match(event) {
-    if (event.type === 'llm/retry' || event.type === 'llm/retry-started') queueMicrotask(logged.raise)
-    return null
-  },
-  start: () => null,
-  update: () => null,
-})
+export function retries(signal: Signal): Definition<null> {
+  let timer: ReturnType<typeof setTimeout> | undefined
+  return {
+    kind: 'medic-retry',
+    match(event) {
+      if (event.type !== 'llm/retry' && event.type !== 'llm/retry-started') return null
+      // Opening a session replays all of its retries at once.
+      clearTimeout(timer)
+      timer = setTimeout(() => void signal.raise())
+      return null
+    },
+    start: () => null,
+    update: () => null,
+  }
+}

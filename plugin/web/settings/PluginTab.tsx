@@ -20,11 +20,13 @@ export function PluginTab({ overview }: { overview: Overview }): ReactNode {
   const { edits, seen, outcome, edit, discard, submit } = useDraft<Form, Settings>(overview, (latest) => latest.settings)
   const form: Form = { ...settings, ...policyForm(settings, codes), maxWaitMs: String(settings.maxWaitMs), keep: String(settings.keep), ...edits }
   const policy = typedPolicy(form)
-  const preview = useReply({ kind: 'schedule', provider: null, policy }, PREVIEW_DELAY_MS)
+  const preview = useReply({ kind: 'schedule', provider: null, policy }, { delayMs: PREVIEW_DELAY_MS })
   const problem = problemsIn(outcome, preview)
 
   function save(): void {
-    const typed = { ...form, ...policy, maxWaitMs: orUnset(form.maxWaitMs), keep: orUnset(form.keep) }
+    const rules = form.rules.map((rule) => ({ ...rule, match: orUnset(rule.match) }))
+    const fallback = form.fallback.map((target) => ({ ...target, model: orUnset(target.model) }))
+    const typed = { ...form, ...policy, rules, fallback, maxWaitMs: orUnset(form.maxWaitMs), keep: orUnset(form.keep) }
     const values = Object.fromEntries(Object.entries(typed).filter(([key]) => edits && key in edits))
     void submit({ kind: 'saveSettings', values, seen })
   }
@@ -84,7 +86,7 @@ export function PluginTab({ overview }: { overview: Overview }): ReactNode {
         {edited.length > 0 && <p className="medic-hint">{t('edited', { keys: edited.join(', ') })}</p>}
         <Outcome of={outcome} />
         <div className="medic-row">
-          <Button look="quiet" disabled={edited.length === 0} onClick={() => void submit({ kind: 'resetSettings' })}>
+          <Button disabled={edited.length === 0} onClick={() => void submit({ kind: 'resetSettings' })}>
             {t('reset')}
           </Button>
           <span className="medic-spacer" />

@@ -14,7 +14,7 @@ export function PolicyEditor({ route, overview }: { route: RouteView; overview: 
   const { edits, seen, outcome, edit, discard, submit } = useDraft<PolicyForm, unknown>(overview, writtenIn)
   const form = { ...policyForm(route.form, overview.codes), ...edits }
   const policy = typedPolicy(form)
-  const preview = useReply(edits ? { kind: 'schedule', provider, policy } : null, PREVIEW_DELAY_MS)
+  const preview = useReply(edits ? { kind: 'schedule', provider, policy } : null, { delayMs: PREVIEW_DELAY_MS })
   return (
     <form
       className="medic-editor"
@@ -28,7 +28,7 @@ export function PolicyEditor({ route, overview }: { route: RouteView; overview: 
       <ScheduleChart reply={preview ?? { kind: 'schedule', ...route.schedule }} />
       <Outcome of={outcome} />
       <div className="medic-row">
-        <Button look="quiet" disabled={route.written === null} onClick={() => void submit({ kind: 'restorePolicy', provider, seen })}>
+        <Button disabled={route.written === null} onClick={() => void submit({ kind: 'restorePolicy', provider, seen })}>
           {t('restore')}
         </Button>
         <span className="medic-spacer" />

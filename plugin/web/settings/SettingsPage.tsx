@@ -68,7 +68,7 @@ export function SettingsPage(): ReactNode {
       {reply?.kind === 'refused' && (
         <div className="medic-row">
           <Outcome of={reply} />
-          <Button small onClick={settingsChanged.raise}>
+          <Button small onClick={() => void settingsChanged.raise()}>
             {t('tryAgain')}
           </Button>
         </div>

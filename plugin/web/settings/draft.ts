@@ -1,6 +1,6 @@
 import { useState } from 'react'
 import type { Action, Overview, PageReply } from '../../core.generated.js'
-import { useAction, useServices } from '../services.js'
+import { useAction } from '../services.js'
 
 interface Draft<Form, Seen> {
   /** Absent until the user types. */
@@ -17,9 +17,9 @@ interface Draft<Form, Seen> {
  * Until they type, the form follows the settings. Their input goes only once it is saved or discarded.
  */
 export function useDraft<Form extends object, Seen>(overview: Overview, seenIn: (overview: Overview) => Seen): Draft<Form, Seen> {
-  const services = useServices()
   const action = useAction()
-  const [draft, setDraft] = useState<{ edits: Partial<Form>; seen: Seen }>()
+  const [draft, setDraft] = useState<{ edits: Partial<Form>; seen: Seen; wasTold?: boolean }>()
+  if (draft?.wasTold) setDraft({ edits: draft.edits, seen: seenIn(overview) })
   const seen = draft ? draft.seen : seenIn(overview)
 
   function edit(edits: Partial<Form>): void {
@@ -35,10 +35,8 @@ export function useDraft<Form extends object, Seen>(overview: Overview, seenIn: 
   async function submit(change: Action): Promise<void> {
     const reply = await action.run(change)
     if (reply?.kind === 'done') setDraft(undefined)
-    if (reply?.kind !== 'conflict') return
     // The user has now been told of the other edit, so their next try may overwrite it.
-    const latest = await services.ask({ kind: 'overview' })
-    if (latest.kind === 'overview') setDraft((before) => before && { ...before, seen: seenIn(latest) })
+    if (reply?.kind === 'conflict') setDraft((before) => before && { ...before, wasTold: true })
   }
 
   return { edits: draft?.edits, seen, outcome: action.outcome, edit, discard, submit }
