@@ -14,6 +14,8 @@ pub(super) struct Facts<'a> {
     pub(super) headers: &'a Headers,
     /// The status that best describes the failure, which may be one that a gateway passed on in the body.
     pub(super) status: Option<u16>,
+    /// The message alone.
+    pub(super) prose: Words,
     /// The message and the codes.
     pub(super) words: Words,
     pub(super) codes: Words,
@@ -34,7 +36,8 @@ impl<'a> Facts<'a> {
         let header_codes = CODE_HEADERS.into_iter().filter_map(header).filter_map(|code| code.split(':').next());
         let codes = body.codes().chain(body.values(LIMIT_FIELDS)).chain(header_codes);
         let codes = codes.fold(Words::default(), |codes, code| codes.and(&Words::new(code)));
-        let words = Words::by_sentence(&body.message).and(&codes);
+        let prose = Words::by_sentence(&body.message);
+        let words = prose.clone().and(&codes);
         let sender = head(reply.sender, MAX_MESSAGE_BYTES).to_ascii_lowercase();
         let now_ms = wait::now_ms(reply);
         Self {
@@ -45,6 +48,7 @@ impl<'a> Facts<'a> {
             reset_ms: wait::until_reset(reply.headers, &body, now_ms),
             window_ms: window::named(&body.message, &words, &codes),
             tokens: tokens::read(&body),
+            prose,
             words,
             codes,
             body,

@@ -8,7 +8,7 @@ pub(super) const LONGEST_SHORT_MS: u64 = 10 * MINUTE_MS;
 
 const SECOND: &str = "per second|per sec|qps|rps|tps|requests second|每秒|次 秒";
 const MINUTE: &str = "per min*|by minute|minute limit|minute quota|rpm|tpm|qpm|itpm|otpm|calls minute|requests min*|\
-    tokens min*|req min|fpm|每分钟|次 分钟";
+    tokens min*|req min|fpm|this minute|每分钟|次 分钟";
 const HOUR: &str = "per hour|hourly|by hour|five hour|hour allocated|hour quota|rph|tph|requests hour|hour limit|\
     this hour|每小时|五小时|次 小时";
 const DAY: &str = "per day|daily|by day|day quota|tomorrow|rpd|tpd|requests day|today s|for today|limit* .. today|\

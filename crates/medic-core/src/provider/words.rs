@@ -13,7 +13,7 @@ const OPENING_WORDS: usize = 16;
 /// Lower-case words with one space between them.
 ///
 /// `RateLimit`, `rate_limit` and `rate-limit` all read `rate limit`, and `isn't` reads `is not`.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(super) struct Words {
     text: String,
     /// A bit for each way that a word here begins. It rules out most phrases without a search.
@@ -87,6 +87,11 @@ impl Words {
         let present = first.split('|').filter(|phrase| self.may_have(phrase));
         let ends = present.flat_map(|phrase| self.spans(phrase, 0, self.text.len())).map(|(_, end)| end);
         ends.take(MAX_CLASS_MATCHES).any(|end| self.is_followed_by(rest, end))
+    }
+
+    /// The same for two classes in either order.
+    pub(super) fn has_near(&self, one: &str, other: &str) -> bool {
+        self.has_in_order(&[one, other]) || self.has_in_order(&[other, one])
     }
 
     /// Where the earliest of the phrases begins.

@@ -25,7 +25,7 @@ const NOT_ENTITLED: &str = "extra usage is required|usage credits .. required|us
     requires .. subscription|no active .. subscription|no active .. plan|no valid .. subscription|暂未开放|无权访问|\
     无权使用|无权限|没有权限|实名|封禁|白名单|没有 .. 有效 .. 订阅|无有效订阅|无有效套餐";
 const NOT_ABOUT_ENTITLEMENT: &str = "temporar*|upstream|rate limit exceeded|parameter|tool*|rate limited|\
-    too many requests|per min*|不存在|暂时|频繁|频率";
+    too many requests|per min*|seconds|minutes|不存在|暂时|频繁|频率";
 const ACCOUNT: &str = "account|organization|workspace|账号|账户|帐号|用户";
 const BARRED: &str = "suspended|banned|deactivated|disabled|locked|terminated|inactive|not active|frozen|restricted|\
     禁用|锁定|冻结|停用|注销|状态异常";

@@ -2,18 +2,18 @@
 
 use super::Test::{Is, Lacks, Near, Says, Status, Via};
 use super::{LOBEHUB_PATTERNS, Rule, is_about_the_caller};
-use crate::cause::Cause::{BalanceExhausted, Overloaded, Permission, RateLimit, UsageWindow};
+use crate::cause::Cause::{BalanceExhausted, Overloaded, Permission, RateLimit, UpstreamUnavailable, UsageWindow};
 use crate::provider::advice;
 use crate::provider::facts::Facts;
 use crate::provider::wait::MINUTE_MS;
 use crate::provider::window::LONGEST_SHORT_MS;
 
-const NO_MONEY: &str = "insufficient .. balance|insufficient credit*|insufficient funds|balance .. insufficient|\
-    balance .. too low|balance .. not enough|balance .. exhausted|balance .. depleted|not enough balance|\
-    not enough credit*|negative balance|positive balance|no credits|no usable credits|out of credits|out of funds|\
-    out of extra usage|all available credits|credits are depleted|any credits|pre deduct|pre consume|arrear*|overdue|\
-    unpaid|past due|insufficient .. funds|good standing|余额不足|余额已用|余额已耗尽|欠费|预扣费|计费 .. 冻结|积分不足|\
-    点数不足|余额为";
+pub(super) const NO_MONEY: &str = "insufficient .. balance|insufficient credit*|insufficient funds|\
+    balance .. insufficient|balance .. too low|balance .. not enough|balance .. exhausted|balance .. depleted|\
+    not enough balance|not enough credit*|negative balance|positive balance|no credits|no usable credits|\
+    out of credits|out of funds|out of extra usage|all available credits|credits are depleted|any credits|pre deduct|\
+    pre consume|arrear*|overdue|unpaid|past due|insufficient .. funds|good standing|余额不足|余额已用|余额已耗尽|欠费|\
+    预扣费|计费 .. 冻结|积分不足|点数不足|余额为";
 const REFILLS: &str = "reset*|refresh*|replenish*|refill*|重置|刷新";
 /// These mean "no money" only when no window, wait or rate is named.
 const SPENT: &str = "credit limit|more credits|credits error|over budget|spend limit|spending limit|spend cap|\
@@ -23,10 +23,10 @@ const SPENT: &str = "credit limit|more credits|credits error|over budget|spend l
     token status exhausted|recharge|top up|not enough quota|purchase .. credits|spend alert|billing limit|\
     draw from .. extra usage|add .. payment method|add credits|add funds|buy .. credits|credit required|\
     requires .. credit card|add a card|额度不足|额度已用尽|额度已用完|额度已耗尽|额度用尽|请充值|资源包|可用额度|\
-    免费额度|体验额度|试用 .. 结束|总 .. 上限 .. usd|总费用|总消费|总额度|请续费";
+    试用 .. 结束|总 .. 上限 .. usd|总费用|总消费|总额度|请续费|免费额度 .. 耗尽|免费额度 .. 用完|体验额度 .. 耗尽";
 const MONEY: &str = "balance|credit|credits|funds|wallet|budget|trial|prepaid|余额|积分|点数|钱包|预算|代金券";
 const RUN_OUT: &str = "insufficient|not enough|too low|exhausted|depleted|exceeded|out of|run out|ran out|used up|\
-    used all|empty|negative|expired|ended|不足|不够|用尽|用完|耗尽|为负|是否充足";
+    used all|negative|expired|ended|不足|不够|用尽|用完|耗尽|为负|是否充足";
 /// Budgets of things other than money.
 const NOT_MONEY: &str = "thinking|reasoning|token budget|budget tokens|retry budget|time budget|context|load balanc*";
 const PLAN: &str = "plan|subscription|package|membership|套餐|订阅|会员";
@@ -46,8 +46,8 @@ const ALLOWANCE: &str = "usage limit*|usage quota|usage cap|session limit|hit yo
     limit for this period|使用上限|用量上限|使用限额|用量已达|额度 .. 重置|使用量上限";
 const THROTTLE: &str = "rate limit*|ratelimit*|too many requests|too many tokens|throttl*|rate exceeded|request rate|\
     request frequency|too frequent*|too quickly|too fast|request limit|limit requests|burst|slow down|qps|rpm|tpm|\
-    high frequency|frequency limit|too many calls|rps|qpm|限流|流控|速率|频率|频繁|请求过多|请求过快|请求数|限速|\
-    请求太多|请求太快|超频";
+    high frequency|frequency limit|too many calls|rps|qpm|excessive requests|限流|流控|速率|频率|频繁|请求过多|\
+    请求过快|请求数|限速|请求太多|请求太快|超频";
 const CONCURRENCY: &str = "concurren*|parallel request*|simultaneous|too many connections|too many pending|\
     ongoing requests|并发";
 const OVERLOAD: &str = "overload*|busy|high demand|high load|heavy load|high traffic|at capacity|over capacity|\
@@ -70,6 +70,13 @@ pub(super) const MONEY_AND_WINDOWS: &[Rule] = &[
         &[Status(&[402]), Says("prompt tokens limit")],
         "case:openrouter-prompt-over-key-limit",
     ),
+    // The empty account is one of a relay's own.
+    Rule::new(
+        UpstreamUnavailable,
+        &[Status(&[502, 503]), Says("upstream account|上游账号"), Says(NO_MONEY)],
+        "case:relay-pool-account-empty",
+    )
+    .or(BalanceExhausted),
     Rule::new(BalanceExhausted, &[Says(NO_MONEY), Lacks(REFILLS)], "seen:deepseek-402-insufficient-balance"),
     Rule::new(UsageWindow, &[Is(names_long_window), Is(is_about_a_limit)], "seen:groq-429-tpd-minutes"),
     Rule::new(RateLimit, &[Is(names_short_window), Is(is_about_a_limit), Lacks(OVERLOAD)], "seen:cerebras-429-tpm"),
@@ -77,7 +84,8 @@ pub(super) const MONEY_AND_WINDOWS: &[Rule] = &[
     Rule::new(RateLimit, &[Is(states_brief_wait), Says(RATE_NAMED), Lacks(OVERLOAD)], "seen:azure-429-call-rate"),
     Rule::new(UsageWindow, &[Says(ALLOWANCE), Lacks(CONCURRENCY)], "seen:minimax-429-2056-zh"),
     Rule::new(UsageWindow, &[Is(states_long_wait), Is(is_about_a_limit)], "seen:cerebras-429-tpd").or(RateLimit),
-    Rule::new(UsageWindow, &[Says(NO_MONEY)], "case:zhipu-window-and-balance").or(BalanceExhausted),
+    Rule::new(UsageWindow, &[Says(NO_MONEY), Says(REFILLS)], "case:zhipu-window-and-balance").or(BalanceExhausted),
+    Rule::new(UsageWindow, &[Near(MONEY, RUN_OUT), Says(REFILLS)], "case:relay-credits-refill").or(BalanceExhausted),
     Rule::new(Permission, &[Says("not have a valid .. subscription")], "case:volcengine-no-subscription"),
     Rule::new(
         BalanceExhausted,

@@ -1,7 +1,8 @@
 //! The rule table. The first rule whose tests all pass names the cause.
 //!
 //! Order is strength of evidence: faults that only one thing causes, vendors' numeric codes, then meaning (size,
-//! money, windows, access, load), then vague error types, and the status last.
+//! money, windows, access, load), then vague error types, and the status last. Wording alone doesn't stop a turn when
+//! both the status and the message say that the trouble will pass.
 
 mod access;
 mod fallback;
@@ -35,6 +36,9 @@ const TABLE: [&[Rule]; 12] = [
 const NO_MATCH: Rule = Rule::new(Cause::Unknown, &[], "").guess();
 
 const TEMPORARY: &str = "temporar*|try again later|retry later|稍后";
+const WILL_PASS: &str = "again later|retry later|again shortly|retry shortly|again in a|retry in a|稍后|稍候";
+const TOO_FAST_OR_FULL: &str = "too many requests|too quickly|too frequent*|slow down|throttled|at a time|\
+    request limit exceeded|overload*|in .. queue|频繁|过快|繁忙";
 
 const HTTP: &str = "developer.mozilla.org/en-US/docs/Web/HTTP/Reference/Status";
 const KIMI_ERRORS: &str = "kimi.com/code/docs, \"Error Reference\"";
@@ -70,9 +74,7 @@ impl Test {
         match *self {
             Self::Says(phrases) => facts.words.has(phrases),
             Self::Then(classes) => facts.words.has_in_order(classes),
-            Self::Near(one, other) => {
-                facts.words.has_in_order(&[one, other]) || facts.words.has_in_order(&[other, one])
-            }
+            Self::Near(one, other) => facts.words.has_near(one, other),
             Self::Lacks(phrases) => !facts.words.has(phrases),
             Self::Code(codes) => facts.body.codes().any(|given| codes.split('|').any(|code| code == given)),
             Self::Via(phrases) => facts.origin.has(phrases),
@@ -85,6 +87,7 @@ impl Test {
     fn is_met_by_code(&self, facts: &Facts<'_>) -> bool {
         match *self {
             Self::Says(phrases) => facts.codes.has(phrases),
+            Self::Near(one, other) => facts.codes.has_near(one, other),
             Self::Code(_) | Self::Header(..) => true,
             _ => false,
         }
@@ -151,6 +154,14 @@ impl Rule {
         })
     }
 
+    /// Whether this would end the turn with neither a code nor wording of only one meaning to go on.
+    fn stops_on_wording(&self, facts: &Facts<'_>) -> bool {
+        self.retry.is_none()
+            && self.cause.usual_retry() == Retry::No
+            && self.certainty != Some(Certainty::Certain)
+            && !self.tests.iter().any(|test| test.is_met_by_code(facts))
+    }
+
     /// Certain when a code names the cause, and likely when wording or the status does.
     ///
     /// A stop that rests on wording alone is only a guess if the reply also calls the trouble temporary.
@@ -164,7 +175,15 @@ impl Rule {
 }
 
 pub(super) fn first_match(facts: &Facts<'_>) -> &'static Rule {
-    all().find(|rule| rule.tests.iter().all(|test| test.passes(facts))).unwrap_or(&NO_MATCH)
+    let mut fitting = all().filter(|rule| rule.tests.iter().all(|test| test.passes(facts)));
+    fitting.find(|rule| !(rule.stops_on_wording(facts) && looks_passing(facts))).unwrap_or(&NO_MATCH)
+}
+
+/// Throttles and outages come with upsells and asides that read like refusals: "top up", "restricted to".
+fn looks_passing(facts: &Facts<'_>) -> bool {
+    // "Too Many Requests" may be only the status's name, in front of a plain "no money".
+    let is_throttled = || facts.prose.has(TOO_FAST_OR_FULL) && !facts.prose.has(limits::NO_MONEY);
+    !is_refusal(facts) && (facts.prose.has(WILL_PASS) || is_throttled())
 }
 
 fn all() -> impl Iterator<Item = &'static Rule> {

@@ -13,8 +13,8 @@ const MODERATED: &str = "content filter*|content policy|content management polic
     内容 .. 安全策略|内容 .. 拦截|内容 .. 过滤|安全审核|安全审查";
 /// A fault in the moderation service, or words that are about the account.
 const NOT_MODERATION: &str = "case sensitive|timeout|timed out|unavailable|rate limit*|fair usage|api key|\
-    account .. suspended|account .. flagged|latency sensitive|time sensitive|fair use|organization .. disabled|账户|\
-    账号|超时|不可用";
+    account .. suspended|account .. flagged|latency sensitive|time sensitive|fair use|organization .. disabled|\
+    service error|with an internal error|账户|账号|超时|不可用|服务异常";
 const CONTENT: &str = "content|prompt|input|output|request|response|message|内容|输入|输出|提问|回答|请求";
 const OBJECTION: &str = "violat*|prohibited|moderation|harmful|nsfw|censored|filtered|guardrail*|risk|违反|违法|违禁|\
     审核|风险|不当|不适宜|不良|涉政|涉黄";

@@ -9,19 +9,19 @@ use crate::provider::facts::Facts;
 const NO_SUCH_MODEL: &str = "model* .. not found|model .. not exist*|no such model|unknown model|invalid model|\
     unsupported model|not a valid model|model identifier is invalid|supported .. model names|deployment not found|\
     model not available|non serverless model|model .. decommissioned|model .. been deprecated|model .. retired|\
-    model .. no longer|model .. end of .. life|no endpoints found for|incorrect model|not found the model|\
-    not find .. model|no provider supported|no router for|model disabled|you passed in model|model price error|\
-    model .. not registered|model .. not configured|unavailable model|could not resolve the .. model|\
-    unrecognized model|not supported model|model not supported|model offline|model .. not been priced|\
-    no .. found for .. model|model .. provider model format|模型 .. 不存在|不存在 .. 模型|不支持的模型|不支持该模型|\
-    模型 .. 下线|未知模型|无效的模型|价格未配置|模型名字错误|模型名称错误|未找到 .. 模型|找不到 .. 模型|\
-    价格 .. 未 .. 配置";
+    model .. end of .. life|no endpoints found for|incorrect model|not found the model|not find .. model|\
+    no provider supported|no router for|model disabled|you passed in model|model price error|model .. not registered|\
+    model .. not configured|unavailable model|could not resolve the .. model|unrecognized model|not supported model|\
+    model not supported|model offline|model .. not been priced|no .. found for .. model|model .. provider model format|\
+    model .. no longer available|model .. no longer supported|model .. no longer exist*|model .. no longer offered|\
+    model .. no longer served|模型 .. 不存在|不存在 .. 模型|不支持的模型|不支持该模型|模型 .. 下线|未知模型|无效的模型|\
+    价格未配置|模型名字错误|模型名称错误|未找到 .. 模型|找不到 .. 模型|价格 .. 未 .. 配置";
 /// Parts of a request. A sentence that names one is about that part, and mentions the model only in passing.
 const PARTS: &str = "tool*|image*|temperature|thinking|reasoning|role|schema|stream*|format|item|previous response|\
     field|argument*|function*|prefill|vision|audio|file|cache*|property|参数|图片|工具";
 const MODEL: &str = "model*|deployment|service id|模型|服务 id";
 const GONE: &str = "not be found|not exist*|is invalid|not recognized|not deployed|not hosted|offline|deprecated|\
-    discontinued|removed|sunset|unavailable|not available|不存在|未找到|下线|下架|停用|弃用|不可用|无效";
+    discontinued|removed|sunset|unavailable|not available|no longer|不存在|未找到|下线|下架|停用|弃用|不可用|无效";
 /// The model is there, but out of service for now.
 const FOR_NOW: &str = "temporar*|currently|right now|moment|try again|retry|upstream|暂|稍后|当前|上游";
 const PATH: &str = "endpoint|path|route|接口|路径|端点|路由";
@@ -52,8 +52,8 @@ const UNSUPPORTED: &str = "does not support tool*|does not support image*|image 
 /// Said of a field, these too are defects.
 const UNREADABLE: &str = "missing|expected|cannot use|failed to parse|failed to load";
 /// What is wrong may be the reply that the server got or made, which the next attempt replaces.
-const ABOUT_THE_REPLY: &str = "response|output|upstream|returned|generat*|chunk|delta|try again|retry|响应|返回|上游|\
-    重试";
+const ABOUT_THE_REPLY: &str = "response|output|upstream|returned|generat*|chunk|delta|try again|retry|none type|\
+    operand|init|attribute|响应|返回|上游|重试";
 const FIELD: &str = "messages|role|tool choice|tools|temperature|top p|max tokens|content type|reasoning effort|\
     parameter|field|request body|message|content|grammar|image|audio|type|参数|字段";
 /// Names a defect, which outweighs a gateway's stock "upstream failed, try again".

@@ -6,7 +6,8 @@ use crate::cause::Cause::{ContextOverflow, InvalidRequest, RequestTooLarge};
 use crate::provider::facts::Facts;
 use crate::provider::{Tokens, advice};
 
-const RATE: &str = "per min*|per day|per hour|tpm|tpd|itpm|otpm|rate limit*|quota|throttl*|please wait|每分钟";
+const RATE: &str = "per min*|per day|per hour|tpm|tpd|itpm|otpm|rate limit*|quota|throttl*|please wait|this minute|\
+    每分钟";
 const OVERFLOW_CODES: &str = "context length exceeded|context window exceeded|context too large|tokens too long|\
     out of context|outof context|context limit exceeded|prompt too long|input too long";
 const OVERFLOW: &str = "maximum context|max context|exceed* .. context|context .. exceed*|context .. overflow*|\
@@ -108,7 +109,8 @@ fn is_not_an_account_limit(facts: &Facts<'_>) -> bool {
 }
 
 fn is_not_a_passing_limit(facts: &Facts<'_>) -> bool {
-    !matches!(facts.status, Some(402 | 408 | 429 | 502..)) && !facts.words.has("timeout|timed out|deadline|took|超时")
+    !matches!(facts.status, Some(402 | 408 | 429 | 502..))
+        && !facts.words.has("timeout|timed out|deadline|time limit|took|超时")
 }
 
 /// `bytes`, `20 MB` or `100KB`.

@@ -25,6 +25,7 @@ pub(super) const RULES: &[Rule] = &[
     // Google's quota errors ask for a short wait even when it can't help.
     Rule::new(Permission, &[Says("quota exceeded for metric"), Says("limit 0")], "case:gemini-no-free-tier")
         .or(UsageWindow)
+        .always(Retry::No)
         .advise(advice::plan_lacks_model),
     Rule::new(UsageWindow, &[Says("per day per project")], "case:gemini-daily").always(Retry::Later),
     // DashScope's links end in `#token-limit` or `#rate-limit`.
