@@ -126,16 +126,22 @@ export class Dsh {
     return { cwd: this.cwd, env }
   }
 
-  /** Runs `dsh plugin` on this profile and returns its output. */
+  /** Runs dsh to its end and returns its output. */
+  command(...args) {
+    return run(nodeBinary(this.node), [dshEntry(this.version), ...args], this.spawnOptions)
+  }
+
+  /** Runs `dsh plugin` on this profile. */
   plugin(...args) {
-    return run(nodeBinary(this.node), [dshEntry(this.version), 'plugin', '--profile', this.profile, ...args], this.spawnOptions)
+    return this.command('plugin', '--profile', this.profile, ...args)
   }
 
   /** Starts dsh. The handle has its output so far, `until(pattern)`, `stop(signal)` and the promise `done`. */
-  start(args, { limitMs = RUN_LIMIT_MS } = {}) {
+  start(args, { limitMs = RUN_LIMIT_MS, env = {} } = {}) {
     const startedAt = performance.now()
     const child = spawn(nodeBinary(this.node), [dshEntry(this.version), '--profile', this.profile, ...args], {
-      ...this.spawnOptions,
+      cwd: this.cwd,
+      env: { ...this.spawnOptions.env, ...env },
       stdio: ['ignore', 'pipe', 'pipe'],
     })
     running.add(child)
@@ -167,5 +173,21 @@ export class Dsh {
   /** Runs one headless turn. */
   turn(prompt = 'hello', options = {}) {
     return this.start([prompt], options).done
+  }
+
+  /** Starts `scenario(stage, input)` inside dsh. It is sent as source, so it can't close over anything. See puppet.mjs. */
+  startInside(scenario, input, options = {}) {
+    const patch = path.join(scratchDir(), 'puppet.yml')
+    const puppet = { id: 'puppet', name: new URL('puppet.mjs', import.meta.url).href }
+    fs.writeFileSync(patch, YAML.stringify([{ id: 'headless-runner', disabled: true }, { insert: [puppet] }]))
+    return this.start(['--patch', patch, 'unused'], { ...options, env: { PUPPET_SCENARIO: JSON.stringify({ source: String(scenario), input }) } })
+  }
+
+  /** Runs a scenario inside dsh to its end. What it returns is in `result`. */
+  async inside(scenario, input, options) {
+    const run = await this.startInside(scenario, input, options).done
+    const result = /^puppet:(.*)$/m.exec(run.stdout)
+    if (!result) throw new Error(`the scenario failed:\n${run.stdout}${run.stderr}`)
+    return { ...run, result: JSON.parse(result[1]) }
   }
 }

@@ -88,3 +88,25 @@ export const empty = () => (response, dialect) => {
   open(response, dialect)
   response.end(dialect.finish('stop'))
 }
+
+/** Starts `count` subagents, each told "subtask N", and waits for them. */
+export const spawnSubagents = (count) =>
+  useTools(...Array.from({ length: count }, (_, number) => ['subagent', { description: 'work', prompt: `subtask ${number}`, run_in_background: false }]))
+
+/** The number of the subagent that makes a call, or `undefined` for its parent. */
+export const subtaskOf = (call) => (call.raw.includes('tool_calls') ? undefined : /subtask (\d+)/.exec(call.raw)?.[1])
+
+/** A script that serves `slots` calls at once and refuses the rest. `stats` counts refusals and the most at once. */
+export function limited(slots, script) {
+  const stats = { refusals: 0, peak: 0 }
+  let serving = 0
+  const limitedScript = (call) => {
+    if (serving >= slots) return (stats.refusals++, refuse(429, 'Too many concurrent requests'))
+    stats.peak = Math.max(stats.peak, ++serving)
+    return async (...args) => {
+      await script(call)(...args)
+      serving--
+    }
+  }
+  return Object.assign(limitedScript, { stats })
+}

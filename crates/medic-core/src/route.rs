@@ -75,6 +75,13 @@ pub struct Files {
     pub patch: Option<String>,
 }
 
+impl Files {
+    /// Whether this is dsh 0.2 or later, where settings are config rows in the profile's patch file.
+    pub fn is_per_profile(&self) -> bool {
+        self.settings.is_some() && self.settings == self.patch
+    }
+}
+
 /// dsh's settings, untouched.
 #[derive(Debug, Clone, Default, Deserialize, TS)]
 #[serde(rename_all = "camelCase", default)]
@@ -201,7 +208,7 @@ impl Host {
             let provider = if provider.is_empty() { String::new() } else { format!(" ({provider})") };
             return text!("in dsh's settings for this provider{provider}", "在 dsh 中该提供方{provider}的设置里");
         };
-        if self.files.settings == self.files.patch {
+        if self.files.is_per_profile() {
             return self.row(namespace, &route.path.join("."));
         }
         let path = [std::slice::from_ref(namespace), &route.path].concat().join(".");

@@ -10,6 +10,8 @@ use crate::verdict::{Change, Scope};
 
 /// Twice the cap that was hit, and at least this.
 const MIN_NEW_OUTPUT_CAP: u64 = 8192;
+/// From 0.2 on, dsh keeps this much of the window free by default, and never compacts early if it can't.
+const DSH_HEADROOM_TOKENS: u64 = 65_536;
 
 pub(super) fn fix(case: &Case<'_>, finding: &Finding) -> (Text, Vec<Change>) {
     let words = match finding.cause {
@@ -252,10 +254,22 @@ fn overflow(case: &Case<'_>, finding: &Finding) -> (Text, Vec<Change>) {
     match finding.tokens.limit.filter(|limit| configured.is_none_or(|configured| configured > *limit)) {
         Some(limit) => {
             let (setting, changes) = set_for_model(case, "contextWindow", configured, limit);
-            (setting.then(&text!("dsh then compacts in time.", "这样 dsh 就会及时压缩。")).then(&words), changes)
+            (setting.then(&early_compaction(case, limit)).then(&words), changes)
         }
         None => (words, Vec::new()),
     }
+}
+
+fn early_compaction(case: &Case<'_>, window: u64) -> Text {
+    if !case.context.host.files.is_per_profile() || window >= 2 * DSH_HEADROOM_TOKENS {
+        return text!("dsh then compacts in time.", "这样 dsh 就会及时压缩。");
+    }
+    let headroom = window / 8;
+    text!(
+        "For dsh to compact in time in a window this small, also set headroomTokens to {headroom} {place}.",
+        "窗口较小，还需{place}把 headroomTokens 设为 {headroom}，dsh 才会及时压缩。",
+        place = hidden::in_row(case.context.host, "compaction-basic")
+    )
 }
 
 fn output_cap(case: &Case<'_>) -> (Text, Vec<Change>) {

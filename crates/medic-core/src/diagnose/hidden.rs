@@ -28,7 +28,7 @@ fn certain(cause: Cause, verdict: Text, evidence: Text, fix: Text) -> Verdict {
 }
 
 /// The Web UI gives each agent preset its own rows for compaction and tools.
-fn in_row(host: &Host, id: &str) -> Text {
+pub(super) fn in_row(host: &Host, id: &str) -> Text {
     text!(
         "{row} (in the Web UI, that row of your agent preset)",
         "{row}（Web UI 中则是所用代理预设里的这一行）",

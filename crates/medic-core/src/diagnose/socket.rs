@@ -41,6 +41,7 @@ const WORDINGS: [(&str, &str); 16] = [
 
 fn by_code(case: &Case<'_>, code: &str, message: &str) -> Option<Finding> {
     let connected = case.wire().is_some_and(|wire| wire.connected_ms.is_some());
+    let in_handshake = !connected && case.wire().is_some_and(|wire| wire.url.starts_with("https:"));
     let passing = |cause| Finding { retry: Retry::Yes, ..found(cause, Certain) };
     Some(match code {
         "UND_ERR_HEADERS_TIMEOUT" => found(Cause::NodeHeadersTimeout, Certain),
@@ -65,7 +66,9 @@ fn by_code(case: &Case<'_>, code: &str, message: &str) -> Option<Finding> {
             found(Cause::Tls, Certain)
         }
         _ if code.starts_with("ERR_SSL_") || code.starts_with("ERR_TLS_") || code == "EPROTO" => passing(Cause::Tls),
-        _ if message.contains("before secure TLS connection") => passing(Cause::Tls),
+        _ if message.contains("before secure TLS connection") || in_handshake && CUT.contains(&code) => {
+            passing(Cause::Tls)
+        }
         _ if UNREACHABLE.contains(&code) && !connected => found(Cause::ServerUnreachable, Certain),
         _ if CUT.contains(&code) || UNREACHABLE.contains(&code) || code.starts_with("ERR_HTTP2_") => {
             found(Cause::ServerClosed, Certain)

@@ -1,0 +1,43 @@
+// Plays a few faults through a throwaway real dsh, without the plugin and with it.
+import { OLD } from '../tests/support/hosts.mjs'
+import { cut, ok, refuse, silent, streamError } from '../tests/support/replies.mjs'
+import { scene } from '../tests/support/scenes.mjs'
+
+const isChinese = Intl.DateTimeFormat().resolvedOptions().locale.startsWith('zh')
+const say = (en, zh) => (isChinese ? zh : en)
+
+const FAULTS = [
+  {
+    title: say('A throttle worded like an empty account', '措辞像欠费的限流'),
+    steps: [refuse(429, 'Allocated quota exceeded, please increase your quota limit.', { type: 'invalid_request_error', code: 'insufficient_quota' }), ok()],
+  },
+  {
+    title: say('A rate limit whose text holds "403"', '错误信息里带有“403”的限流'),
+    steps: [refuse(429, 'Rate limit reached: 403 requests per minute. Please try again in 2s.'), ok()],
+  },
+  { title: say('A cut connection, then an overload in mid-reply', '连接被切断，随后回复中途过载'), steps: [cut(), streamError({ message: 'Overloaded' }), ok()] },
+  {
+    title: say('A local server that stays silent', '一直没有响应的本地服务器'),
+    steps: [silent()],
+    settings: { streamIdleTimeoutMs: 2000, retryPolicy: { mode: 'normal', maxRetries: 0 } },
+  },
+  {
+    title: say('A lost GPU, which no retry brings back', '重试也无法恢复的 GPU 故障'),
+    steps: [refuse(500, 'decode() failed: vk::Queue::submit: ErrorDeviceLost')],
+  },
+]
+
+async function play({ steps, settings }, plugin) {
+  const { dsh, provider } = await scene(steps, { version: OLD, plugin, settings, medic: {}, env: isChinese ? { LANG: 'zh_CN.UTF-8' } : {} })
+  const { code, stderr, ms } = await dsh.turn()
+  const outcome = code === 0 ? say('turn saved', '本轮已挽回') : say('turn lost', '本轮失败')
+  const cost = `${say('requests', '请求数')}: ${provider.steps.length}, ${(ms / 1000).toFixed(1)} s`
+  const output = stderr.replace(/^medic: route=.*\n/gm, '').trimEnd().replace(/^/gm, '    ')
+  return `  ${plugin ? say('with dsh-medic', '使用 dsh-medic') : say('dsh alone', '仅 dsh')}: ${outcome} (${cost})\n${output}`
+}
+
+for (const [index, fault] of FAULTS.entries()) {
+  const arms = await Promise.all([play(fault, false), play(fault, true)])
+  console.log(`\n${index + 1}. ${fault.title}\n${arms.join('\n')}`)
+}
+process.exit(0)
