@@ -137,7 +137,8 @@ impl Body {
         }
         match rank(CODE_KEYS, key) {
             Some(rank) if self.codes.len() < MAX_PARTS && !value.contains('/') => {
-                self.status = error_status(value).or(self.status);
+                // Huawei ends a dotted code with the status that it stands for.
+                self.status = value.rsplit('.').next().and_then(error_status).or(self.status);
                 self.codes.push((rank, value.to_owned()));
             }
             None if self.fields.len() < MAX_PARTS => self.fields.push((key.to_owned(), value.to_owned())),

@@ -43,7 +43,7 @@ pub(super) const RULES: &[Rule] = &[
     Rule::new(Overloaded, &[Status(&[529])], "github.com/anthropics/claude-code/issues/4147"),
     Rule::new(GatewayTimeout, &[Status(&[408, 499])], HTTP),
     Rule::new(ServerError, &[Is(is_server_status)], HTTP),
-    Rule::new(Overloaded, &[Says("service unavailable")], "seen:deepseek-503-too-busy").or(UpstreamUnavailable),
+    Rule::new(Overloaded, &[Says("service unavailable")], HTTP).or(UpstreamUnavailable),
     Rule::new(
         UpstreamUnavailable,
         &[Status(&[400]), Code("upstream_error"), Lacks(INVALID)],

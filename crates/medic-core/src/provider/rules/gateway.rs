@@ -17,9 +17,9 @@ const NO_HEALTHY_BACKEND: &str = "no deployments available|no healthy|no availab
     no available key*|no instances available|no auth available|auth unavailable|circuit breaker|all .. cooling down|\
     model cooldown|credentials .. cooling down|no available .. instance*|no available .. node*|\
     no available .. endpoint*|no .. replicas available|no .. workers available|failure to get a peer|no live upstreams|\
-    no .. backend available|no .. backends available|no .. provider available|no .. providers available|无可用账号|\
-    没有可用账号|无可用的账号|没有可用的|暂无可用|供应商 .. 不可用|熔断|无可用 .. 节点|无可用 .. 实例|无可用 .. 上游|\
-    均在冷却|都在冷却";
+    no .. backend available|no .. backends available|no .. provider available|no .. providers available|circuit open|\
+    无可用账号|没有可用账号|无可用的账号|没有可用的|暂无可用|供应商 .. 不可用|熔断|无可用 .. 节点|无可用 .. 实例|\
+    无可用 .. 上游|均在冷却|都在冷却";
 const EVERY: &str = "all|every|所有|全部";
 const POOL: &str = "account*|provider*|upstream*|channel*|keys|credentials|candidates|backend*|targets|routes|nodes|\
     models|endpoints|账号|供应商|渠道|节点";

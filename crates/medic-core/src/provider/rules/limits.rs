@@ -103,7 +103,7 @@ pub(super) const MONEY_AND_WINDOWS: &[Rule] = &[
         .likely(),
     Rule::new(
         RateLimit,
-        &[Says(CURRENT_QUOTA), Via(BORROWS_QUOTA_WORDING), Is(could_be_a_throttle)],
+        &[Says(CURRENT_QUOTA), Via(BORROWS_QUOTA_WORDING), Lacks("plan .. exhausted"), Is(could_be_a_throttle)],
         "seen:dashscope-429-insufficient-quota",
     )
     .or(UsageWindow),
@@ -112,8 +112,12 @@ pub(super) const MONEY_AND_WINDOWS: &[Rule] = &[
         &[Says(CURRENT_QUOTA), Is(states_no_wait), Via("openai com")],
         "seen:openai-429-insufficient-quota",
     ),
-    Rule::new(BalanceExhausted, &[Says(CURRENT_QUOTA), Is(states_no_wait)], "seen:openai-429-insufficient-quota")
-        .or(RateLimit),
+    Rule::new(
+        BalanceExhausted,
+        &[Says(CURRENT_QUOTA), Is(states_no_wait), Lacks("plan .. exhausted")],
+        "seen:openai-429-insufficient-quota",
+    )
+    .or(RateLimit),
 ];
 
 pub(super) const LOAD: &[Rule] = &[

@@ -101,8 +101,9 @@ pub(super) struct Rule {
     tests: &'static [Test],
     retry: Option<Retry>,
     certainty: Option<Certainty>,
-    /// A web page, a `repository:path`, `case:` and an id in the tests' `cases.jsonl`, or `seen:` and the provider,
-    /// status and gist of a publicly reported failure.
+    /// Where one example of the rule is found; its other phrases are synonyms. A web page, a `repository:path`, or
+    /// `seen:` and the provider, status and gist of a publicly reported failure. `case:` names a model-labelled case in
+    /// the tests' `cases.jsonl`, and claims no outside source.
     #[cfg_attr(not(test), expect(dead_code, reason = "for readers; a test checks that it is given"))]
     source: &'static str,
 }

@@ -37,7 +37,7 @@ const EXCESS: &str = "too long|too large|too big|exceed*|longer than|larger than
     过长|太长|超长|超出|超过|超限|限制";
 const LENGTH: &str = "token*|length|context|too long|characters|长|上下文|字符";
 /// Parts with a limit of their own, which compacting doesn't lower.
-const NOT_TEXT: &str = "image*|tool*|function|name|id|stop|array|string|schema|budget|图片|工具";
+const NOT_TEXT: &str = "image*|tool*|function|name|stop|array|string|schema|budget|call id|图片|工具";
 
 pub(super) const RULES: &[Rule] = &[
     Rule::new(RequestTooLarge, &[Is(exceeds_whole_limit), Says(RATE)], "seen:openai-429-request-exceeds-tpm")

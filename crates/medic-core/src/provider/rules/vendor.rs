@@ -37,7 +37,7 @@ pub(super) const RULES: &[Rule] = &[
     Rule::new(UpstreamUnavailable, &[Says("degraded function")], "case:nvidia-degraded"),
     Rule::new(ModelNotFound, &[Says("function .. not found for account")], "case:nvidia-function-gone").or(Permission),
     Rule::new(ServerError, &[Says("unable to verify your membership")], KIMI_ERRORS).or(BalanceExhausted),
-    // iFlytek's name for a token rate that is used up.
+    // iFlytek's name for a limit that clients get past by waiting.
     Rule::new(RateLimit, &[Says("not enough cv error")], "case:iflytek-token-rate").or(UsageWindow),
     Rule::new(BalanceExhausted, &[Code("SetLimitExceeded")], "case:volcengine-set-limit"),
     Rule::new(Auth, &[Code("1000|1001|1002|1003|1004"), Via(ZHIPU), Status(&[200, 401])], ZHIPU_CODES),
