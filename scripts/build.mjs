@@ -22,7 +22,7 @@ const { task } = await new NapiCli().build({
 await task
 
 const common = { absWorkingDir: root, bundle: true, target: 'es2022', charset: 'utf8', logLevel: 'warning' }
-await build({ ...common, platform: 'node', format: 'esm', entryPoints: { host: 'plugin/host/index.ts' }, outdir: 'dist' })
+await build({ ...common, platform: 'node', format: 'esm', entryPoints: { host: 'plugin/host/index.ts', cli: 'plugin/cli.ts' }, outdir: 'dist' })
 
 // dsh loads a browser half as one classic script, and supplies React. If ours throws as it loads, dsh gets an idle plugin.
 await build({

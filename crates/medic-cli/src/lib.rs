@@ -1,1 +1,61 @@
 //! The `dsh-medic` command.
+
+mod args;
+mod error;
+mod explain;
+mod home;
+mod logged;
+mod output;
+mod paste;
+mod report;
+mod scan;
+mod secrets;
+mod why;
+
+use std::ffi::OsString;
+
+use args::Request;
+use error::Error;
+use home::{Home, Preferences};
+use medic_core::diagnose::Context;
+use medic_core::settings::Settings;
+use medic_core::text::Lang;
+use output::Output;
+use secrets::Secrets;
+
+/// What every subcommand works with.
+struct App {
+    home: Home,
+    settings: Settings,
+    secrets: Secrets,
+    out: Output,
+}
+
+impl App {
+    /// dsh's settings may have changed since a failure, so a verdict claims no current values.
+    fn context<'a>(&'a self, provider: &'a str, model: &'a str) -> Context<'a> {
+        Context { provider, model, settings: &self.settings, ..Context::default() }
+    }
+
+    fn answer(&self, request: Request) -> Result<(), Error> {
+        match request {
+            Request::Why { target, keep } => scan::with_threads(|| why::run(self, target.as_deref(), keep)),
+            Request::Explain { input, provider } => explain::run(self, &input, &provider),
+            Request::Report { since, markdown } => scan::with_threads(|| report::run(self, &since, markdown)),
+            Request::Print(text) => self.out.print(&text),
+        }
+    }
+}
+
+/// Runs the command on the arguments after its name, and returns its exit code.
+pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
+    let args: Vec<OsString> = args.into_iter().map(Into::into).collect();
+    let home = Home::find();
+    let Preferences { locale, settings } = home.preferences();
+    let locale = args::language_in(&args).or(locale).or_else(sys_locale::get_locale);
+    let out = Output { lang: Lang::from_locale(&locale.unwrap_or_default()), json: false };
+    let outcome = args::parse(args, out.lang).and_then(|(request, json)| {
+        App { home, settings, secrets: Secrets::from_environment(), out: Output { json, ..out } }.answer(request)
+    });
+    outcome.map_or_else(|error| error.report(out), |()| 0)
+}

@@ -5,12 +5,14 @@
 
 mod answer;
 mod body;
+mod cli;
 mod medic;
 mod page;
 #[cfg(test)]
 mod typescript;
 
 pub use body::*;
+pub use cli::run_cli;
 pub use medic::Medic;
 use napi::{Error, Result};
 use serde::Serialize;

@@ -1,4 +1,5 @@
 //! What dsh-medic keeps on disk, and what it reads of dsh's own files.
 
 pub mod history;
+pub mod logs;
 pub mod state;

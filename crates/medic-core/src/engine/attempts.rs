@@ -14,7 +14,7 @@ use crate::text;
 use crate::text::Text;
 
 /// The `next` line of a failure that is never repeated.
-pub(super) fn unrepeated(purpose: Purpose) -> Text {
+pub fn unrepeated(purpose: Purpose) -> Text {
     match purpose {
         Purpose::Step => text!("the turn ends with the reply so far", "本轮以现有的回复结束"),
         Purpose::Compaction => text!("the conversation stays uncompacted", "对话保持未压缩状态"),

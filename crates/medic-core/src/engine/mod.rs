@@ -18,6 +18,7 @@ mod waits;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+pub use attempts::unrepeated;
 pub use protocol::*;
 
 use crate::policy::Plan;

@@ -170,12 +170,14 @@ impl Tally {
     }
 }
 
-fn spread(mut times: Vec<u64>, limit_ms: u64) -> Option<Spread> {
-    if times.is_empty() {
-        return None;
-    }
+/// The 50th, 95th and 99th percentiles, by nearest rank.
+pub fn percentiles(mut times: Vec<u64>) -> Option<[u64; 3]> {
     let count = times.len();
-    let at = [50, 95, 99].map(|percent| *times.select_nth_unstable((count * percent).div_ceil(100) - 1).1);
+    (count > 0).then(|| [50, 95, 99].map(|percent| *times.select_nth_unstable((count * percent).div_ceil(100) - 1).1))
+}
+
+fn spread(times: Vec<u64>, limit_ms: u64) -> Option<Spread> {
+    let at = percentiles(times)?;
     let percent = (at[2].saturating_mul(100) / limit_ms.max(1)).min(100);
     Some(Spread {
         percentiles: at.map(Text::duration),

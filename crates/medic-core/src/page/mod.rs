@@ -28,7 +28,7 @@ use crate::settings::{Problem, Settings};
 use crate::text;
 use crate::text::Text;
 pub use card::{Card, TurnEnd, WaitLine};
-pub use health::{Period, Sample, Tally};
+pub use health::{Period, Sample, Tally, percentiles};
 use protocol::Then;
 pub use protocol::{Action, Job, Mutation, Op, PageReply, PageRequest, WriteError};
 pub use saved::Saved;

@@ -3,6 +3,7 @@
 mod health;
 mod read;
 mod schema;
+mod survey;
 #[cfg(test)]
 mod tests;
 mod worker;
@@ -14,6 +15,7 @@ use medic_core::record::{Attempt, Record, TroubledTurn};
 use medic_core::text;
 use medic_core::text::Text;
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior, params};
+pub use survey::Measured;
 pub use worker::{News, Worker};
 
 const MAX_AGE_MS: u64 = 90 * 24 * 3_600_000;

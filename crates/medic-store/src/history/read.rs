@@ -15,7 +15,11 @@ const MAX_FAILURES_READ: u32 = 2000;
 /// Selects the columns that [`attempt`] reads, for failures whose verdict is still kept.
 pub(super) const FAILURES: &str = "SELECT attempts.*, verdict, next FROM attempts JOIN verdicts ON attempt_id = id";
 
-fn converted<T, E>(row: &Row<'_>, column: &str, convert: impl FnOnce(&str) -> Result<T, E>) -> rusqlite::Result<T>
+pub(super) fn converted<T, E>(
+    row: &Row<'_>,
+    column: &str,
+    convert: impl FnOnce(&str) -> Result<T, E>,
+) -> rusqlite::Result<T>
 where
     E: std::error::Error + Send + Sync + 'static,
 {
@@ -28,7 +32,7 @@ fn from_json<T: DeserializeOwned>(row: &Row<'_>, column: &str) -> rusqlite::Resu
     converted(row, column, |text| serde_json::from_str(text))
 }
 
-fn place(row: &Row<'_>) -> rusqlite::Result<Place> {
+pub(super) fn place(row: &Row<'_>) -> rusqlite::Result<Place> {
     Ok(Place {
         at_ms: row.get("at_ms")?,
         session: row.get("session")?,

@@ -1,0 +1,256 @@
+//! Reads an HTTP exchange from the output of `curl -i` or `curl -v`.
+
+use std::sync::LazyLock;
+
+use medic_core::evidence::{SocketError, Wire};
+use regex_lite::Regex;
+
+use super::{body, pattern};
+
+/// Longer lines are bodies, and are not searched for curl's own output.
+const MAX_HEAD_LINE_BYTES: usize = 8 << 10;
+/// No more headers than this are kept, of the request or of the response.
+const MAX_HEADERS: usize = 200;
+const ONE_WORD_HEADERS: [&str; 6] = ["connection", "date", "location", "server", "vary", "via"];
+/// `curl -v` never prints a URL's scheme, but its notes show a handshake.
+const TLS_WORDS: [&str; 4] = ["TLS", "SSL", "ALPN", "schannel"];
+/// curl's exit code for `--fail`, which says no more than the status does.
+const HTTP_FAILURE: &str = "curl: (22)";
+/// The notes that `curl -v` writes straight after a body that has no final newline.
+const TRAILING_NOTES: [&str; 3] = ["* Connection #", "* Closing connection", "* shutting down connection"];
+
+#[derive(Default)]
+pub(super) struct Exchange {
+    /// The last response, with what is known of its request.
+    pub(super) wire: Wire,
+    /// curl's complaint, if the transfer failed.
+    pub(super) error: Option<String>,
+}
+
+#[derive(Default, PartialEq, Eq)]
+enum Part {
+    Head,
+    /// A blank line, which usually ends the head.
+    Gap,
+    #[default]
+    Other,
+}
+
+#[derive(Default)]
+struct Reader {
+    exchange: Exchange,
+    part: Part,
+    /// The last request was a proxy's `CONNECT`.
+    tunnelling: bool,
+    uses_tls: bool,
+    /// The status that `curl --fail` complained of.
+    failed_with: Option<u16>,
+    body: String,
+}
+
+pub(super) fn read(text: &str) -> Exchange {
+    let mut reader = Reader::default();
+    for line in text.lines() {
+        reader.add(line);
+    }
+    reader.finish()
+}
+
+/// The text without a `curl` command that was pasted along with its output, whose JSON is the request's.
+pub(super) fn without_commands(text: &str) -> String {
+    let mut in_command = false;
+    let mut in_quotes = false;
+    let output = text.split_inclusive('\n').filter(|line| {
+        if !in_command && !is_command(line) {
+            return true;
+        }
+        in_quotes ^= line.matches('\'').count() % 2 == 1;
+        in_command = in_quotes || line.trim_end().ends_with(['\\', '`', '^']);
+        false
+    });
+    output.collect()
+}
+
+fn is_command(line: &str) -> bool {
+    static COMMAND: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"^(?:.{0,120}[$%>#❯] ?)?curl(?:\.exe)? +(?:-|["']?https?:|\\)"#));
+    line.len() <= MAX_HEAD_LINE_BYTES && line.contains("curl") && COMMAND.is_match(line)
+}
+
+/// The progress meter can leave its figures at the start of any line.
+fn after_meter(line: &str) -> &str {
+    static METER: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"^\d+ +[\d.kMG ]+(?:[-\d ]+:[-\d]{2}:[-\d]{2} +){3}[\d.]+[kMG]?"));
+    let is_heading = line.starts_with("% Total") || line.starts_with("Dload  Upload");
+    let may_be_meter =
+        line.len() <= MAX_HEAD_LINE_BYTES && line.starts_with(|c: char| c.is_ascii_digit()) && line.contains(':');
+    if is_heading {
+        ""
+    } else {
+        may_be_meter.then(|| METER.find(line)).flatten().map_or(line, |meter| &line[meter.end()..])
+    }
+}
+
+/// The status and reason of a line such as `HTTP/2 429`, which may follow a few words and a colon.
+fn status_line(line: &str) -> Option<(u16, &str)> {
+    let at = line.as_bytes().windows(5).take(80).position(|five| five.eq_ignore_ascii_case(b"HTTP/"))?;
+    let (before, mut words) = (line[..at].trim_end(), line[at + 5..].split_whitespace());
+    let is_lead_in = before.ends_with([':', '：']) && !before.contains(['"', '<']) && !before.starts_with("dsh: ");
+    let has_version = words.next()?.chars().all(|c| c.is_ascii_digit() || c == '.');
+    let status = words.next()?.parse().ok().filter(|status| (100..600).contains(status))?;
+    (has_version && (before.is_empty() || is_lead_in)).then_some((status, &line[at..]))
+}
+
+fn header(line: &str) -> Option<(String, String)> {
+    let (name, value) = line.split_once(':')?;
+    let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_'));
+    let is_header = is_name && line.len() <= MAX_HEAD_LINE_BYTES && !body::is_stream(line);
+    is_header.then(|| (name.to_ascii_lowercase(), value.trim().into()))
+}
+
+impl Reader {
+    fn add(&mut self, whole: &str) {
+        let line = after_meter(whole);
+        let is_trace = line.starts_with("* ") || line == "*" || line.ends_with(" bytes data]");
+        if line.is_empty() && !whole.is_empty() {
+            return;
+        }
+        let received = line.strip_prefix('<').filter(|rest| rest.is_empty() || rest.starts_with(' ')).map(str::trim);
+        if is_trace {
+            self.trace(line);
+        } else if let Some(sent) = line.strip_prefix('>') {
+            self.request_line(sent.trim());
+        } else if let Some((status, reason)) = status_line(received.unwrap_or(line)) {
+            self.begin_response(status, reason);
+        } else if !(self.part != Part::Other && self.response_header(received.unwrap_or(line))) && received.is_none() {
+            self.other(line);
+        }
+    }
+
+    /// With `-s`, the only account of a failed transfer is among the notes of `-v`.
+    fn trace(&mut self, line: &str) {
+        const FAILURES: [&str; 6] = [
+            "* Failed to connect",
+            "* Could not resolve",
+            "* SSL certificate problem",
+            "* Recv failure",
+            "* Empty reply",
+            "* transfer closed",
+        ];
+        self.uses_tls |= TLS_WORDS.iter().any(|word| line.contains(word));
+        if FAILURES.iter().any(|start| line.starts_with(start)) {
+            self.exchange.error = Some(line["* ".len()..].into());
+        }
+    }
+
+    fn request_line(&mut self, line: &str) {
+        if line.contains(" HTTP/") && header(line).is_none_or(|(name, _)| name.contains(' ')) {
+            self.tunnelling = line.starts_with("CONNECT ");
+            // The path may hold a key, which the redactor finds in a URL.
+            let path = line.split(' ').nth(1).filter(|path| path.starts_with('/'));
+            self.learn(
+                path.into_iter().flat_map(|path| path.split(['?', '&'])).filter_map(|pair| pair.split_once('=')),
+            );
+        } else if let Some((name, value)) = header(line) {
+            if name == "host" && self.exchange.wire.url.is_empty() && !self.tunnelling {
+                self.exchange.wire.url = format!("{}://{value}", if self.uses_tls { "https" } else { "http" });
+            }
+            self.learn([(&*name, &*value)]);
+        }
+    }
+
+    /// Keeps what was sent, for the keys to redact.
+    fn learn<'a>(&mut self, sent: impl IntoIterator<Item = (&'a str, &'a str)>) {
+        let headers = &mut self.exchange.wire.request_headers;
+        let room = MAX_HEADERS.saturating_sub(headers.len());
+        headers.extend(sent.into_iter().take(room).map(|(name, value)| (name.into(), value.into())));
+    }
+
+    /// A later response replaces an earlier one: a `100 Continue`, a proxy's greeting or a redirect.
+    fn begin_response(&mut self, status: u16, line: &str) {
+        let from_proxy =
+            self.tunnelling || status == 407 || line.to_ascii_lowercase().contains("connection established");
+        let wire = &mut self.exchange.wire;
+        wire.status = Some(status).filter(|status| !from_proxy && *status >= 200);
+        wire.proxy_status = Some(status).filter(|status| from_proxy && *status >= 300);
+        wire.headers.clear();
+        self.exchange.error = None;
+        self.part = Part::Head;
+        self.body = body::find(line).map(|body| body.text.into()).unwrap_or_default();
+    }
+
+    /// Whether the line was part of the response's head, which a copy may have spaced out with blank lines.
+    fn response_header(&mut self, line: &str) -> bool {
+        let is_certain = |name: &str| name.contains('-') || ONE_WORD_HEADERS.contains(&name);
+        let fits = |(name, _): &(String, String)| name != "curl" && (self.part == Part::Head || is_certain(name));
+        let headers = &mut self.exchange.wire.headers;
+        self.part = match header(line).filter(fits) {
+            Some((name, value)) => {
+                if headers.len() < MAX_HEADERS {
+                    headers.insert(name, value);
+                }
+                Part::Head
+            }
+            None if line.is_empty() => Part::Gap,
+            None => Part::Other,
+        };
+        self.part != Part::Other
+    }
+
+    fn other(&mut self, line: &str) {
+        static SENT_HEADER: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?:-H|--header) *["']([\w-]+): *([^"']+)"#));
+        static URL: LazyLock<Regex> = LazyLock::new(|| pattern(r#"https?://[^\s"']+"#));
+        if line.len() <= MAX_HEAD_LINE_BYTES && (line.contains("-H") || line.contains("--header")) {
+            self.learn(SENT_HEADER.captures_iter(line).map(|found| found.extract().1.into()));
+        }
+        if let Some(url) = is_command(line).then(|| URL.find_iter(line).last()).flatten() {
+            self.exchange.wire.url = url.as_str().into();
+        }
+        let (content, complaint) = line.split_at(line.find("curl: (").unwrap_or(line.len()));
+        if !complaint.is_empty() {
+            self.complaint(complaint);
+        }
+        let end = TRAILING_NOTES.iter().find_map(|note| content.find(note)).unwrap_or(content.len());
+        self.body.extend([&content[..end], "\n"]);
+    }
+
+    fn complaint(&mut self, line: &str) {
+        let wire = &mut self.exchange.wire;
+        let status = line.split(' ').skip(2).filter_map(|word| word.parse().ok()).find(|it| (300..600).contains(it));
+        if line.starts_with(HTTP_FAILURE) {
+            self.failed_with = status;
+        } else if line.contains("CONNECT") && status.is_some() {
+            (wire.status, wire.proxy_status) = (None, status);
+        } else {
+            self.exchange.error = Some(line.into());
+        }
+    }
+
+    fn finish(self) -> Exchange {
+        let Exchange { mut wire, error } = self.exchange;
+        if wire.status.is_some() {
+            let length = wire.headers.get("content-length").and_then(|length| length.parse().ok());
+            wire.body = trim_body(self.body.trim_start(), length).into();
+        } else if self.failed_with.is_some() {
+            // With no head to mark where it starts, only a body with a shape can be told from remarks.
+            wire.status = self.failed_with;
+            wire.body = body::find(&without_commands(&self.body)).map(|body| body.text.into()).unwrap_or_default();
+        }
+        // The message stands as its own code, so that the evidence quotes curl rather than dsh.
+        wire.error = error.clone().map(|message| SocketError { code: message.clone(), message });
+        Exchange { wire, error }
+    }
+}
+
+/// A body without the prompt or the remarks that follow it.
+fn trim_body(text: &str, content_length: Option<usize>) -> &str {
+    let paragraph = text.split("\n\n").next().unwrap_or_default();
+    match body::find(text) {
+        _ if content_length == Some(0) => "",
+        Some(body) if body.start == 0 || body.is_stream || text.starts_with(['[', '<']) => body.text,
+        Some(body) if body.start > paragraph.len() && content_length.is_none_or(|it| it > paragraph.len() + 2) => {
+            body.text
+        }
+        _ => content_length.and_then(|length| text.get(..length)).unwrap_or(paragraph).trim_end(),
+    }
+}

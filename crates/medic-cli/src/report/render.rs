@@ -1,0 +1,158 @@
+//! A report as tables for a terminal, or as Markdown for strangers.
+
+use comfy_table::{CellAlignment, Table, presets};
+use medic_core::diagnose::explain;
+use medic_core::redact::Redactor;
+use medic_core::text;
+use medic_core::text::{Lang, Text};
+
+use super::advice::Suggestion;
+use super::tally::Percentiles;
+use super::{Report, period};
+use crate::output::HEADING;
+use crate::secrets::Secrets;
+
+/// dsh's own ids say nothing about the user. Any other id is the user's choice, and may name their employer.
+const PUBLIC_PROVIDERS: [&str; 2] = ["deepseek-official", "deepseek-account"];
+
+struct Page<'a> {
+    report: &'a Report,
+    lang: Lang,
+    markdown: bool,
+}
+
+pub(super) fn tables(report: &Report, searched: &Text, lang: Lang) -> String {
+    Page { report, lang, markdown: false }.render(searched.get(lang))
+}
+
+pub(super) fn markdown(report: &Report, lang: Lang) -> String {
+    let (version, os) = (env!("CARGO_PKG_VERSION"), std::env::consts::OS);
+    let footer = text!(
+        "dsh-medic {version} on {os}. Provider ids, paths, addresses and error text are left out.",
+        "dsh-medic {version}，{os}。已略去提供方 id、路径、地址和错误原文。"
+    );
+    Page { report, lang, markdown: true }.render(footer.get(lang))
+}
+
+impl Page<'_> {
+    fn render(&self, footer: &str) -> String {
+        let calls = text!("Model calls {period}", "{period}的模型调用", period = period(self.report.since_ms));
+        let sections = [
+            (calls, self.routes()),
+            (text!("Latency of steps that succeeded", "成功步骤的延迟"), self.latencies()),
+            (text!("Failures by cause", "按原因统计的失败"), self.causes()),
+            (text!("Changes that would have saved the most turns", "能挽回最多轮次的改动"), self.changes()),
+        ];
+        let written = sections.iter().filter(|(_, body)| !body.is_empty()).map(|(title, body)| {
+            let title = title.get(self.lang);
+            if self.markdown {
+                format!("### {title}\n\n{body}")
+            } else {
+                format!("{HEADING}{title}{HEADING:#}\n{body}")
+            }
+        });
+        written.chain([footer.into()]).collect::<Vec<_>>().join("\n\n")
+    }
+
+    fn route(&self, provider: &str, model: &str) -> String {
+        let safe = |name: &str| if name.is_empty() { "?".into() } else { Redactor::default().quote(name) };
+        if !self.markdown {
+            return format!("{}/{}", safe(provider), safe(model));
+        }
+        let mut providers: Vec<_> = self.report.routes.iter().map(|route| &route.provider).collect();
+        providers.sort_unstable();
+        providers.dedup();
+        let alias = format!("provider-{}", providers.partition_point(|it| it.as_str() < provider) + 1);
+        // A local model is often named by its file's path.
+        let model = safe(&Secrets::default().mask(model.rsplit(['/', '\\']).next().unwrap_or(model)));
+        let provider = if PUBLIC_PROVIDERS.contains(&provider) { provider } else { &alias };
+        format!("`{provider}/{}`", model.replace(['`', '|'], " "))
+    }
+
+    /// The first `words` columns are text, and the rest are figures. A table without rows is empty.
+    fn table(&self, header: &[Text], words: usize, rows: impl Iterator<Item = Vec<String>>) -> String {
+        let mut table = Table::new();
+        table.load_style(if self.markdown { presets::ASCII_MARKDOWN } else { presets::NOTHING });
+        table.set_header(header.iter().map(|title| title.get(self.lang))).add_rows(rows);
+        for column in table.column_iter_mut().skip(words) {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+        if table.is_empty() { String::new() } else { table.trim_fmt() }
+    }
+
+    fn duration(&self, ms: u64) -> String {
+        Text::duration(ms).get(self.lang).into()
+    }
+
+    fn routes(&self) -> String {
+        let header = [
+            text!("Route", "路由"),
+            text!("Calls", "调用"),
+            text!("Failures", "失败"),
+            text!("Turns lost", "损失轮次"),
+            text!("Turns saved", "挽回轮次"),
+            text!("Waiting", "等待时间"),
+        ];
+        let rows = self.report.routes.iter().map(|it| {
+            let counts = [it.calls, it.failures, it.turns_lost, it.turns_saved].map(|count| count.to_string());
+            [&[self.route(&it.provider, &it.model)][..], &counts, &[self.duration(it.waited_ms)]].concat()
+        });
+        self.table(&header, 1, rows)
+    }
+
+    fn latencies(&self) -> String {
+        let header = [
+            text!("Route", "路由"),
+            text!("First output p50", "首个输出 p50"),
+            Text::same("p95"),
+            text!("Whole reply p50", "完整回复 p50"),
+            Text::same("p95"),
+        ];
+        let cells = |it: Option<Percentiles>| {
+            it.map_or(["-".into(), "-".into()], |it| [it.p50, it.p95].map(|ms| self.duration(ms)))
+        };
+        let measured = self.report.routes.iter().filter(|it| it.total_ms.is_some());
+        let rows = measured.map(|it| {
+            [&[self.route(&it.provider, &it.model)][..], &cells(it.first_content_ms), &cells(it.total_ms)].concat()
+        });
+        self.table(&header, 1, rows)
+    }
+
+    fn causes(&self) -> String {
+        let header = [
+            text!("Route", "路由"),
+            text!("Cause", "原因"),
+            text!("Failures", "失败"),
+            text!("Turns lost", "损失轮次"),
+        ];
+        let rows = self.report.routes.iter().flat_map(|route| {
+            let name = self.route(&route.provider, &route.model);
+            route.causes.iter().map(move |it| {
+                vec![name.clone(), it.cause.to_string(), it.failures.to_string(), it.turns_lost.to_string()]
+            })
+        });
+        self.table(&header, 2, rows)
+    }
+
+    fn changes(&self) -> String {
+        let lines =
+            self.report.changes.iter().zip(1..).map(|(change, number)| format!("{number}. {}", self.change(change)));
+        lines.collect::<Vec<_>>().join("\n")
+    }
+
+    fn change(&self, Suggestion { turns, provider, model, cause, fix, .. }: &Suggestion) -> String {
+        let lost = if *turns == 1 {
+            text!("1 lost turn", "损失 1 轮")
+        } else {
+            text!("{turns} lost turns", "损失 {turns} 轮")
+        };
+        let route = provider.as_ref().zip(model.as_ref()).map(|(provider, model)| self.route(provider, model));
+        let scope = route.zip(*cause).map(|(route, cause)| text!(" on {route} [{cause}]", "（{route} [{cause}]）"));
+        // A verdict's own fix names the user's files and routes.
+        let usual = cause.filter(|_| self.markdown).map(|cause| explain(cause).fix.get(self.lang).replace('<', "\\<"));
+        let fix = usual.unwrap_or_else(|| medic_core::redact::printable(fix));
+        text!("{lost}{scope}: {fix}", "{lost}{scope}：{fix}", lost = lost, scope = scope.unwrap_or_default())
+            .get(self.lang)
+            .into()
+    }
+}

@@ -1,0 +1,44 @@
+//! The value of `--since`.
+
+use jiff::civil::DateTime;
+use jiff::{Span, Timestamp, ZonedDateTime};
+
+/// The start of the period, in ms since the epoch. A date without a zone is on the user's clock.
+pub(super) fn parse(value: &str, now: &ZonedDateTime) -> Option<u64> {
+    let value = value.trim().to_lowercase();
+    if value == "all" {
+        return Some(0);
+    }
+    let length = || now.checked_sub(value.parse::<Span>().ok()?.abs()).ok();
+    let date = || value.replace('/', "-").parse::<DateTime>().ok()?.to_zoned_datetime(now.time_zone().clone()).ok();
+    let start = value.parse::<Timestamp>().ok().or_else(|| Some(length().or_else(date)?.timestamp()))?;
+    Some(start.as_millisecond().try_into().unwrap_or(0))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_lengths_and_dates_and_refuses_what_is_ambiguous() {
+        let now: ZonedDateTime = "2026-10-08T12:00+08:00[+08:00]".parse().unwrap();
+        let cases = [
+            ("7d", Some("2026-10-01T04:00Z")),
+            (" 7D ", Some("2026-10-01T04:00Z")),
+            ("1 week ago", Some("2026-10-01T04:00Z")),
+            ("1h30m", Some("2026-10-08T02:30Z")),
+            ("2026-10-01", Some("2026-09-30T16:00Z")),
+            ("2026/10/01 08:00", Some("2026-10-01T00:00Z")),
+            ("2026-10-01T00:00Z", Some("2026-10-01T00:00Z")),
+            ("all", Some("1970-01-01T00:00Z")),
+            ("100y", Some("1970-01-01T00:00Z")),
+            ("7", None),
+            ("01/02/2026", None),
+            ("", None),
+        ];
+        for (value, expected) in cases {
+            let expected = expected.map(|time| time.parse::<Timestamp>().unwrap().as_millisecond().unsigned_abs());
+            assert_eq!(parse(value, &now), expected, "{value}");
+        }
+    }
+}

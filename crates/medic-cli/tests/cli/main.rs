@@ -1,0 +1,8 @@
+//! The built command, run on homes made for each test.
+
+mod causes_page;
+mod conventions;
+mod explain;
+mod report;
+mod rig;
+mod why;

@@ -1,0 +1,79 @@
+//! A log's lines, bounded in length and in sum.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Take};
+use std::path::Path;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use zstd::zstd_safe::{DCtx, MAGICNUMBER, ResetDirective};
+
+use super::{Error, Header, MAX_LINE_BYTES, MAX_LOG_BYTES};
+
+/// A buffer that holds a header.
+pub(super) const PEEK_BYTES: usize = 1 << 10;
+/// A buffer for reading a whole log.
+pub(super) const SCAN_BYTES: usize = 64 << 10;
+/// 32 MiB. dsh writes with a window of 2 MiB, and a frame's own claim decides how much memory it gets.
+const MAX_WINDOW_LOG: u32 = 25;
+
+pub(super) struct Lines<'a> {
+    text: Take<BufReader<Box<dyn Read + 'a>>>,
+    line: &'a mut Vec<u8>,
+}
+
+impl<'a> Lines<'a> {
+    pub(super) fn open(
+        path: &Path,
+        zstd: &'a mut DCtx<'static>,
+        line: &'a mut Vec<u8>,
+        buffer_bytes: usize,
+    ) -> io::Result<Self> {
+        let mut file = BufReader::with_capacity(buffer_bytes, File::open(path)?);
+        let start = file.fill_buf()?;
+        let text: Box<dyn Read> = if start.iter().zip(MAGICNUMBER.to_le_bytes()).all(|(byte, magic)| *byte == magic) {
+            // The previous log may have ended inside a frame.
+            zstd.reset(ResetDirective::SessionOnly).map_err(|_| ErrorKind::InvalidData)?;
+            let mut frames = zstd::Decoder::with_context(file, zstd);
+            frames.window_log_max(MAX_WINDOW_LOG)?;
+            Box::new(frames)
+        } else {
+            Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file))
+        };
+        Ok(Self { text: BufReader::with_capacity(buffer_bytes, text).take(MAX_LOG_BYTES), line })
+    }
+
+    pub(super) fn header(&mut self) -> Result<Header, Error> {
+        Header::parse(self.next()?.ok_or(Error::Empty)?)
+    }
+
+    /// The next line that isn't blank, with its newline. A line past the limit is cut there.
+    pub(super) fn next(&mut self) -> Result<Option<&[u8]>, Error> {
+        loop {
+            match self.read_line() {
+                // dsh is still writing the last frame, or was killed while it did.
+                Err(error) if error.kind() == ErrorKind::UnexpectedEof => return Ok(None),
+                Err(error) => return Err(error.into()),
+                Ok(()) if self.text.limit() == 0 => return Err(Error::TooLarge),
+                Ok(()) if self.line.is_empty() => return Ok(None),
+                Ok(()) if self.line.trim_ascii_start().is_empty() => self.skip_blanks(),
+                Ok(()) => return Ok(Some(self.line)),
+            }
+        }
+    }
+
+    fn read_line(&mut self) -> io::Result<()> {
+        self.line.clear();
+        let length = (&mut self.text).take(MAX_LINE_BYTES as u64).read_until(b'\n', self.line)?;
+        if length == MAX_LINE_BYTES && !self.line.ends_with(b"\n") {
+            self.text.skip_until(b'\n')?;
+        }
+        Ok(())
+    }
+
+    /// Passes a run of blank lines at once, since a few kilobytes of zstd can hold billions.
+    fn skip_blanks(&mut self) {
+        let buffered = self.text.get_ref().buffer();
+        let blanks = buffered.len() - buffered.trim_ascii_start().len();
+        self.text.consume(blanks);
+    }
+}

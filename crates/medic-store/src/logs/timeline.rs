@@ -1,0 +1,199 @@
+//! Follows a session's events, and keeps its calls and troubled turns.
+//!
+//! dsh logs one failure up to twice: as the call's last chunk, and then in `llm/retry` or `turn/end`.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use medic_core::evidence::Failure;
+use medic_core::record::Outcome;
+
+use super::event::{Event, Finish, Kind};
+use super::{Call, Error, Fault, Header, Log, Sequel, Target, TurnEnd};
+
+/// Far more than a model asks for in one step.
+const MAX_OPEN_TOOLS: usize = 1000;
+
+#[derive(Default)]
+struct Turn {
+    number: u32,
+    step: u32,
+    attempts: u32,
+    /// Indexes in `calls`: the last failed request, and the same while no retry has answered it.
+    last_failure: Option<usize>,
+    unanswered: Option<usize>,
+    waiting_since_ms: Option<u64>,
+    waited_ms: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Timeline {
+    header: Header,
+    calls: Vec<Call>,
+    turns: Vec<TurnEnd>,
+    text_bytes: usize,
+    target: Arc<Target>,
+    turn: Turn,
+    call_began_ms: Option<u64>,
+    /// When the running call's output began, and when it last came.
+    content_ms: Option<(u64, u64)>,
+    tools: HashMap<String, String>,
+    passed_inherited: bool,
+}
+
+impl Timeline {
+    pub(super) fn new(header: Header) -> Self {
+        Self { passed_inherited: !header.is_seeded && header.seed_length == 0, header, ..Self::default() }
+    }
+
+    pub(super) fn kept_bytes(&self) -> usize {
+        self.text_bytes + self.calls.len() * size_of::<Call>() + self.turns.len() * size_of::<TurnEnd>()
+    }
+
+    pub(super) fn finish(mut self, flaw: Option<Error>) -> Log {
+        if !self.passed_inherited {
+            self.drop_inherited();
+        }
+        Log { header: self.header, calls: self.calls, turns: self.turns, flaw }
+    }
+
+    pub(super) fn add(&mut self, Event { seq, at_ms, kind }: Event) {
+        if !self.passed_inherited && !self.header.is_seeded && seq >= self.header.seed_length {
+            self.drop_inherited();
+        }
+        match kind {
+            Kind::TurnStart(number) => self.turn = Turn { number, ..Turn::default() },
+            Kind::StepStart(step) => {
+                (self.turn.step, self.turn.attempts, self.turn.unanswered) = (step, 0, None);
+                self.tools.clear();
+                self.begin_call(at_ms);
+            }
+            Kind::Request(target) => self.aim(target, at_ms),
+            Kind::Route(target) => self.aim(Target { max_tokens: self.target.max_tokens, ..target }, at_ms),
+            Kind::Content(until_ms) => {
+                self.content_ms = Some((self.content_ms.map_or(at_ms, |(first_ms, _)| first_ms), until_ms));
+            }
+            Kind::Finish(content_ms, finish) => {
+                self.content_ms = content_ms.or(self.content_ms);
+                self.end_call(at_ms, finish);
+            }
+            Kind::Wait(retry) => {
+                if let Some((failure, sequel)) = retry {
+                    self.answer(at_ms, failure, sequel);
+                }
+                self.end_wait(at_ms);
+                self.turn.waiting_since_ms = Some(at_ms);
+            }
+            Kind::WaitOver => {
+                self.end_wait(at_ms);
+                self.begin_call(at_ms);
+            }
+            Kind::ToolCall { id, tool } if self.tools.len() < MAX_OPEN_TOOLS => drop(self.tools.insert(id, tool)),
+            Kind::ToolTimeout { id, limit_ms, shell_only } => {
+                // Pruning logs a result again, and by then its call is no longer open.
+                let tool = self.tools.remove(&id).filter(|tool| !shell_only || matches!(&**tool, "bash" | "pwsh"));
+                if let Some(tool) = tool {
+                    self.keep_hidden(at_ms, Fault::ToolTimeout { tool, limit_ms });
+                }
+            }
+            Kind::CompactionEnd(error) => {
+                if let Some(error) = error {
+                    self.keep_hidden(at_ms, Fault::Compaction(error));
+                }
+                self.begin_call(at_ms);
+            }
+            Kind::TurnEnd(outcome, failure) => self.end_turn(at_ms, outcome, failure),
+            Kind::InheritedEnd => self.drop_inherited(),
+            Kind::ToolCall { .. } | Kind::Other => {}
+        }
+    }
+
+    /// A fork starts with a copy of its parent's events. Their route still holds, but their calls are the parent's.
+    fn drop_inherited(&mut self) {
+        self.calls.clear();
+        self.turns.clear();
+        self.turn = Turn { number: self.turn.number, ..Turn::default() };
+        (self.text_bytes, self.passed_inherited) = (0, true);
+    }
+
+    fn aim(&mut self, target: Target, at_ms: u64) {
+        if *self.target != target {
+            self.text_bytes += size_of::<Target>() + target.provider.len() + target.model.len();
+            self.target = Arc::new(target);
+        }
+        self.begin_call(at_ms);
+    }
+
+    fn begin_call(&mut self, at_ms: u64) {
+        (self.call_began_ms, self.content_ms) = (Some(at_ms), None);
+    }
+
+    fn end_call(&mut self, at_ms: u64, finish: Finish) {
+        let (began_ms, content_ms) = (self.call_began_ms.take(), self.content_ms.take());
+        self.turn.unanswered = None;
+        let fault = match finish {
+            Finish::Cancelled => return,
+            Finish::Done => None,
+            Finish::MaxTokens => Some(Fault::MaxTokens),
+            Finish::Failed(failure) => {
+                self.turn.last_failure = Some(self.calls.len());
+                self.turn.unanswered = self.turn.last_failure;
+                Some(Fault::Request(failure))
+            }
+        };
+        self.turn.attempts = self.turn.attempts.saturating_add(1);
+        let since_start = |ms: u64| ms.checked_sub(began_ms?);
+        let last_output_ms = content_ms.map(|(_, last_ms)| last_ms).or(began_ms);
+        self.keep(Call {
+            attempt: self.turn.attempts,
+            first_content_ms: content_ms.and_then(|(first_ms, _)| since_start(first_ms)),
+            total_ms: since_start(at_ms),
+            last_silence_ms: last_output_ms.map_or(0, |ms| at_ms.saturating_sub(ms)),
+            ..self.call(at_ms, fault)
+        });
+    }
+
+    /// Notes what followed a failure. One that was thrown, and so left no chunk, is first seen here.
+    fn answer(&mut self, at_ms: u64, failure: Failure, sequel: Sequel) {
+        if self.turn.unanswered.is_none() {
+            self.end_call(at_ms, Finish::Failed(failure));
+        }
+        if let Some(index) = self.turn.unanswered.take() {
+            self.calls[index].sequel = Some(sequel);
+        }
+    }
+
+    fn end_wait(&mut self, at_ms: u64) {
+        let waited_ms = self.turn.waiting_since_ms.take().map_or(0, |since_ms| at_ms.saturating_sub(since_ms));
+        self.turn.waited_ms = self.turn.waited_ms.saturating_add(waited_ms);
+    }
+
+    fn end_turn(&mut self, at_ms: u64, outcome: Outcome, failure: Option<Failure>) {
+        self.end_wait(at_ms);
+        if let Some(failure) = failure {
+            self.answer(at_ms, failure, Sequel::TurnFailed);
+        }
+        if let Some(last_failure) = self.turn.last_failure.take() {
+            self.turns.push(TurnEnd { at_ms, outcome, waited_ms: self.turn.waited_ms, last_failure });
+        }
+        self.call_began_ms = None;
+    }
+
+    fn call(&self, at_ms: u64, fault: Option<Fault>) -> Call {
+        let Turn { number: turn, step, .. } = self.turn;
+        Call { at_ms, turn, step, attempt: 1, target: Arc::clone(&self.target), fault, ..Call::default() }
+    }
+
+    fn keep_hidden(&mut self, at_ms: u64, fault: Fault) {
+        self.keep(self.call(at_ms, Some(fault)));
+    }
+
+    fn keep(&mut self, call: Call) {
+        self.text_bytes += match &call.fault {
+            Some(Fault::Request(failure)) => failure.message.len() + failure.code.len(),
+            Some(Fault::Compaction(text) | Fault::ToolTimeout { tool: text, .. }) => text.len(),
+            Some(Fault::MaxTokens) | None => 0,
+        };
+        self.calls.push(call);
+    }
+}
