@@ -16,6 +16,9 @@ pub(super) const SCAN_BYTES: usize = 64 << 10;
 /// 32 MiB. dsh writes with a window of 2 MiB, and a frame's own claim decides how much memory it gets.
 const MAX_WINDOW_LOG: u32 = 25;
 
+/// A short line counts as this long against [`MAX_LOG_BYTES`], which bounds the number of lines too.
+const MIN_LINE_COST: usize = 256;
+
 pub(super) struct Lines<'a> {
     text: Take<BufReader<Box<dyn Read + 'a>>>,
     line: &'a mut Vec<u8>,
@@ -67,6 +70,7 @@ impl<'a> Lines<'a> {
         if length == MAX_LINE_BYTES && !self.line.ends_with(b"\n") {
             self.text.skip_until(b'\n')?;
         }
+        self.text.set_limit(self.text.limit().saturating_sub(MIN_LINE_COST.saturating_sub(length) as u64));
         Ok(())
     }
 
@@ -75,5 +79,20 @@ impl<'a> Lines<'a> {
         let buffered = self.text.get_ref().buffer();
         let blanks = buffered.len() - buffered.trim_ascii_start().len();
         self.text.consume(blanks);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn short_lines_use_up_the_limit_sooner_than_their_bytes_would() {
+        let source: Box<dyn Read> = Box::new(io::Cursor::new("x\n".repeat(100)));
+        let mut lines = Lines { text: BufReader::new(source).take(10 * MIN_LINE_COST as u64), line: &mut Vec::new() };
+        for _ in 0..9 {
+            assert_eq!(lines.next().unwrap(), Some(&b"x\n"[..]));
+        }
+        assert!(matches!(lines.next(), Err(Error::TooLarge)));
     }
 }
