@@ -54,9 +54,9 @@ for (const version of VERSIONS) {
       })
       const state = path.join(dsh.home, 'medic')
       const stored = fs.readdirSync(state).map((file) => fs.readFileSync(path.join(state, file), 'latin1')).join()
-      for (const [where, text] of Object.entries({ printed: run.stderr, shown: JSON.stringify(run.result), stored })) {
+      for (const [where, text] of Object.entries({ printed: JSON.stringify(run.blocks), shown: JSON.stringify(run.result), stored })) {
         assert.ok(text.includes('[redacted]'), where)
-        for (const secret of [API_KEY, inUrl, inHeader, 'private prompt', 'Partial', 'oops', '\x1b[2J']) assert.ok(!text.includes(secret), `${secret} is ${where}`)
+        for (const secret of [API_KEY, inUrl, inHeader, 'private prompt', 'Partial', 'oops', '[2J', 'owned']) assert.ok(!text.includes(secret), `${secret} is ${where}`)
       }
     })
 

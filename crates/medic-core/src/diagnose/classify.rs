@@ -147,8 +147,14 @@ fn broken_stream(case: &Case<'_>, failure: &Failure) -> Option<Finding> {
     let ended_early =
         failure.code == "STREAM_CLOSED" || mentions(failure, &["stream ended before", "stream ended without"]);
     let empty = failure.code == "EMPTY_RESPONSE";
-    let unparsable =
-        ["not valid json", "in json at position", "unexpected end of json", "could not parse", "malformed sse"];
+    let unparsable = [
+        "not valid json",
+        "in json at position",
+        "unexpected end of json",
+        "could not parse",
+        "malformed sse",
+        "malformed server-sent",
+    ];
     let body = case.wire().map_or("", |wire| wire.body.trim());
     if case.wire().is_some()
         && (ended_early || empty)

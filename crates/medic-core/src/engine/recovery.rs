@@ -230,6 +230,10 @@ impl Engine {
         let Some(session) = self.sessions.get_mut(session_id) else { return };
         let Some(pending) = session.pending.take().filter(|pending| !pending.offered) else { return };
         session.turn.explained = true;
+        // Whoever retries has already waited in their own way, so only a stated wait still holds.
+        if let Some(outage) = self.outages.get_mut(&pending.target).filter(|_| is_retried) {
+            outage.due.hasten();
+        }
         let next = if is_retried {
             text!("another plugin retries it", "由其他插件重试")
         } else {
