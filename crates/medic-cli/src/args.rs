@@ -12,7 +12,7 @@ use medic_core::text::{Lang, Text};
 use strum::VariantArray;
 
 use crate::error::Error;
-use crate::output::HEADING;
+use crate::output::{HEADING, echoed};
 
 const NAME: &str = "dsh-medic";
 
@@ -76,7 +76,7 @@ pub(crate) fn parse(args: Vec<OsString>, lang: Lang) -> Result<(Request, bool), 
 /// clap words its errors only in English.
 fn usage_problem(error: &clap::Error) -> Text {
     let part = |kinds: &[ContextKind]| {
-        kinds.iter().find_map(|kind| error.get(*kind)).map(ToString::to_string).unwrap_or_default()
+        kinds.iter().find_map(|kind| error.get(*kind)).map(|part| echoed(&part.to_string())).unwrap_or_default()
     };
     let name = part(&[ContextKind::InvalidArg, ContextKind::InvalidSubcommand]);
     let value = part(&[ContextKind::InvalidValue]);

@@ -31,7 +31,7 @@ pub(crate) fn run(app: &App, input: &[OsString], provider: &str) -> Result<(), E
         return Err(Error::NoInput);
     }
     let id = text.trim().trim_matches(['[', ']', '`']);
-    if let Ok(cause) = id.replace('_', "-").parse() {
+    if let Some(cause) = id.replace('_', "-").parse().ok().or_else(|| cause_in_block(&text)) {
         return print(app, &explain(cause));
     }
     let provider = printable(provider);
@@ -42,6 +42,12 @@ pub(crate) fn run(app: &App, input: &[OsString], provider: &str) -> Result<(), E
         Some(verdict) => print(app, &verdict),
         None => app.out.print_nothing(&text!("This reply shows no failure.", "这个响应中没有失败。")),
     }
+}
+
+/// The plugin saw the wire, so the cause in its own block outranks the words pasted with it.
+fn cause_in_block(text: &str) -> Option<Cause> {
+    let mut headings = text.lines().filter(|line| line.contains("medic: session="));
+    headings.next_back()?.trim_end().strip_suffix(']')?.rsplit('[').next()?.parse().ok()
 }
 
 fn looks_like_id(text: &str) -> bool {

@@ -6,7 +6,7 @@ use std::path::Path;
 use anstyle::{AnsiColor, Style};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use medic_core::redact::printable;
+use medic_core::redact::{Redactor, printable};
 use medic_core::text::{Lang, Text};
 use serde::Serialize;
 
@@ -58,6 +58,11 @@ pub(crate) fn styled(blocks: &str) -> String {
         None => line.into(),
     });
     lines.collect::<Vec<_>>().join("\n")
+}
+
+/// An argument as an error repeats it. It may be a paste in the wrong place, keys and all.
+pub(crate) fn echoed(argument: &str) -> String {
+    Redactor::default().quote(argument)
 }
 
 pub(crate) fn shown(path: &Path) -> String {

@@ -11,6 +11,7 @@ use medic_store::logs::{Catalog, Header, LogFile, Reader};
 use crate::App;
 use crate::error::Error;
 use crate::home::Home;
+use crate::output::echoed;
 use crate::scan::Scan;
 
 pub(super) enum Wanted {
@@ -124,7 +125,7 @@ fn complete_id(scan: &Scan, history: Option<&History>, name: String) -> Result<S
     let ids: BTreeSet<_> = known.filter(|id| begins(&id.to_lowercase())).collect();
     match ids.iter().find(|id| ids.len() == 1 || id.eq_ignore_ascii_case(&typed)) {
         Some(id) => Ok((*id).into()),
-        None if ids.is_empty() => Err(Error::NoSuchSession { name, searched: scan.searched() }),
+        None if ids.is_empty() => Err(Error::NoSuchSession { name: echoed(&name), searched: scan.searched() }),
         None => Err(Error::AmbiguousSession { name, ids: ids.into_iter().map(String::from).collect() }),
     }
 }

@@ -31,6 +31,21 @@ fn explains_every_cause_by_its_id() {
 }
 
 #[test]
+fn a_block_of_the_plugin_outranks_dshs_line() {
+    let text =
+        "medic: session=session-ccc41e50 turn 1 attempt 1 [dns]\n  next: stop\ndsh: TRANSPORT: Connection error.";
+    assert_eq!(Home::new().run(&["explain", text, "--json"]).column("cause"), json!(["dns"]));
+}
+
+#[test]
+fn a_paste_in_the_wrong_place_is_not_echoed_with_its_key() {
+    let paste = "401 bad key sk-abcdefghijklmnopqr";
+    for args in [&[paste][..], &["why", paste]] {
+        assert!(Home::new().run(args).stderr.contains("401 bad key [redacted]"));
+    }
+}
+
+#[test]
 fn a_slip_is_pointed_out_rather_than_diagnosed() {
     let home = Home::new();
     let log = home.log("s", None, &[]);
