@@ -137,19 +137,21 @@ export function Warnings({ of }: { of: (Text | null)[] }): ReactNode {
   )
 }
 
-/** What came of an action. */
+const reveal = (element: HTMLElement | null): void => void element?.scrollIntoView({ block: 'nearest' })
+
+/** What came of an action. A form can be longer than the dialog, so this brings itself into view. */
 export function Outcome({ of }: { of: PageReply | undefined }): ReactNode {
   const { t, say } = useWords()
   if (of?.kind === 'done') {
     return (
-      <p role="status" className="medic-success">
+      <p ref={reveal} role="status" className="medic-success">
         {say(of.message)}
       </p>
     )
   }
   if (of?.kind !== 'invalid' && of?.kind !== 'conflict' && of?.kind !== 'refused') return null
   return (
-    <p role="alert" className="medic-error">
+    <p ref={reveal} role="alert" className="medic-error">
       {of.kind === 'invalid' ? t('notSaved', { problem: of.problems.map(({ message }) => say(message)).join(' ') }) : say(of.message)}
     </p>
   )

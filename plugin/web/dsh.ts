@@ -63,6 +63,7 @@ export interface Context {
   conversationEvents: Definitions
   uiConversation: { events: Definitions }
   inject(services: string[], apply: (ctx: Context) => void): void
+  on(event: 'connection/reset', listener: () => void): Dispose
   effect(start: () => Dispose): void
 }
 

@@ -55,10 +55,12 @@ export function apply(ctx: Context): void {
       }),
     ),
   )
+  const askAgain = (): void => void services.settingsChanged.raise()
+  safely(() => ctx.on('connection/reset', askAgain))
   safely(() =>
     ctx.inject(['remote'], (inner) => {
       for (const event of ['settings/document-updated', 'llm/adapters-updated']) {
-        safely(() => inner.effect(() => inner.remote.$on(event, () => void services.settingsChanged.raise())))
+        safely(() => inner.effect(() => inner.remote.$on(event, askAgain)))
       }
     }),
   )

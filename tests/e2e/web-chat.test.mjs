@@ -185,6 +185,22 @@ for (const version of [OLD, NEW]) {
     })
   })
 
+  test(`Node's own timer is fixed from its card on dsh ${version}`, async (t) => {
+    const provider = await startProvider([delayed(3000, ok())])
+    const medic = { maxRetries: 0, providers: { local: { undiciTimeoutMs: 200 } } }
+    const dsh = await new DshWeb({ version, routes: { local: route(provider) }, medic }).serve()
+    const browser = await launchBrowser()
+    t.after(() => Promise.all([browser.close(), dsh.stop()]))
+    const tab = await dsh.open(browser)
+    await tab.send('hello')
+    assert.match(await tab.cards.getByRole('group').innerText(), /streamIdleTimeoutMs[^]*timeoutMs[^]*undiciTimeoutMs 200 ms → 15 min/)
+    assert.deepEqual(await causes(tab.cards), ['node-headers-timeout'])
+    await button(tab.cards, 'Apply').click()
+    await button(tab.cards, 'Undo').waitFor()
+    await button(tab.cards, 'Continue').click()
+    await tab.page.getByText(ANSWER).waitFor()
+  })
+
   test(`a turn from before the plugin gets a card from dsh ${version}'s log, and its fix works`, async (t) => {
     const provider = await startProvider([delayed(60_000, ok())])
     const routes = { local: route(provider, { streamIdleTimeoutMs: 300, retryPolicy: { mode: 'normal', maxRetries: 0 } }) }

@@ -1,4 +1,4 @@
-// The settings page, in Chromium on real dsh. The tests of one version share a dsh, and each leaves it as it found it.
+// The settings page, in Chromium on real dsh. The tests of one version share a dsh, and each takes back the policies that it saved.
 import assert from 'node:assert/strict'
 import fs from 'node:fs'
 import http from 'node:http'
@@ -181,6 +181,22 @@ for (const version of [OLD, NEW]) {
       await tab.settings.getByRole('tab', { name: 'Plugin settings' }).click()
       await save(tab.settings, "Use the plugin's config", /config applies again/)
       assert.equal(await tab.settings.getByLabel('Strategy').inputValue(), 'fill')
+    })
+
+    test("a later edit of the plugin's config wins over the page's, key by key", { timeout: 60_000 }, async () => {
+      const patch = path.join(dsh.profileDir, 'cordis.patch.yml')
+      await tab.settings.getByRole('tab', { name: 'Plugin settings' }).click()
+      await field(tab.settings, 'Retries').fill('6')
+      await field(tab.settings, 'First delay (ms)').fill('20')
+      await save(tab.settings)
+      fs.writeFileSync(patch, fs.readFileSync(patch, 'utf8').replace('initialDelayMs: 10\n', 'initialDelayMs: 11\n'))
+      await dsh.server.until(/route=local mode=normal retries=6 backoff=11ms/)
+
+      await tab.closeSettings()
+      await tab.openSettings()
+      await tab.provider('local').getByText('Up to 6 retries, 11 ms').waitFor()
+      await tab.settings.getByRole('tab', { name: 'Plugin settings' }).click()
+      await save(tab.settings, "Use the plugin's config", /config applies again/)
     })
 
     test('one button writes the policy to every provider, and another takes back only that', async () => {

@@ -117,11 +117,15 @@ fn without_keys(failure: &Failure) -> Failure {
     Failure { message, ..failure.clone() }
 }
 
+fn fix_id(place: &Place, cause: Cause) -> String {
+    format!("{}/{}/{}/{cause}", place.session, place.turn, place.provider)
+}
+
 impl Desk {
     fn card(&self, attempt: &Attempt, note: Option<Text>) -> Option<Card> {
         let (place, verdict) = (&attempt.place, attempt.verdict.as_ref()?);
         let fix = Fix {
-            id: format!("{}/{}/{}/{}", place.session, place.turn, place.provider, verdict.cause),
+            id: fix_id(place, verdict.cause),
             provider: place.provider.clone(),
             model: place.model.clone(),
             changes: verdict.changes.clone(),
@@ -145,22 +149,26 @@ impl Desk {
 
     fn logged_card(&self, end: &TurnEnd) -> Option<Card> {
         let ((settings, _), place) = (self.settings(), &end.place);
-        let context = Context {
-            provider: &place.provider,
-            model: &place.model,
-            host: &self.host,
-            settings: &settings,
-            answered_before: None,
-            at_ms: Some(place.at_ms),
+        let verdict_of = |ending: &Ending, host| {
+            let context = Context {
+                provider: &place.provider,
+                model: &place.model,
+                host,
+                settings: &settings,
+                answered_before: None,
+                at_ms: Some(place.at_ms),
+            };
+            diagnose(&Evidence { ending: ending.clone(), ..Evidence::default() }, &context).map(|found| found.verdict)
         };
-        let verdict_of = |evidence| diagnose(&evidence, &context).map(|diagnosis| diagnosis.verdict);
-        let verdict = match &end.failure {
-            None => verdict_of(Evidence { ending: Ending::MaxTokens, ..Evidence::default() }),
-            Some(failure) => verdict_of(Evidence::logged(failure.clone())).and_then(|verdict| {
-                let may_echo_key = verdict.cause == Cause::Auth || failure.code == "AUTH";
-                if may_echo_key { verdict_of(Evidence::logged(without_keys(failure))) } else { Some(verdict) }
-            }),
-        };
+        let mut ending = end.failure.clone().map_or(Ending::MaxTokens, |failure| Ending::Failed { failure });
+        let cause = verdict_of(&ending, &self.host)?.cause;
+        if let Ending::Failed { failure } = &mut ending
+            && (cause == Cause::Auth || failure.code == "AUTH")
+        {
+            *failure = without_keys(failure);
+        }
+        let host = self.host_before_fix(&fix_id(place, cause));
+        let verdict = verdict_of(&ending, &host);
         let note = text!(
             "dsh-medic has no record of this request, so this rests on the logged error alone and the evidence is thinner.",
             "dsh-medic 没有这次请求的记录，以上结论仅依据日志中的错误，证据较少。"

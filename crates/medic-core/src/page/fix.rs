@@ -10,7 +10,7 @@ use super::saved::{AppliedFix, Swap};
 use super::words::span;
 use super::{Desk, Job, Planned, conflict, refused};
 use crate::policy::MAX_TIMER_MS;
-use crate::route::Route;
+use crate::route::{Host, Route};
 use crate::text;
 use crate::text::Text;
 use crate::verdict::{Change, Scope};
@@ -138,6 +138,20 @@ impl Desk {
         let stands = applied.route.iter().all(|swap| same(&route.user[&swap.key], &swap.after))
             && applied.medic.iter().all(|swap| same(get(&config, &medic_path(&route.id, &swap.key)), &swap.after));
         stands.then_some(applied)
+    }
+
+    /// dsh's settings without a fix. A logged failure is diagnosed afresh each time, and must not ask for more each time.
+    pub(super) fn host_before_fix(&self, id: &str) -> Host {
+        let mut host = self.host.clone();
+        if let Some(applied) = self.standing_fix(id)
+            && let Some(route) = host.routes.iter_mut().find(|route| route.id == applied.fix.provider)
+        {
+            for swap in &applied.route {
+                let in_force = applied.fix.changes.iter().find(|change| change.key == swap.key).and_then(|it| it.from);
+                route.value[&swap.key] = in_force.map_or_else(|| swap.before.clone(), Value::from);
+            }
+        }
+        host
     }
 
     pub(super) fn fix_view(&self, fix: Fix) -> Option<FixView> {

@@ -88,7 +88,8 @@ impl Desk {
         let (mut written, mut theirs) = (Vec::new(), Vec::new());
         for route in host.routes.iter().filter(|route| route.namespace.is_some()) {
             let (plan, current, held) = (host.plan(&route.id, &settings), &route.user[KEY], self.entry_held(route));
-            let taken_over = held.is_none() && self.entry(&route.id).is_some_and(|entry| !entry.written.is_null());
+            let taken_over =
+                held.is_none() && self.entry(&route.id).is_some_and(|entry| entry.released || !entry.written.is_null());
             if taken_over || (held.is_none() && plan.source == Source::User) {
                 theirs.push(route.id.as_str());
                 continue;

@@ -76,8 +76,15 @@ impl Desk {
             let file = self.file();
             return Err(refused(text!("{file} holds no policy for {provider}.", "{file} 中没有 {provider} 的策略。")));
         }
-        let mut job = Job::done(text!("Removed. The default applies again.", "已移除，恢复使用默认策略。"));
-        job.write(route, KEY, Value::Null);
+        // Where our policy took the place of the user's, removing ours must not lose theirs.
+        let replaced = self.entry_held(route).filter(|entry| entry.replaced_something());
+        let before = replaced.map(|entry| entry.before.clone()).unwrap_or_default();
+        let mut job = Job::done(if before.is_null() {
+            text!("Removed. The default applies again.", "已移除，恢复使用默认策略。")
+        } else {
+            text!("Removed. The policy that you had written is back.", "已移除，并还原了你原先写的策略。")
+        });
+        job.write(route, KEY, before);
         Ok(Job { then: Then::Release(route.id.clone()), ..job })
     }
 }

@@ -1,6 +1,6 @@
 //! Wording that several views share.
 
-use crate::policy::{Mode, Policy};
+use crate::policy::{Growth, Mode, Policy};
 use crate::text;
 use crate::text::Text;
 
@@ -8,26 +8,31 @@ use crate::text::Text;
 pub(super) fn span(ms: u64) -> Text {
     let seconds = ms.saturating_add(500) / 1000;
     let minutes = seconds.saturating_add(30) / 60;
-    let pair = |large: Text, rest: u64, small: Text| {
-        if rest == 0 { large } else { text!("{large} {small}", "{large} {small}", large = large, small = small) }
-    };
     match ms {
         ..10_000 if !ms.is_multiple_of(1000) => Text::duration(ms),
         ..59_500 => text!("{seconds} s", "{seconds} 秒"),
         59_500..3_599_500 => {
             let (whole, rest) = (seconds / 60, seconds % 60);
-            pair(text!("{whole} min", "{whole} 分钟"), rest, text!("{rest} s", "{rest} 秒"))
+            if rest == 0 {
+                text!("{whole} min", "{whole} 分钟")
+            } else {
+                text!("{whole} min {rest} s", "{whole} 分 {rest} 秒")
+            }
         }
         _ => {
             let (whole, rest) = (minutes / 60, minutes % 60);
-            pair(text!("{whole} h", "{whole} 小时"), rest, text!("{rest} min", "{rest} 分钟"))
+            if rest == 0 {
+                text!("{whole} h", "{whole} 小时")
+            } else {
+                text!("{whole} h {rest} min", "{whole} 小时 {rest} 分")
+            }
         }
     }
 }
 
 /// A policy in one line.
 pub(super) fn summary(policy: &Policy) -> Text {
-    let first = span(policy.delay_ms(1, crate::policy::Growth::Doubling, 0.5));
+    let first = span(policy.delay_ms(1, Growth::Doubling, 0.5));
     let delays = text!(
         "{first} to {last} apart",
         "间隔 {first}至 {last}",

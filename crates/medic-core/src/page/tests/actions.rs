@@ -99,11 +99,16 @@ fn a_timer_fix_raises_every_timer_and_is_undone_exactly() {
     let route = json!({ "timeoutMs": 400_000 });
     let mut dsh = Dsh::new(route.clone(), json!({ "providers": { "local": { "undiciTimeoutMs": 500_000 } } }));
     let limits = |dsh: &Dsh| dsh.local_view().timers.timers.into_iter().map(|it| it.limit.en).collect::<Vec<_>>();
-    let fix = dsh.logged_card("TIMEOUT", WATCHDOG_FIRED).fix.unwrap().fix;
+    let card = dsh.logged_card("TIMEOUT", WATCHDOG_FIRED);
+    let fix = card.fix.unwrap().fix;
 
     dsh.act(json!({ "kind": "applyFix", "fix": fix }));
     assert_eq!(limits(&dsh), ["15 min", "15 min", "15 min"]);
-    assert_eq!(dsh.logged_card("TIMEOUT", WATCHDOG_FIRED).fix.unwrap().state, FixState::Applied);
+    let later = dsh.logged_card("TIMEOUT", WATCHDOG_FIRED);
+    assert_eq!(
+        (later.fix.unwrap().state, &later.verdict.changes[..2]),
+        (FixState::Applied, &card.verdict.changes[..2])
+    );
 
     dsh.act(json!({ "kind": "undoFix", "id": fix.id }));
     assert_eq!((dsh.local(), &dsh.desk.saved), (&route, &crate::page::Saved::default()));

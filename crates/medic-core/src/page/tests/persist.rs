@@ -67,6 +67,15 @@ fn saving_our_policy_unchanged_makes_it_the_users() {
 }
 
 #[test]
+fn restoring_a_provider_brings_back_the_policy_that_ours_replaced() {
+    let mut dsh = Dsh::new(own(), json!({ "strategy": "force" }));
+    persist(&mut dsh);
+    dsh.act(json!({ "kind": "restorePolicy", "provider": "local", "seen": dsh.local_view().written }));
+    persist(&mut dsh);
+    assert_eq!(dsh.local(), &own());
+}
+
+#[test]
 fn a_refused_write_is_tried_again_and_not_taken_for_a_hand_edit() {
     let mut dsh = Dsh::new(json!({}), Value::Null);
     dsh.read_only = "llm-pi-ai";
