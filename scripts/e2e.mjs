@@ -11,6 +11,7 @@ const files = asked.flatMap((given) => (fs.statSync(given).isDirectory() ? tests
 
 // Test files run side by side, so all that they share is installed first.
 nodeBinary(22)
+nodeBinary(26)
 npmPackage('dsh-llm-gate', '0.1.0')
 installedHome(MID, 'headless')
 for (const version of [OLD, NEW]) for (const profile of ['headless', 'web']) installedHome(version, profile)

@@ -8,10 +8,12 @@ export interface UndiciRequest {
   readonly path: string
   readonly method: string
   readonly headers: RawHeaders
+  readonly completed: boolean
   headersTimeout?: number
   bodyTimeout?: number
   abort?: ((reason: Error) => void) | null
   onData?: (chunk: Buffer) => unknown
+  onResponseData?: (chunk: Buffer) => unknown
 }
 
 /** Names and values in turn over HTTP/1.1, and an object over HTTP/2. */
@@ -52,10 +54,6 @@ export class Exchange {
     private readonly mayCut: boolean,
   ) {}
 
-  get bytes(): number {
-    return this.#bytes
-  }
-
   #elapsedMs(): number {
     return Math.round(performance.now() - this.#createdAt)
   }
@@ -65,7 +63,7 @@ export class Exchange {
   }
 
   onHeaders(status: number, raw: RawHeaders): void {
-    if (status < 200) return
+    if (status < 200 || this.#endedAt !== undefined) return
     const headers = Object.fromEntries(pairs(raw))
     Object.assign(this.#seen, { status, headers, headersMs: this.#elapsedMs() })
     this.#lastByteAt = performance.now()
@@ -75,12 +73,18 @@ export class Exchange {
     if (status >= 400) this.#errorBodyTimer = setTimeout(() => this.#cut(), this.addon.MAX_ERROR_BODY_MS).unref()
   }
 
-  onChunk(chunk: Buffer): void {
+  /** Says whether the chunk may go on to the adapter. */
+  onChunk(chunk: Buffer): boolean {
+    if (this.#endedAt === undefined) this.#record(chunk)
+    return !(this.mayCut && this.#seen.cutOff)
+  }
+
+  #record(chunk: Buffer): void {
     this.#lastByteAt = performance.now()
     if (this.#bytes === 0) this.#seen.firstByteMs = this.#elapsedMs()
     this.#bytes += chunk.length
     this.chunksSinceContent++
-    if (this.#endedAt !== undefined || (!this.#keepsTail && this.#keptBytes > this.addon.MAX_BODY_BYTES)) return
+    if (!this.#keepsTail && this.#keptBytes > this.addon.MAX_BODY_BYTES) return
     this.#kept.push(chunk)
     this.#keptBytes += chunk.length
     if (this.#keepsTail) this.#trim()
@@ -107,7 +111,8 @@ export class Exchange {
   #cut(): void {
     this.#seen.cutOff = true
     this.end()
-    if (this.mayCut) this.request.abort?.(new Error('error body cut off by dsh-medic'))
+    // Aborted in the same tick as its headers came, a compressed response leaves `fetch` waiting forever.
+    if (this.mayCut) setImmediate(() => this.request.completed || this.request.abort?.(new Error('error body cut off by dsh-medic')))
   }
 
   /** The first end counts: what follows is the adapter tidying up. */

@@ -1,6 +1,6 @@
 // Ties HTTP traffic to the model call that caused it.
 //
-// It only listens to undici's diagnostics channels. The global dispatcher, which holds the user's proxy, and `fetch`
+// It finds requests through undici's diagnostics channels. The global dispatcher, which holds the user's proxy, and `fetch`
 // stay as they are, and so does every request that isn't a model call.
 import { AsyncLocalStorage } from 'node:async_hooks'
 import { subscribe, unsubscribe } from 'node:diagnostics_channel'
@@ -21,7 +21,6 @@ export interface Tap {
 interface Message {
   readonly request: UndiciRequest
   readonly response: { readonly statusCode: number; readonly headers: RawHeaders }
-  readonly chunk: Buffer
   readonly error: unknown
 }
 
@@ -59,7 +58,6 @@ export class Wiretap {
       'undici:client:sendHeaders': (message) => of(message)?.mark('connectedMs'),
       'undici:request:bodySent': (message) => of(message)?.mark('sentMs'),
       'undici:request:headers': (message) => this.#onHeaders(message),
-      'undici:request:bodyChunkReceived': (message) => of(message)?.onChunk(message.chunk),
       'undici:request:trailers': (message) => of(message)?.end({ complete: true }),
       'undici:request:error': (message) => of(message)?.end({ error: message.error }),
     }
@@ -100,15 +98,12 @@ export class Wiretap {
   }
 }
 
-/** Node 22's undici has no channel for the body, so there the request's own method reports each chunk. */
+/**
+ * The body is read from the request's own method, which undici 8 renamed. Node 22 has no channel for it, and a channel
+ * couldn't keep a compression bomb from the adapter.
+ */
 function followBody(request: UndiciRequest, exchange: Exchange): void {
-  const deliver = request.onData?.bind(request)
-  if (!deliver) return
-  request.onData = (chunk) => {
-    const bytesBefore = exchange.bytes
-    const wantsMore = deliver(chunk)
-    if (exchange.bytes === bytesBefore) exchange.onChunk(chunk)
-    else request.onData = deliver
-    return wantsMore
-  }
+  const method = request.onResponseData ? 'onResponseData' : 'onData'
+  const deliver = request[method]?.bind(request)
+  if (deliver) request[method] = (chunk) => (exchange.onChunk(chunk) ? deliver(chunk) : true)
 }

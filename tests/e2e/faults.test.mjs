@@ -10,6 +10,9 @@ import { root, run as runCommand } from '../support/hosts.mjs'
 import { ANSWER, httpError, ok, refuse } from '../support/replies.mjs'
 import { VERSIONS, assertSaved, scene } from '../support/scenes.mjs'
 
+const zeros = Buffer.alloc(400e6)
+const BOMBS = { gzip: zlib.gzipSync(zeros), br: zlib.brotliCompressSync(zeros, { params: { [zlib.constants.BROTLI_PARAM_QUALITY]: 2 } }) }
+
 const flaky = (call) => (call.index % 2 === 0 ? refuse(503, 'Overloaded') : ok())
 const notices = (run) => run.stderr.split('\n').filter((line) => line && !/^(medic: (route|session)=| {2}(verdict|evidence|fix|next):)/.test(line))
 const historyOf = (dsh) => path.join(dsh.home, 'medic/history.db')
@@ -129,15 +132,23 @@ for (const version of VERSIONS) {
       const { dsh } = await scene([ok(), refuse(429, 'Slow down', {}, { 'retry-after': '600' }), refuse(503, 'Overloaded'), ok()], { version })
       const { result } = await dsh.inside(async ({ open, next, sleep, setPluginLoaded }) => {
         const { hasSubscribers } = await import('node:diagnostics_channel')
+        const [ourTimers, { setTimeout }] = [[], globalThis]
+        globalThis.setTimeout = (...args) => {
+          const timer = setTimeout(...args)
+          if (new Error().stack.split('\n')[2].includes('dsh-medic')) ourTimers.push(timer)
+          return timer
+        }
         const dispatcher = () => globalThis[Symbol.for('undici.globalDispatcher.1')]
         const chat = await open()
-        await setPluginLoaded(false)
         await chat.say('warm up')
+        // dsh 0.1 applies its patch files once more just after booting, which would load the plugin again.
+        await sleep(2000)
+        await setPluginLoaded(false)
         const [firstDispatcher, firstFetch] = [dispatcher(), fetch]
         const traces = async () => {
           await sleep(500)
           return {
-            timers: process.getActiveResourcesInfo().filter((resource) => resource === 'Timeout').length,
+            timers: ourTimers.filter((timer) => !timer._destroyed).length,
             exitListeners: process.listenerCount('exit'),
             listening: hasSubscribers('undici:request:create'),
             untouched: dispatcher() === firstDispatcher && fetch === firstFetch,
@@ -154,8 +165,9 @@ for (const version of VERSIONS) {
         await setPluginLoaded(true)
         return { before, during, after, ends: [...ends, (await chat.say('again')).kind], why: (await chat.command('/why')).text }
       })
-      assert.deepEqual(result.after, result.before)
-      assert.deepEqual(result.during, { ...result.before, timers: result.before.timers + 1, exitListeners: result.before.exitListeners + 1, listening: true })
+      const { exitListeners } = result.before
+      assert.deepEqual(result.during, { timers: 1, exitListeners: exitListeners + 1, listening: true, untouched: true })
+      assert.deepEqual(result.after, { timers: 0, exitListeners, listening: false, untouched: true })
       assert.deepEqual(result.ends, ['error', 'completed'])
       assert.match(result.why, /\[overloaded\].*\[rate-limit\]/s)
     })
@@ -185,6 +197,3 @@ for (const version of VERSIONS) {
     }
   })
 }
-
-const zeros = Buffer.alloc(400e6)
-const BOMBS = { gzip: zlib.gzipSync(zeros), br: zlib.brotliCompressSync(zeros, { params: { [zlib.constants.BROTLI_PARAM_QUALITY]: 2 } }) }

@@ -48,10 +48,10 @@ describe('nginx', { skip: unless('nginx') }, () => {
     })
   }
 
-  // Node's own client speaks HTTP/1.1. The undici that dsh installs when any proxy is set negotiates HTTP/2.
-  test(`dsh ${NEW}: the same faults over HTTP/2`, async (t) => {
+  // Before Node 26, `fetch` speaks only HTTP/1.1.
+  test(`dsh ${NEW} on Node 26: the same faults over HTTP/2`, async (t) => {
     const gateway = await nginx(t, await startProvider(BACKEND_FAULTS), { listen: 'ssl http2' })
-    const run = await through(gateway, { env: { NODE_EXTRA_CA_CERTS: tls.certFile, HTTPS_PROXY: `http://127.0.0.1:${await freePort()}` } }).turn()
+    const run = await through(gateway, { node: 26, env: { NODE_EXTRA_CA_CERTS: tls.certFile } }).turn()
     assertSaved(run, AS_SEEN_THROUGH_NGINX)
     assert.deepEqual(gateway.protocols(), new Set(['HTTP/2.0']))
     assert.match(run.blocks[3].evidence, /"Too many requests"; retry-after-ms: 10; server: nginx/)

@@ -80,10 +80,13 @@ for (const version of VERSIONS) {
       assert.match(policyLines(run, 'local')[0], /retries=50 backoff=20ms/)
     })
 
-    test("wording follows the system's language", async () => {
-      const run = await play([refuse(402, 'Insufficient Balance')], { version, env: { LANG: 'zh_CN.UTF-8' } })
-      assertLost(run, ['balance-exhausted'])
-      assert.match(run.blocks[0].fix, /充值/)
+    test("wording follows dsh's language setting, then the system's", async () => {
+      const { dsh, provider } = await scene([refuse(402, 'Insufficient Balance')], { version })
+      const fixIn = async (LANG) => (await dsh.turn('hello', { env: { LANG } })).blocks[0].fix
+      assert.match(await fixIn('zh_CN.UTF-8'), /充值/)
+      assert.match(await fixIn('en_US.UTF-8'), /Top up/)
+      dsh.configure({ routes: { local: route(provider) }, settings: { locale: { preference: 'zh' } } })
+      assert.match(await fixIn('en_US.UTF-8'), /充值/)
     })
   })
 }

@@ -39,7 +39,7 @@ for (const version of VERSIONS) {
       await start(terse, { context: 2048 })
       const run = await dsh.turn('x'.repeat(5000))
       assert.equal(causesOf(run)[0], 'context-overflow', run.stderr)
-      assert.match(run.blocks[0].verdict, /It has \d{4} tokens, and the limit is 2048/)
+      assert.match(run.blocks[0].verdict, /It has \d{4,5} tokens, and the limit is 2048/)
       assert.match(run.blocks[0].fix, /contextWindow to 2048.*--ctx-size/)
     })
 

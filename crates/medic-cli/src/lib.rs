@@ -47,13 +47,21 @@ impl App {
     }
 }
 
+fn lang_of(locale: Option<String>) -> Lang {
+    Lang::from_locale(&locale.or_else(sys_locale::get_locale).unwrap_or_default())
+}
+
+/// The language that the user picked in any of dsh's profiles, or else the system's.
+pub fn preferred_lang() -> Lang {
+    lang_of(Home::find().preferences().locale)
+}
+
 /// Runs the command on the arguments after its name, and returns its exit code.
 pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
     let args: Vec<OsString> = args.into_iter().map(Into::into).collect();
     let home = Home::find();
     let Preferences { locale, settings } = home.preferences();
-    let locale = args::language_in(&args).or(locale).or_else(sys_locale::get_locale);
-    let out = Output { lang: Lang::from_locale(&locale.unwrap_or_default()), json: false };
+    let out = Output { lang: lang_of(args::language_in(&args).or(locale)), json: false };
     let outcome = args::parse(args, out.lang).and_then(|(request, json)| {
         App { home, settings, secrets: Secrets::from_environment(), out: Output { json, ..out } }.answer(request)
     });

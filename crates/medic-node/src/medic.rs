@@ -6,7 +6,6 @@ use std::time::{Duration, Instant, SystemTime};
 use medic_core::engine::{Engine, Now};
 use medic_core::evidence::Evidence;
 use medic_core::route::HostSnapshot;
-use medic_core::text::Lang;
 use medic_core::{body, why};
 use medic_store::history::{self, News, Worker};
 use napi::Result;
@@ -62,8 +61,8 @@ impl Medic {
     pub fn new(config: String, state_dir: String) -> Result<Self> {
         // A panic comes back as an exception, which the host reports in one line.
         std::panic::set_hook(Box::new(|_| ()));
-        let lang = sys_locale::get_locale().as_deref().map(Lang::from_locale).unwrap_or_default();
-        let engine = Engine::new(fastrand::u64(..), lang);
+        // Only the Web profile's settings service knows the language, so for the others it is read from dsh's files.
+        let engine = Engine::new(fastrand::u64(..), medic_cli::preferred_lang());
         let page = Page::new(serde_json::from_str(&config).map_err(failed)?, Path::new(&state_dir));
         let history = Worker::spawn(history::path_in(Path::new(&state_dir)))?;
         let mut medic = Self { engine, page, history: Some(history), started: Instant::now() };

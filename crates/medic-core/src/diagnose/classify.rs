@@ -133,6 +133,12 @@ fn ran_five_minutes(case: &Case<'_>) -> bool {
     case.evidence.last_silence_ms.abs_diff(NODE_TIMER_MS) < NODE_TIMER_SLACK_MS
 }
 
+/// pi-ai reports no status, but begins its message with one.
+fn reports_http_error(case: &Case<'_>, failure: &Failure) -> bool {
+    let leading = || failure.message.split([' ', ':']).next()?.parse().ok();
+    case.evidence.status().or_else(leading).is_some_and(|status| (300..600).contains(&status))
+}
+
 fn mentions(failure: &Failure, phrases: &[&str]) -> bool {
     let message = failure.message.to_lowercase();
     phrases.iter().any(|phrase| message.contains(phrase))
@@ -140,7 +146,7 @@ fn mentions(failure: &Failure, phrases: &[&str]) -> bool {
 
 /// A reply that began well, with no error in it.
 fn broken_stream(case: &Case<'_>, failure: &Failure) -> Option<Finding> {
-    if failure.status.is_some_and(|status| status >= 300) {
+    if reports_http_error(case, failure) {
         return None;
     }
     let certainty = if case.wire().is_some() { Certain } else { Likely };
@@ -185,7 +191,7 @@ fn broken_stream(case: &Case<'_>, failure: &Failure) -> Option<Finding> {
 
 /// The few words that the SDKs and dsh leave of a network error, for calls whose wire we didn't see.
 fn transport_words(case: &Case<'_>, failure: &Failure) -> Option<Finding> {
-    if case.evidence.status().is_some_and(|status| status >= 300) || failure.message.contains('{') {
+    if reports_http_error(case, failure) || failure.message.contains('{') {
         return None;
     }
     let either = |cause, also, certainty| Some(Finding { also: Some(also), ..found(cause, certainty) });

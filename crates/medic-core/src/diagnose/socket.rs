@@ -20,11 +20,16 @@ const CUT: [&str; 7] = [
 ];
 
 /// How Node and curl word an error when its code is lost.
-const WORDINGS: [(&str, &str); 16] = [
+const WORDINGS: [(&str, &str); 21] = [
     ("headers timeout error", "UND_ERR_HEADERS_TIMEOUT"),
     ("body timeout error", "UND_ERR_BODY_TIMEOUT"),
     ("connect timeout error", "UND_ERR_CONNECT_TIMEOUT"),
     ("connection timed out", "UND_ERR_CONNECT_TIMEOUT"),
+    ("timeout was reached", "UND_ERR_CONNECT_TIMEOUT"),
+    ("ssl_connect", "EPROTO"),
+    ("tls connect error", "EPROTO"),
+    ("could not resolve proxy", "EPROXY"),
+    ("was not closed cleanly", "UND_ERR_SOCKET"),
     ("connection refused", "ECONNREFUSED"),
     ("couldn't connect to server", "ECONNREFUSED"),
     ("could not connect to server", "ECONNREFUSED"),
@@ -46,6 +51,7 @@ fn by_code(case: &Case<'_>, code: &str, message: &str) -> Option<Finding> {
     Some(match code {
         "UND_ERR_HEADERS_TIMEOUT" => found(Cause::NodeHeadersTimeout, Certain),
         "UND_ERR_BODY_TIMEOUT" => found(Cause::NodeBodyTimeout, Certain),
+        "EPROXY" => found(Cause::Proxy, Certain),
         "ETIMEDOUT" if connected => found(Cause::ServerClosed, Certain),
         "UND_ERR_CONNECT_TIMEOUT" | "ETIMEDOUT" => found(Cause::ConnectTimeout, Certain),
         // A laptop that is offline gets the same answer as a mistyped name, so only a name that never worked is hopeless.

@@ -78,6 +78,11 @@ fn a_logged_error_names_both_causes_that_fit_and_says_it_is_thin() {
         ("Connection error.", Cause::ServerUnreachable, Some(Cause::ServerClosed)),
         ("Request timed out.", Cause::SdkTimeout, Some(Cause::NodeHeadersTimeout)),
         ("connect ECONNREFUSED 127.0.0.1:8080", Cause::ServerUnreachable, None),
+        (r#"400: {"message":"We could not parse the JSON body of your request."}"#, Cause::InvalidRequest, None),
+        ("curl: (28) Failed to connect to a port 443 after 9 ms: Timeout was reached", Cause::ConnectTimeout, None),
+        ("curl: (35) OpenSSL SSL_connect: SSL_ERROR_SYSCALL in connection to a:443", Cause::Tls, None),
+        ("curl: (5) Could not resolve proxy: a", Cause::Proxy, None),
+        ("curl: (92) HTTP/2 stream 1 was not closed cleanly: INTERNAL_ERROR (err 2)", Cause::ServerClosed, None),
     ];
     for (message, cause, also) in cases {
         let verdict = verdict(&Evidence::logged(Failure {
