@@ -31,12 +31,16 @@ fn json(reply: &PageReply) -> String {
     serde_json::to_string(reply).unwrap_or_default()
 }
 
-fn parse(request: &str) -> std::result::Result<PageRequest, PageReply> {
-    serde_json::from_str(request).map_err(|_| PageReply::Refused {
-        message: text!(
+fn refused(message: Text) -> PageReply {
+    PageReply::Refused { message }
+}
+
+fn parse(request: &str) -> std::result::Result<PageRequest, Text> {
+    serde_json::from_str(request).map_err(|_| {
+        text!(
             "dsh-medic didn't understand the request. If it was just updated, reload the page.",
             "dsh-medic 无法理解该请求。如果刚刚更新过，请刷新页面。"
-        ),
+        )
     })
 }
 
@@ -47,7 +51,7 @@ impl Page {
     }
 
     /// Runs a step, and stores what it changed. Most steps change nothing, and those take no lock.
-    fn change<T>(&mut self, step: impl Fn(&mut Desk) -> T) -> std::result::Result<T, PageReply> {
+    fn change<T>(&mut self, step: impl Fn(&mut Desk) -> T) -> std::result::Result<T, Text> {
         let mut desk = self.desk.clone();
         let result = step(&mut desk);
         if desk.saved == self.desk.saved {
@@ -59,18 +63,18 @@ impl Page {
             saved.clone_from(&desk.saved);
             result
         });
-        let result = stored.map_err(|error| PageReply::Refused { message: self.file.advice(&error) })?;
+        let result = stored.map_err(|error| self.file.advice(&error))?;
         self.desk = desk;
         Ok(result)
     }
 
     fn plan(&mut self, action: &Action) -> Job {
-        self.change(|desk| desk.plan(action)).unwrap_or_else(Job::replying)
+        self.change(|desk| desk.plan(action)).unwrap_or_else(|why| Job::replying(refused(why)))
     }
 
     fn finish(&mut self, errors: &[WriteError]) -> Result<PageReply> {
         let job = self.job.take().ok_or_else(|| failed("no write is under way"))?;
-        Ok(self.change(|desk| desk.finish(&job, errors)).unwrap_or_else(|refusal| refusal))
+        Ok(self.change(|desk| desk.finish(&job, errors)).unwrap_or_else(refused))
     }
 }
 
@@ -131,7 +135,7 @@ impl Medic {
     pub fn page_view(&mut self, request: String) -> Result<Either<String, Answer>> {
         let now = self.now();
         let reply = match parse(&request) {
-            Err(refusal) => refusal,
+            Err(why) => refused(why),
             Ok(PageRequest::Act { .. }) => return Err(failed("an action goes to pagePlan")),
             Ok(PageRequest::Overview) => {
                 self.follow_host(self.page.desk.host.clone());
@@ -176,7 +180,7 @@ impl Medic {
         let job = match parse(&request) {
             Ok(PageRequest::Act { action }) => self.page.plan(&action),
             Ok(_) => return Err(failed("a view goes to pageView")),
-            Err(refusal) => Job::replying(refusal),
+            Err(why) => Job::replying(refused(why)),
         };
         self.begin_job(job)
     }
