@@ -4,7 +4,7 @@ import { type Medic, reportFault } from './addon.js'
 import type { Session } from './dsh.js'
 import { probe } from './probe.js'
 
-/** What ends a wait. A wait that was cancelled, or outlived the engine, ends with none. */
+/** What ends a wait. A wait that was cancelled, or outlived the plugin, ends with none. */
 export type Release = Extract<Effect, { kind: 'admit' | 'refuse' | 'wake' }> | undefined
 
 export class Driver {
@@ -35,7 +35,7 @@ export class Driver {
 
   /** Waits until the engine releases `id`, or `signal` aborts. */
   released(id: number, signal: AbortSignal | undefined): Promise<Release> {
-    if (signal?.aborted || !this.isRunning) return Promise.resolve(undefined)
+    if (!this.isRunning) return Promise.resolve(undefined)
     return new Promise((resolve) => {
       const end = (release?: Release): void => {
         signal?.removeEventListener('abort', abort)
@@ -48,6 +48,7 @@ export class Driver {
       }
       signal?.addEventListener('abort', abort)
       this.#waits.set(id, end)
+      if (signal?.aborted) abort()
     })
   }
 
@@ -63,6 +64,8 @@ export class Driver {
   /** Says once what went wrong, and steps aside. */
   fault(error: unknown): void {
     if (this.isRunning) reportFault(error)
+    // A turn that was waiting tries again at once, and is dsh's to retry from then on.
+    for (const [id, end] of this.#waits) end({ kind: 'wake', id })
     this.#stop()
   }
 

@@ -23,7 +23,7 @@ function addonOf(dsh) {
 }
 
 function panickingAddon() {
-  const messages = runCommand('cargo', ['build', '-p', 'medic-node', '--features', 'panic-on-failure', '--message-format', 'json'], { cwd: root, maxBuffer: 1 << 26 })
+  const messages = runCommand('cargo', ['build', '-p', 'medic-node', '--features', 'panic-on-5xx', '--message-format', 'json'], { cwd: root, maxBuffer: 1 << 26 })
   const built = messages.trim().split('\n').map((line) => JSON.parse(line)).findLast((message) => message.target?.name === 'medic_node')
   return built.filenames.find((file) => /\.(so|dylib|dll)$/.test(file))
 }
@@ -55,6 +55,18 @@ for (const version of VERSIONS) {
         assertOneNotice(await dsh.turn(), reason)
       })
     }
+
+    test('a panic during another turn\'s wait fails neither turn', async () => {
+      const models = [{ id: 'test-model' }, { id: 'other-model' }]
+      const { dsh } = await scene([refuse(429, 'Slow down', {}, { 'retry-after': '600' }), refuse(500, 'Internal error'), ok()], { version, settings: { models } })
+      fs.copyFileSync(panickingAddon(), addonOf(dsh))
+      const run = await dsh.inside(async ({ open, next }) => {
+        const [countdown, waiting] = [next('llm/retry'), (await open()).say('hello')]
+        await countdown
+        return Promise.all([waiting, (await open({ provider: 'local', model: 'other-model' })).say('hello')])
+      })
+      assert.deepEqual([run.result, notices(run).length], [[{ kind: 'completed' }, { kind: 'completed' }], 1])
+    })
 
     test("a state folder that can't be made: one line, and recovery still works", async () => {
       const { dsh } = await scene(flaky, { version })

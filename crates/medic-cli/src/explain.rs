@@ -116,10 +116,8 @@ fn print(app: &App, verdict: &Verdict) -> Result<(), Error> {
     if app.out.json {
         return app.out.print_json(&verdict.in_lang(lang));
     }
-    let next = retry_advice(verdict);
-    let lines = verdict.lines(lang).into_iter().chain([("next", next.get(lang))]).filter(|(_, line)| !line.is_empty());
-    let lines: Vec<_> = lines.map(|(label, line)| format!("  {label}: {}", printable(line))).collect();
-    app.out.print(&styled(&format!("medic: [{}]\n{}", verdict.cause, lines.join("\n"))))
+    let lines = medic_core::why::indented(verdict, Some(&retry_advice(verdict)), lang);
+    app.out.print(&styled(&format!("medic: [{}]\n{lines}", verdict.cause)))
 }
 
 fn retry_advice(verdict: &Verdict) -> Text {

@@ -3,10 +3,12 @@
 use serde::Serialize;
 use ts_rs::TS;
 
+use crate::cause::Certainty;
 use crate::record::{Attempt, Purpose};
 use crate::redact::printable;
 use crate::text;
 use crate::text::{Lang, Text};
+use crate::verdict::Verdict;
 
 const SHORT_ID_CHARS: usize = 8;
 
@@ -21,10 +23,19 @@ pub fn block(attempt: &Attempt, lang: Lang) -> Option<String> {
     let verdict = attempt.verdict.as_ref()?;
     let (session, turn) = (short_id(&attempt.place.session), attempt.place.turn);
     let heading = format!("medic: session={session} turn {turn} attempt {} [{}]", attempt.attempt, verdict.cause);
-    let next = attempt.next.as_ref().map(|next| ("next", next.get(lang)));
-    let lines =
-        verdict.lines(lang).into_iter().chain(next).map(|(label, line)| format!("  {label}: {}", printable(line)));
-    Some(std::iter::once(heading).chain(lines).collect::<Vec<_>>().join("\n"))
+    Some(format!("{heading}\n{}", indented(verdict, attempt.next.as_ref(), lang)))
+}
+
+/// The lines under a block's heading. A verdict says so itself when it is a guess, and is marked when it is likely.
+pub fn indented(verdict: &Verdict, next: Option<&Text>, lang: Lang) -> String {
+    let mut verdict = verdict.clone();
+    if verdict.certainty == Certainty::Likely {
+        verdict.verdict = verdict.verdict.then(&text!("(likely)", "（很可能）"));
+    }
+    let lines = verdict.lines(lang).into_iter().chain(next.map(|next| ("next", next.get(lang))));
+    let written =
+        lines.filter(|(_, line)| !line.is_empty()).map(|(label, line)| format!("  {label}: {}", printable(line)));
+    written.collect::<Vec<_>>().join("\n")
 }
 
 /// The latest of several attempts that failed alike.

@@ -105,8 +105,8 @@ impl Medic {
         bytes: Option<Buffer>,
     ) -> Result<Value> {
         let mut evidence: Evidence = from_js(evidence)?;
-        #[cfg(feature = "panic-on-failure")]
-        assert!(evidence.failure().is_none(), "a panic for the test");
+        #[cfg(feature = "panic-on-5xx")]
+        assert!(evidence.status() < Some(500), "a panic for the test");
         if let (Some(wire), Some(bytes)) = (&mut evidence.wire, bytes) {
             wire.body = body::decode(&bytes, wire.headers.get("content-encoding").map_or("", String::as_str));
         }
