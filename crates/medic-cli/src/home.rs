@@ -4,8 +4,10 @@ use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use medic_core::page::Desk;
 use medic_core::settings::Settings;
 use medic_store::history;
+use medic_store::state::StateFile;
 use serde_json::Value;
 
 const PATCH_FILE: &str = "cordis.patch.yml";
@@ -18,7 +20,7 @@ pub(crate) struct Home {
 pub(crate) struct Preferences {
     /// The language that the user picked in dsh.
     pub(crate) locale: Option<String>,
-    /// The plugin's settings, for the user's own rules.
+    /// The plugin's settings, with those edited in the Web UI, for the user's own rules.
     pub(crate) settings: Settings,
 }
 
@@ -41,7 +43,11 @@ impl Home {
     }
 
     pub(crate) fn history(&self) -> PathBuf {
-        history::path_in(&self.root.join("medic"))
+        history::path_in(&self.state_dir())
+    }
+
+    fn state_dir(&self) -> PathBuf {
+        self.root.join("medic")
     }
 
     /// The profile in whose folder `dsh plugin exec` started the command.
@@ -74,9 +80,11 @@ impl Home {
             rows.find_map(|row| row.get("config").filter(|_| row["id"] == id).cloned())
         };
         let locale = config_of("locale").or_else(|| Some(read(&self.root.join("settings.yaml"))?["locale"].clone()));
+        let saved = StateFile::in_dir(&self.state_dir()).read().unwrap_or_default();
+        let desk = Desk { config: config_of("medic").unwrap_or_default(), saved, ..Desk::default() };
         Preferences {
             locale: locale.and_then(|locale| Some(locale["preference"].as_str()?.into())),
-            settings: Settings::read(&config_of("medic").unwrap_or_default()).0,
+            settings: desk.settings().0,
         }
     }
 }

@@ -76,3 +76,11 @@ fn the_users_own_rules_apply() {
     home.write("profiles/web/cordis.patch.yml", patch);
     assert_eq!(home.run(&["explain", "500 gremlins", "--json"]).column("cause"), json!(["gpu-fault"]));
 }
+
+#[test]
+fn rules_made_in_the_web_ui_apply() {
+    let home = Home::new();
+    let edit = json!({ "path": ["rules"], "value": [{ "match": "gremlins", "cause": "auth" }], "against": null });
+    home.write("medic/state.json", json!({ "version": 1, "edits": [edit] }).to_string());
+    assert_eq!(home.run(&["explain", "500 gremlins", "--json"]).column("cause"), json!(["auth"]));
+}
