@@ -8,7 +8,8 @@ import { parseArgs } from 'node:util'
 import zlib from 'node:zlib'
 import { scratchDir } from '../tests/support/dsh.mjs'
 import { nodeBinary, root } from '../tests/support/hosts.mjs'
-import { seeded, session } from './session-logs.mjs'
+import { seededRandom } from '../tests/support/random.mjs'
+import { session } from './session-logs.mjs'
 
 // Node 20 has no zstd.
 if (!zlib.zstdCompressSync) process.exit(spawnSync(nodeBinary(), process.argv.slice(1), { stdio: 'inherit' }).status)
@@ -46,7 +47,7 @@ function measure(name, home, command, times = runs) {
   return median
 }
 
-const random = seeded(1)
+const random = seededRandom(1)
 const sessions = (failureRate) => Array.from({ length: SESSIONS }, () => session(random, { daysAgo: 1 + random() * 90, failureRate }))
 const troubled = sessions(FAILURE_RATE)
 const [small, large, clean] = [makeHome(troubled, 1), makeHome(troubled, COPIES), makeHome(sessions(0), COPIES)]

@@ -10,7 +10,7 @@ import { cut, httpError, limited, ok, refuse, spawnSubagents, streamError, subta
 import { mean, printTable } from './figures.mjs'
 
 const { values } = parseArgs({ options: { seed: { type: 'string', default: '1' }, dsh: { type: 'string', default: NEW } } })
-const random = seededRandom(values.seed)
+const random = seededRandom(Number(values.seed))
 
 const OUTAGE_SECONDS = [9, 24, 47, 80]
 const OUTAGE_SPREAD = 0.2

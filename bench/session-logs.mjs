@@ -20,10 +20,6 @@ const corpus = ['crates', 'plugin']
   .map((file) => fs.readFileSync(file, 'utf8'))
   .join('')
 
-export function seeded(seed) {
-  return () => (seed = (Math.imul(seed, 1_664_525) + 1_013_904_223) >>> 0) / 2 ** 32
-}
-
 const jsonLines = (rows) => rows.map((row) => `${JSON.stringify(row)}\n`).join('')
 const frame = (text) => zlib.zstdCompressSync(text, { params: { [zlib.constants.ZSTD_c_checksumFlag]: 1 } })
 

@@ -3,6 +3,7 @@ import { loadAddon, reportFault } from './addon.js'
 import { watchCalls } from './calls.js'
 import { Driver } from './driver.js'
 import type { CallOptions, Chunk, Context } from './dsh.js'
+import { toJson } from './json.js'
 import { Writer, servePage } from './page.js'
 import { followSettings } from './settings.js'
 import { followTurns } from './turns.js'
@@ -11,11 +12,6 @@ import { Wiretap } from './wiretap.js'
 
 export const name = 'dsh-medic'
 export const inject = ['llm']
-
-/** JSON would turn YAML's `.inf` into null, which would pass for a setting left empty. */
-function toJson(config: unknown): string {
-  return JSON.stringify(config ?? null, (_, value: unknown) => (typeof value === 'number' && !Number.isFinite(value) ? String(value) : value))
-}
 
 function start(ctx: Context, config: unknown): void {
   const [llm, homePath] = [ctx.get('llm'), ctx.get('dshHomePath')]

@@ -3,6 +3,7 @@ import type { Mutation, WriteError } from '../core.generated.js'
 import type { Medic } from './addon.js'
 import type { Driver } from './driver.js'
 import { type Context, serveBrowser, writeSettings } from './dsh.js'
+import { toJson } from './json.js'
 import { copySettings } from './settings.js'
 
 /** Writes to dsh's settings, one job at a time. */
@@ -60,11 +61,6 @@ export class Writer {
     if (mutations.length > 0) copySettings(this.#ctx, this.#driver)
     return this.#driver.use((medic) => finish(medic, errors))
   }
-}
-
-/** Half a surrogate pair, as in an error that was cut short, isn't JSON to Rust. */
-function toJson(request: unknown): string {
-  return JSON.stringify(request ?? null, (_, value: unknown) => (typeof value === 'string' ? value.replace(/\p{Surrogate}/gu, '\ufffd') : value))
 }
 
 export function servePage(ctx: Context, driver: Driver, writer: Writer, refreshSettings: () => void): void {

@@ -84,6 +84,12 @@ export function TextField({ value, onChange, placeholder, list, ...frame }: Fiel
   )
 }
 
+/** A number that takes `fallback` when left empty. */
+export function NumberField({ fallback, ...field }: Omit<FieldProps<string>, 'hint'> & { fallback: number }): ReactNode {
+  const { t } = useWords()
+  return <TextField {...field} placeholder={String(fallback)} hint={t('default', { value: fallback })} />
+}
+
 export function SelectField<Value extends string>({ value, onChange, options, ...frame }: FieldProps<Value> & { options: [Value, string][] }): ReactNode {
   // A value from the config may name a provider that isn't active.
   const all = options.some(([option]) => option === value) ? options : [...options, [value, value]]

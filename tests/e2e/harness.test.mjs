@@ -118,6 +118,17 @@ for (const version of VERSIONS) {
       assert.match(run.blocks[0].fix, /searchTimeoutMs/)
     })
 
+    test("a shell command's own timeout is reported too", { skip: process.platform === 'win32' }, async () => {
+      const run = await play([useTools(['bash', { command: 'sleep 30', description: 'Wait', timeoutMs: 300 }]), ok()], {
+        version,
+        env: { DSH_PERMISSION_MODE: 'danger-full-access' },
+        // Otherwise dsh 0.2 moves a slow command to the background, which is no failure.
+        rows: [{ id: 'tool-bash', config: { enableRunInBackground: false } }],
+      })
+      assertSaved(run, ['tool-timeout'])
+      assert.match(run.blocks[0].verdict, /"bash"/)
+    })
+
     test("a title's failure is its own, and doesn't disturb the turn", async () => {
       const run = await play([ok(undefined, { overMs: 800 })], { version, titles: true, scripts: { title: [refuse(400, 'Unknown parameter: x')] } })
       assertSaved(run, ['invalid-request'])

@@ -1,7 +1,4 @@
-import { createHash } from 'node:crypto'
-
-/** Numbers in [0, 1) that are the same for the same seed. */
+/** Numbers in [0, 1) that are the same for the same whole-number seed. */
 export function seededRandom(seed) {
-  let drawn = 0
-  return () => createHash('sha256').update(`${seed} ${drawn++}`).digest().readUInt32BE() / 2 ** 32
+  return () => (seed = (Math.imul(seed, 1_664_525) + 1_013_904_223) >>> 0) / 2 ** 32
 }

@@ -1,7 +1,7 @@
 // The plugin's own settings.
 import type { ReactNode } from 'react'
 import type { Overview, Rule, Settings, Strategy, Target } from '../../core.generated.js'
-import { Button, Checkbox, Outcome, SelectField, TextField, problemsIn } from '../controls.js'
+import { Button, Checkbox, Outcome, SelectField, NumberField, problemsIn } from '../controls.js'
 import { useReply, useWords } from '../services.js'
 import { useDraft } from './draft.js'
 import { FallbackFields, ListEditor, RuleFields } from './lists.js'
@@ -32,15 +32,7 @@ export function PluginTab({ overview }: { overview: Overview }): ReactNode {
   }
   const flag = (key: Flag): ReactNode => <Checkbox name={key} label={t(key)} hint={t(`${key}.hint`)} value={form[key]} onChange={(on) => edit({ [key]: on })} />
   const number = (key: 'maxWaitMs' | 'keep'): ReactNode => (
-    <TextField
-      name={key}
-      label={t(key)}
-      value={form[key]}
-      placeholder={String(defaults[key])}
-      hint={t('default', { value: defaults[key] })}
-      problem={problem(key)}
-      onChange={(value) => edit({ [key]: value })}
-    />
+    <NumberField name={key} label={t(key)} value={form[key]} fallback={defaults[key]} problem={problem(key)} onChange={(value) => edit({ [key]: value })} />
   )
 
   return (

@@ -1,7 +1,7 @@
 // The six fields of a retry policy, for a provider's and for the plugin's own.
 import type { ReactNode } from 'react'
 import type { Mode, Policy, Text } from '../../core.generated.js'
-import { Checkbox, SelectField, TextField } from '../controls.js'
+import { Checkbox, SelectField, NumberField, TextField } from '../controls.js'
 import { useWords } from '../services.js'
 
 /** Long enough that a number isn't judged half typed. */
@@ -54,16 +54,7 @@ export function PolicyFields({ form, defaults, codes, problem, onChange }: Props
   const always = form.mode === 'always'
   const { ticked, typed } = form.retryableCodes
   const number = (key: NumberKey, disabled = false): ReactNode => (
-    <TextField
-      name={key}
-      label={t(key)}
-      value={form[key]}
-      placeholder={String(defaults[key])}
-      hint={t('default', { value: defaults[key] })}
-      problem={problem(key)}
-      disabled={disabled}
-      onChange={(value) => onChange({ [key]: value })}
-    />
+    <NumberField name={key} label={t(key)} value={form[key]} fallback={defaults[key]} problem={problem(key)} disabled={disabled} onChange={(value) => onChange({ [key]: value })} />
   )
   const tick = (code: string, on: boolean): void =>
     onChange({ retryableCodes: { typed, ticked: codes.filter((known) => (known === code ? on : ticked.includes(known))) } })
