@@ -1,36 +1,70 @@
-// What the plugin costs when nothing fails, and how fast /why answers. Runs with and without it alternate.
-// usage: overhead.mjs [--runs N]
-import { parseArgs } from 'node:util'
+// What the plugin costs when nothing fails, and how fast /why answers.
+// A shared machine drifts by more than the plugin costs, so the arms take turns and each figure is a median over pairs.
 import { NEW, OLD } from '../tests/support/hosts.mjs'
+import { startProvider } from '../tests/support/provider.mjs'
 import { ok, refuse } from '../tests/support/replies.mjs'
 import { scene } from '../tests/support/scenes.mjs'
 import { median, printTable } from './figures.mjs'
 
-const runs = Number(parseArgs({ options: { runs: { type: 'string', default: '11' } } }).values.runs)
 const HOSTS = [[NEW, 24], [NEW, 22], [OLD, 24]]
+const BOOT_PAIRS = 31
+const [PROCESS_PAIRS, TURN_PAIRS] = [3, 11]
 
-const timeTurns = async ({ open }, count) => {
-  await (await open()).say('warm up')
+const bothArms = (steps, host) => Promise.all([false, true].map((plugin) => scene(steps, { ...host, plugin, medic: {} })))
+
+/** Pairs of times, without the plugin and with it: from the start to the first request, and from then to the exit. */
+async function timeProcesses(host) {
+  const arms = await bothArms([ok()], host)
+  const [boots, exits] = [[], []]
+  for (let pair = 0; pair <= BOOT_PAIRS; pair++) {
+    const [boot, exit] = [[], []]
+    for (const arm of pair % 2 ? [0, 1] : [1, 0]) {
+      const start = performance.now()
+      await arms[arm].dsh.turn()
+      const { at } = arms[arm].provider.steps.at(-1)
+      ;[boot[arm], exit[arm]] = [at - start, performance.now() - at]
+    }
+    boots.push(boot)
+    exits.push(exit)
+  }
+  return { boots: boots.slice(1), exits: exits.slice(1) }
+}
+
+const turnsWithBaton = async ({ open }, { baton, count }) => {
   const times = []
   for (let turn = 0; turn < count; turn++) {
     const chat = await open()
+    await fetch(baton)
     const start = performance.now()
     await chat.say('hello')
     times.push(performance.now() - start)
+    await chat.dispose()
   }
+  await fetch(baton)
   return times
 }
 
-/** The medians of each figure that `measure` gives, without the plugin and with it. */
-async function sideBySide(steps, options, measure) {
-  const arms = await Promise.all([false, true].map(async (plugin) => ({ ...(await scene(steps, { ...options, plugin, medic: {} })), samples: [] })))
-  for (const arm of arms) await arm.dsh.turn('warm up')
-  for (let run = 0; run < runs; run++) for (const arm of run % 2 ? arms : arms.toReversed()) arm.samples.push(await measure(arm))
-  return arms[0].samples[0].map((_, figure) => arms.map((arm) => median(arm.samples.map((sample) => sample[figure]))))
+/** Pairs of times of a turn, in two live processes of which only one runs at a time. The first turn warms up. */
+async function timeTurns(chunks, host) {
+  const pairs = []
+  for (let round = 0; round < PROCESS_PAIRS; round++) {
+    const count = TURN_PAIRS + 1
+    let waiting
+    const handOver = (response, _, { index }) => {
+      waiting?.end()
+      waiting = index === 2 * count + 1 ? response.end() : response
+    }
+    const baton = (await startProvider([], { probe: [handOver] })).url
+    const arms = await bothArms([ok('word ', { chunks })], host)
+    const [without, withPlugin] = await Promise.all(arms.map(({ dsh }) => dsh.inside(turnsWithBaton, { baton, count }, { limitMs: 600_000 })))
+    pairs.push(...without.result.map((ms, turn) => [ms, withPlugin.result[turn]]).slice(1))
+  }
+  return pairs
 }
 
-const added = ([without, withPlugin]) => `${without.toFixed(1)} → ${withPlugin.toFixed(1)} ms (${(withPlugin - without).toFixed(1)})`
-const ratio = ([without, withPlugin]) => `${without.toFixed(0)} → ${withPlugin.toFixed(0)} ms (${(withPlugin / without).toFixed(3)}x)`
+const alone = (pairs) => `${median(pairs.map(([without]) => without)).toFixed(0)} ms alone`
+const added = (pairs) => `${median(pairs.map(([without, withPlugin]) => withPlugin - without)).toFixed(1)} ms more (${alone(pairs)})`
+const ratio = (pairs) => `${median(pairs.map(([without, withPlugin]) => withPlugin / without)).toFixed(3)}x (${alone(pairs)})`
 
 async function whyAfter(failures, host) {
   const medic = { maxRetries: failures, initialDelayMs: 1, maxDelayMs: 1 }
@@ -48,18 +82,11 @@ async function whyAfter(failures, host) {
 const columns = []
 for (const [version, node] of HOSTS) {
   const host = { version, node }
-  const [boot, exit] = await sideBySide([ok()], host, async ({ dsh, provider }) => {
-    const start = performance.now()
-    await dsh.turn()
-    return [provider.steps.at(-1).at - start, performance.now() - provider.steps.at(-1).at]
-  })
-  const turnTime = (count) => async ({ dsh }) => [median((await dsh.inside(timeTurns, count)).result)]
-  const [short] = await sideBySide([ok()], host, turnTime(21))
-  const [long] = await sideBySide((call) => ok('word ', { chunks: call.raw.includes('warm up') ? 1 : 50_000 }), host, turnTime(1))
-  columns.push([added(boot), added(exit), added(short), ratio(long), await whyAfter(3, host), await whyAfter(1000, host)])
+  const { boots, exits } = await timeProcesses(host)
+  const turns = [added(await timeTurns(1, host)), ratio(await timeTurns(50_000, host))]
+  columns.push([added(boots), added(exits), ...turns, await whyAfter(3, host), await whyAfter(1000, host)])
 }
 
 const names = ['Start to first request', 'Last request to exit', 'A one-chunk turn', 'A 50,000-chunk turn', '`/why`, 3 failures', '`/why`, 1,000 failures']
-console.log(`Medians of ${runs} runs, without → with the plugin\n`)
 printTable(['', ...HOSTS.map(([version, node]) => `dsh ${version}, Node ${node}`)], names.map((name, row) => [name, ...columns.map((column) => column[row])]))
 process.exit(0)

@@ -100,7 +100,7 @@ export interface Context {
   /** The profile's folder. */
   readonly baseUrl?: string
   get<Name extends keyof Services>(name: Name): Services[Name] | undefined
-  on<Name extends keyof Events>(name: Name, listener: Events[Name], options?: { prepend: boolean }): () => void
+  on<Name extends keyof Events>(name: Name, listener: Events[Name], options?: { prepend?: true; global?: true }): () => void
   inject<Name extends keyof Services>(names: Name[], use: (ctx: Context & Pick<Services, Name>) => void): unknown
   effect(start: () => () => void): unknown
 }

@@ -32,7 +32,8 @@ export function followTurns(ctx: Context, driver: Driver): void {
   const observe = (session: Session, event: SessionEvent | undefined): void => {
     if (event) driver.use((medic) => medic.observe(session.id, event))
   }
-  ctx.on('session/event', (session, event) => observe(session, translate(event)))
+  // dsh 0.1.0 sends every chunk this way, and `global` spares it a scope check for each.
+  ctx.on('session/event', (session, event) => observe(session, translate(event)), { global: true })
   ctx.on('session/disposed', (session) => {
     driver.sessions.delete(session.id)
     observe(session, { kind: 'disposed' })
