@@ -29,15 +29,13 @@ const FAULTS = [
 
 async function play({ steps, settings }, plugin) {
   const { dsh, provider } = await scene(steps, { version: OLD, plugin, settings, medic: {}, env: isChinese ? { LANG: 'zh_CN.UTF-8' } : {} })
-  const { code, stderr, ms } = await dsh.turn()
+  const { code, stderr } = await dsh.turn()
   const outcome = code === 0 ? say('turn saved', '本轮已挽回') : say('turn lost', '本轮失败')
-  const cost = `${say('requests', '请求数')}: ${provider.steps.length}, ${(ms / 1000).toFixed(1)} s`
+  const cost = `${say('requests', '请求数')}: ${provider.steps.length}`
   const output = stderr.replace(/^medic: route=.*\n/gm, '').trimEnd().replace(/^/gm, '    ')
   return `  ${plugin ? say('with dsh-medic', '使用 dsh-medic') : say('dsh alone', '仅 dsh')}: ${outcome} (${cost})\n${output}`
 }
 
-for (const [index, fault] of FAULTS.entries()) {
-  const arms = await Promise.all([play(fault, false), play(fault, true)])
-  console.log(`\n${index + 1}. ${fault.title}\n${arms.join('\n')}`)
-}
+const playing = FAULTS.map((fault) => Promise.all([play(fault, false), play(fault, true)]))
+for (const [index, { title }] of FAULTS.entries()) console.log(`\n${index + 1}. ${title}\n${(await playing[index]).join('\n')}`)
 process.exit(0)

@@ -99,10 +99,13 @@ export class Attempt implements AsyncIterableIterator<Chunk> {
   readonly #abandon = (): void => void this.#finish(CANCELLED)
 
   #noteContent(): void {
+    const exchange = this.#tap?.exchange
+    // With no new bytes since the last content there was no silence, so a burst reads the clock only once.
+    if (exchange?.chunksSinceContent === 0 && this.#firstContentMs !== undefined) return
+    if (exchange) exchange.chunksSinceContent = 0
     const now = performance.now()
     this.#longestSilenceMs = Math.max(this.#longestSilenceMs, now - this.#lastContentAt)
     this.#lastContentAt = now
-    if (this.#tap?.exchange) this.#tap.exchange.chunksSinceContent = 0
     if (this.#firstContentMs !== undefined) return
     this.#firstContentMs = Math.round(now - this.#startedAt)
     const id = this.#id

@@ -44,7 +44,8 @@ export class Exchange {
   #bytes = 0
   #kept: Buffer[] = []
   #keptBytes = 0
-  #keepsTail = false
+  /** How much of the end to keep, or 0 to keep the start. */
+  #tailBytes = 0
   #encoding: string | undefined
   #errorBodyTimer: NodeJS.Timeout | undefined
 
@@ -69,7 +70,8 @@ export class Exchange {
     this.#lastByteAt = performance.now()
     this.#encoding = headers['content-encoding']
     // An error comes last in a stream, but anything compressed can only be read from its start.
-    this.#keepsTail = status < 300 && !this.#encoding && /event-stream/i.test(headers['content-type'] ?? 'event-stream')
+    const isPlainStream = status < 300 && !this.#encoding && /event-stream/i.test(headers['content-type'] ?? 'event-stream')
+    if (isPlainStream) this.#tailBytes = this.addon.STREAM_TAIL_BYTES
     if (status >= 400) this.#errorBodyTimer = setTimeout(() => this.#cut(), this.addon.MAX_ERROR_BODY_MS).unref()
   }
 
@@ -84,19 +86,18 @@ export class Exchange {
     if (this.#bytes === 0) this.#seen.firstByteMs = this.#elapsedMs()
     this.#bytes += chunk.length
     this.chunksSinceContent++
-    if (!this.#keepsTail && this.#keptBytes > this.addon.MAX_BODY_BYTES) return
+    if (!this.#tailBytes && this.#keptBytes > this.addon.MAX_BODY_BYTES) return
     this.#kept.push(chunk)
     this.#keptBytes += chunk.length
-    if (this.#keepsTail) this.#trim()
+    if (this.#tailBytes) this.#trim()
     else if (this.#errorBodyTimer && this.#isOversized()) this.#cut()
   }
 
   #trim(): void {
-    const tailBytes = this.addon.STREAM_TAIL_BYTES
-    if (this.#keptBytes < 2 * tailBytes) return
+    if (this.#keptBytes < 2 * this.#tailBytes) return
     let dropped = 0
     for (const { length } of this.#kept) {
-      if (this.#keptBytes - length < tailBytes) break
+      if (this.#keptBytes - length < this.#tailBytes) break
       this.#keptBytes -= length
       dropped++
     }

@@ -6,14 +6,14 @@ import { API_KEY, route, tarball } from '../support/dsh.mjs'
 import { NEW, OLD } from '../support/hosts.mjs'
 import { startProvider } from '../support/provider.mjs'
 import { ANSWER, after as delayed, ok, refuse, useTools } from '../support/replies.mjs'
-import { DshWeb, launchBrowser, written } from '../support/web.mjs'
+import { DshWeb, launchBrowser, unlessBrowser, written } from '../support/web.mjs'
 
 const WATCHDOG_MS = 1500
 const button = (scope, name) => scope.getByRole('button', { name, exact: true })
 const causes = (cards) => cards.evaluateAll((all) => all.map((card) => card.dataset.medicCause))
 
 for (const version of [OLD, NEW]) {
-  describe(`the chat on dsh ${version}`, () => {
+  describe(`the chat on dsh ${version}`, { skip: unlessBrowser }, () => {
     let browser, provider, dsh, tab, replies
 
     before(async () => {
@@ -185,7 +185,7 @@ for (const version of [OLD, NEW]) {
     })
   })
 
-  test(`Node's own timer is fixed from its card on dsh ${version}`, async (t) => {
+  test(`Node's own timer is fixed from its card on dsh ${version}`, { skip: unlessBrowser }, async (t) => {
     const provider = await startProvider([delayed(3000, ok())])
     const medic = { maxRetries: 0, providers: { local: { undiciTimeoutMs: 200 } } }
     const dsh = await new DshWeb({ version, routes: { local: route(provider) }, medic }).serve()
@@ -201,7 +201,7 @@ for (const version of [OLD, NEW]) {
     await tab.page.getByText(ANSWER).waitFor()
   })
 
-  test(`a turn from before the plugin gets a card from dsh ${version}'s log, and its fix works`, async (t) => {
+  test(`a turn from before the plugin gets a card from dsh ${version}'s log, and its fix works`, { skip: unlessBrowser }, async (t) => {
     const provider = await startProvider([delayed(60_000, ok())])
     const routes = { local: route(provider, { streamIdleTimeoutMs: 300, retryPolicy: { mode: 'normal', maxRetries: 0 } }) }
     const dsh = new DshWeb({ version, routes, plugin: false })

@@ -8,7 +8,7 @@ import { route } from '../support/dsh.mjs'
 import { NEW, OLD } from '../support/hosts.mjs'
 import { startProvider } from '../support/provider.mjs'
 import { ANSWER, refuse } from '../support/replies.mjs'
-import { DshWeb, handEdit, launchBrowser, written } from '../support/web.mjs'
+import { DshWeb, handEdit, launchBrowser, unlessBrowser, written } from '../support/web.mjs'
 
 const button = (scope, name) => scope.getByRole('button', { name, exact: true })
 const field = (scope, name) => scope.getByRole('textbox', { name, exact: true })
@@ -21,7 +21,7 @@ async function save(scope, name = 'Save', expected = /^Saved/) {
 const restore = (row) => save(row, 'Restore default', /^Removed/)
 
 for (const version of [OLD, NEW]) {
-  describe(`the settings page on dsh ${version}`, () => {
+  describe(`the settings page on dsh ${version}`, { skip: unlessBrowser }, () => {
     let browser, provider, backup, dsh, tab, reply
 
     before(async () => {

@@ -4,7 +4,7 @@ import { once } from 'node:events'
 import net from 'node:net'
 import { setTimeout as sleep } from 'node:timers/promises'
 
-/** A reason to skip, if the program is missing. On CI a missing program fails instead. */
+/** A reason to skip, if the program is missing. With MEDIC_TEST_ALL that fails instead. */
 export const unless = (program) => !process.env.MEDIC_TEST_ALL && spawnSync(program, ['-h']).error !== undefined && `${program} is not installed`
 
 /** Starts a server, and resolves once its port accepts. The result's `kill` ends it; so does the end of the tests. */

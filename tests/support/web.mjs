@@ -25,10 +25,15 @@ export const MAX_BUNDLE_BYTES = 60_000
 
 export const gzippedBundleBytes = () => gzipSync(fs.readFileSync(path.join(root, 'dist/client.js'))).length
 
+const onPath = process.env.PATH.split(path.delimiter).flatMap((dir) => BROWSERS.map((name) => path.join(dir, name)))
+const executablePath = process.env.CHROMIUM_PATH ?? [...onPath, chromium.executablePath()].find((file) => fs.existsSync(file))
+const NO_BROWSER = 'Chromium is missing: put it on PATH, set CHROMIUM_PATH, or run `npx playwright-core install chromium`'
+
+/** A reason to skip, if there is no browser. With MEDIC_TEST_ALL that fails instead. */
+export const unlessBrowser = !executablePath && !process.env.MEDIC_TEST_ALL && NO_BROWSER
+
 export function launchBrowser() {
-  const onPath = process.env.PATH.split(path.delimiter).flatMap((dir) => BROWSERS.map((name) => path.join(dir, name)))
-  const executablePath = process.env.CHROMIUM_PATH ?? onPath.find((file) => fs.existsSync(file))
-  if (!executablePath) throw new Error('The Web tests need Chromium: put it on PATH, or set CHROMIUM_PATH.')
+  if (!executablePath) throw new Error(NO_BROWSER)
   return chromium.launch({ executablePath, args: CHROMIUM_FLAGS })
 }
 

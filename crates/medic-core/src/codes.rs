@@ -1,6 +1,6 @@
 //! dsh's failure codes, and when the evidence corrects them.
 
-use crate::cause::{Cause, Certainty};
+use crate::cause::{Cause, Certainty, Retry};
 use crate::evidence::Failure;
 use crate::verdict::Verdict;
 
@@ -51,7 +51,9 @@ fn vocabulary(cause: Cause) -> (&'static str, &'static [&'static str]) {
 /// The codes that a policy's `retryableCodes` are matched against: dsh's, and the one that fits the verdict.
 pub fn matchable<'a>(reported: &'a str, verdict: &Verdict) -> [&'a str; 2] {
     let means_nothing_to_us = verdict.cause == Cause::Unknown && !is_guessed(reported);
-    [reported, if means_nothing_to_us { reported } else { vocabulary(verdict.cause).0 }]
+    // A guess must not stop a turn through a code that no policy lists.
+    let cause = if verdict.retry == Retry::No && !verdict.is_hopeless() { Cause::Unknown } else { verdict.cause };
+    [reported, if means_nothing_to_us { reported } else { vocabulary(cause).0 }]
 }
 
 /// dsh's failure with what the wire showed filled in. The message stays as it is.
@@ -94,6 +96,13 @@ mod tests {
             let failure = Failure { code: reported.into(), ..Failure::default() };
             assert_eq!(corrected(&failure, &explain(cause), None).code, expected, "{reported} for {cause}");
         }
+    }
+
+    #[test]
+    fn a_refusal_that_is_only_guessed_is_retried_as_unknown() {
+        let guess = Verdict { certainty: Certainty::Guess, ..explain(Cause::Permission) };
+        assert_eq!(matchable("AUTH", &guess), ["AUTH", "UNKNOWN"]);
+        assert_eq!(matchable("AUTH", &explain(Cause::Permission)), ["AUTH", "INVALID_REQUEST"]);
     }
 
     #[test]

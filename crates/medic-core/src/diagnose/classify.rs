@@ -225,7 +225,8 @@ fn reported_words(case: &Case<'_>, failure: &Failure) -> Option<Finding> {
         ("RATE_LIMIT" | "QUOTA", Cause::Unknown) => (Cause::RateLimit, Guess),
         ("SERVER", Cause::Unknown) => (Cause::ServerError, Guess),
         ("TRANSPORT", Cause::Unknown) => (Cause::ServerClosed, Guess),
-        ("INVALID_REQUEST", Cause::Unknown) => (Cause::InvalidRequest, Guess),
+        // With no status in it, this is the adapter's own refusal to build the request.
+        ("INVALID_REQUEST", Cause::Unknown) => (Cause::InvalidRequest, Likely),
         (_, Cause::Unknown) => return Some(Finding { retry: Retry::Yes, certainty: Guess, ..finding }),
         _ => return Some(finding),
     };
