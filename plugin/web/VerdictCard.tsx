@@ -8,7 +8,7 @@ import { useAction, useWords } from './services.js'
 
 function FixBox({ view: { fix, state, lines } }: { view: FixView }): ReactNode {
   const { t, say } = useWords()
-  const { run, outcome } = useAction()
+  const { run, busy, outcome } = useAction()
   const applied = state === 'applied'
   return (
     <div className="medic-fix" role="group" aria-label={t('change')}>
@@ -22,7 +22,7 @@ function FixBox({ view: { fix, state, lines } }: { view: FixView }): ReactNode {
         </ul>
         {state !== 'open' && <span className="medic-success">{t(applied ? 'applied' : 'alreadySet')}</span>}
         {state !== 'met' && (
-          <Button small {...(!applied && { look: 'primary' })} onClick={() => void run(applied ? { kind: 'undoFix', id: fix.id } : { kind: 'applyFix', fix })}>
+          <Button small disabled={busy} {...(!applied && { look: 'primary' })} onClick={() => void run(applied ? { kind: 'undoFix', id: fix.id } : { kind: 'applyFix', fix })}>
             {t(applied ? 'undo' : 'applyFix')}
           </Button>
         )}

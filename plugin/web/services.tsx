@@ -1,5 +1,5 @@
 // What every component works with: the host, the language, and news of changes.
-import { Component, createContext, useContext, useEffect, useRef, useState, useSyncExternalStore } from 'react'
+import { Component, createContext, useContext, useEffect, useState, useSyncExternalStore } from 'react'
 import type { ComponentType, ReactNode } from 'react'
 import type { Action, PageReply, PageRequest, Text } from '../core.generated.js'
 import { callHost } from './dsh.js'
@@ -49,6 +49,14 @@ export function useServices(): Services {
   return services
 }
 
+interface Acting {
+  run: (action: Action) => Promise<PageReply | undefined>
+  /** An action is under way. Buttons show it, since `run` takes no second one. */
+  busy: boolean
+  outcome: PageReply | undefined
+  clear: () => void
+}
+
 interface Words {
   lang: keyof Text
   t: (label: Label, values?: Record<string, string | number>) => string
@@ -92,22 +100,22 @@ export function useReply(request: PageRequest | null, { delayMs = 0, signal }: {
 }
 
 /** Runs one action at a time, and keeps its outcome to show. */
-export function useAction(): { run: (action: Action) => Promise<PageReply | undefined>; outcome: PageReply | undefined; clear: () => void } {
+export function useAction(): Acting {
   const services = useServices()
   const [outcome, setOutcome] = useState<PageReply>()
-  const busy = useRef(false)
+  const [busy, setBusy] = useState(false)
   async function run(action: Action): Promise<PageReply | undefined> {
-    if (busy.current) return undefined
-    busy.current = true
+    if (busy) return undefined
+    setBusy(true)
     setOutcome(undefined)
     const reply = await services.ask({ kind: 'act', action })
     // First, so that nothing is reported as done while the page still shows what was there before.
     await services.settingsChanged.raise()
-    busy.current = false
+    setBusy(false)
     setOutcome(reply)
     return reply
   }
-  return { run, outcome, clear: () => setOutcome(undefined) }
+  return { run, busy, outcome, clear: () => setOutcome(undefined) }
 }
 
 class Boundary extends Component<{ children: ReactNode; fallback: ReactNode }, { failed: boolean }> {

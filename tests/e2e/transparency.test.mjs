@@ -56,7 +56,9 @@ for (const version of VERSIONS) {
       const stored = fs.readdirSync(state).map((file) => fs.readFileSync(path.join(state, file), 'latin1')).join()
       for (const [where, text] of Object.entries({ printed: JSON.stringify(run.blocks), shown: JSON.stringify(run.result), stored })) {
         assert.ok(text.includes('[redacted]'), where)
-        for (const secret of [API_KEY, inUrl, inHeader, 'private prompt', 'Partial', 'oops', '[2J', 'owned']) assert.ok(!text.includes(secret), `${secret} is ${where}`)
+        // All three hold JSON, which writes an escape character with one backslash.
+        assert.doesNotMatch(text, /(?<!\\)\\u001b/, where)
+        for (const secret of [API_KEY, inUrl, inHeader, 'private prompt', 'Partial', 'oops']) assert.ok(!text.includes(secret), `${secret} is ${where}`)
       }
     })
 

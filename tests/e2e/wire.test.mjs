@@ -21,6 +21,7 @@ const FAULTS = [
   ['rate-limit', compressed('br', zlib.brotliCompressSync, 'Too many requests'), /"Too many requests"/],
   ['rate-limit', refuse(429, 'Slow down', {}, { 'retry-after-ms': '30', 'x-request-id': 'req-7' }), /retry-after-ms: 30; x-request-id: req-7/],
   ['router-reload', httpError(500, 'proxy error: Failed to read connection'), /proxy error/],
+  ['unknown', refuse(418, 'Short and stout'), /HTTP 418.*Short and stout/],
   ['gateway-timeout', httpError(504, '<html><title>504 Gateway Time-out</title></html>'), /HTTP 504/],
 ]
 

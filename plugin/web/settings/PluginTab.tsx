@@ -17,7 +17,7 @@ const STRATEGIES: Strategy[] = ['fill', 'boost', 'force']
 export function PluginTab({ overview }: { overview: Overview }): ReactNode {
   const { t } = useWords()
   const { settings, defaults, codes, routes, edited } = overview
-  const { edits, seen, outcome, edit, discard, submit } = useDraft<Form, Settings>(overview, (latest) => latest.settings)
+  const { edits, seen, busy, outcome, edit, discard, submit } = useDraft<Form, Settings>(overview, (latest) => latest.settings)
   const form: Form = { ...settings, ...policyForm(settings, codes), maxWaitMs: String(settings.maxWaitMs), keep: String(settings.keep), ...edits }
   const policy = typedPolicy(form)
   const preview = useReply({ kind: 'schedule', provider: null, policy }, { delayMs: PREVIEW_DELAY_MS })
@@ -78,14 +78,14 @@ export function PluginTab({ overview }: { overview: Overview }): ReactNode {
         {edited.length > 0 && <p className="medic-hint">{t('edited', { keys: edited.join(', ') })}</p>}
         <Outcome of={outcome} />
         <div className="medic-row">
-          <Button disabled={edited.length === 0} onClick={() => void submit({ kind: 'resetSettings' })}>
+          <Button disabled={busy || edited.length === 0} onClick={() => void submit({ kind: 'resetSettings' })}>
             {t('reset')}
           </Button>
           <span className="medic-spacer" />
           <Button disabled={!edits} onClick={discard}>
             {t('discard')}
           </Button>
-          <Button type="submit" look="primary" disabled={!edits}>
+          <Button type="submit" look="primary" disabled={busy || !edits}>
             {t('save')}
           </Button>
         </div>

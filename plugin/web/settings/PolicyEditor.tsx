@@ -11,7 +11,7 @@ export function PolicyEditor({ route, overview }: { route: RouteView; overview: 
   const { t } = useWords()
   const provider = route.id
   const writtenIn = ({ routes }: Overview): unknown => routes.find(({ id }) => id === provider)?.written ?? null
-  const { edits, seen, outcome, edit, discard, submit } = useDraft<PolicyForm, unknown>(overview, writtenIn)
+  const { edits, seen, busy, outcome, edit, discard, submit } = useDraft<PolicyForm, unknown>(overview, writtenIn)
   const form = { ...policyForm(route.form, overview.codes), ...edits }
   const policy = typedPolicy(form)
   const preview = useReply(edits ? { kind: 'schedule', provider, policy } : null, { delayMs: PREVIEW_DELAY_MS })
@@ -28,14 +28,14 @@ export function PolicyEditor({ route, overview }: { route: RouteView; overview: 
       <ScheduleChart reply={preview ?? { kind: 'schedule', ...route.schedule }} />
       <Outcome of={outcome} />
       <div className="medic-row">
-        <Button disabled={route.written === null} onClick={() => void submit({ kind: 'restorePolicy', provider, seen })}>
+        <Button disabled={busy || route.written === null} onClick={() => void submit({ kind: 'restorePolicy', provider, seen })}>
           {t('restore')}
         </Button>
         <span className="medic-spacer" />
         <Button disabled={!edits} onClick={discard}>
           {t('discard')}
         </Button>
-        <Button type="submit" look="primary">
+        <Button type="submit" look="primary" disabled={busy}>
           {t('save')}
         </Button>
       </div>

@@ -52,16 +52,16 @@ function ProviderRow({ route, overview }: { route: RouteView; overview: Overview
 
 function Persist({ overview }: { overview: Overview }): ReactNode {
   const { t } = useWords()
-  const { run, outcome } = useAction()
+  const { run, busy, outcome } = useAction()
   return (
     <section className="medic-stack" aria-label={t('persistTitle')}>
       <h3>{t('persistTitle')}</h3>
       <p className="medic-hint">{t('persistIntro', { file: overview.file, strategy: overview.settings.strategy })}</p>
       <div className="medic-row">
-        <Button small onClick={() => void run({ kind: 'persist' })}>
+        <Button small disabled={busy} onClick={() => void run({ kind: 'persist' })}>
           {t('persistNow')}
         </Button>
-        <Button small disabled={!overview.canUnpersist} onClick={() => void run({ kind: 'unpersist' })}>
+        <Button small disabled={busy || !overview.canUnpersist} onClick={() => void run({ kind: 'unpersist' })}>
           {t('unpersist')}
         </Button>
       </div>

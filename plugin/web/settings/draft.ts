@@ -6,6 +6,7 @@ interface Draft<Form, Seen> {
   /** Absent until the user types. */
   edits: Partial<Form> | undefined
   seen: Seen
+  busy: boolean
   outcome: PageReply | undefined
   edit: (edits: Partial<Form>) => void
   discard: () => void
@@ -39,5 +40,5 @@ export function useDraft<Form extends object, Seen>(overview: Overview, seenIn: 
     if (reply?.kind === 'conflict') setDraft((before) => before && { ...before, wasTold: true })
   }
 
-  return { edits: draft?.edits, seen, outcome: action.outcome, edit, discard, submit }
+  return { edits: draft?.edits, seen, busy: action.busy, outcome: action.outcome, edit, discard, submit }
 }

@@ -94,9 +94,9 @@ impl Stop {
                     wait = Text::duration(wait_ms)
                 )
             }
-            Self::OutOfRetries(count) => {
-                text!("stop: maxRetries ({count}) is used up", "停止：maxRetries（{count}）已用完")
-            }
+            Self::OutOfRetries(0) => text!("stop: maxRetries is 0", "停止：maxRetries 为 0"),
+            Self::OutOfRetries(1) => text!("stop: the one retry is used up", "停止：仅有的 1 次重试已用完"),
+            Self::OutOfRetries(count) => text!("stop: all {count} retries are used up", "停止：{count} 次重试已用完"),
             Self::OutOfTime => {
                 text!("stop: another attempt would start later than maxWaitMs", "停止：再次尝试将超出 maxWaitMs")
             }
