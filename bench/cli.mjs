@@ -28,14 +28,13 @@ function makeHome(sessions, copies) {
   return { dir, list, count: files.length, bytes: copies * sessions.reduce((sum, it) => sum + it.bytes, 0) }
 }
 
+/** GNU time keeps the clock, because merely forking this large process takes tens of milliseconds. */
 function once(home, command) {
-  const began = performance.now()
   const env = { ...process.env, DSH_HOME: home.dir }
-  const { status, stdout, stderr } = spawnSync('time', ['-f', '%M %U %S', ...command], { env, encoding: 'utf8' })
-  const ms = performance.now() - began
-  const [kilobytes, user, system] = (stderr ?? '').split(' ').map(Number)
+  const { status, stdout, stderr } = spawnSync('time', ['-f', '%M %U %S %e', ...command], { env, encoding: 'utf8' })
+  const [kilobytes, user, system, elapsed] = (stderr ?? '').split(' ').map(Number)
   if (status !== 0 || !kilobytes) throw new Error(`${command.join(' ')} failed: ${stderr}`)
-  return { ms, cpuMs: (user + system) * 1000, megabytes: kilobytes / 1000, stdout }
+  return { ms: elapsed * 1000, cpuMs: (user + system) * 1000, megabytes: kilobytes / 1000, stdout }
 }
 
 const rows = {}
