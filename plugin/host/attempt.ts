@@ -29,7 +29,6 @@ export class Attempt implements AsyncIterableIterator<Chunk> {
   #id: number | undefined
   #chunks: AsyncIterator<Chunk> | undefined
   #tap: Tap | undefined
-  #isDetour = false
   #startedAt = 0
   #lastContentAt = 0
   #firstContentMs: number | undefined
@@ -69,7 +68,6 @@ export class Attempt implements AsyncIterableIterator<Chunk> {
     // With no admission the call was cancelled or we are off, and either way dsh knows best what to do with it.
     const { detour, nodeTimeoutMs, mayCut } = release?.kind === 'admit' ? release : { detour: null, nodeTimeoutMs: null, mayCut: false }
     const options = detour ? { ...this.options, ...detour, reasoningEffort: undefined, maxTokens: purpose ? this.options.maxTokens : undefined } : this.options
-    this.#isDetour = detour !== null
     this.#tap = { options, nodeTimeoutMs, mayCut }
     this.#startedAt = this.#lastContentAt = performance.now()
     return wiretap.during(this.#tap, () => {
@@ -117,7 +115,8 @@ export class Attempt implements AsyncIterableIterator<Chunk> {
     this.retryAfter = finished?.wait ?? undefined
     const reason = finished?.failure ? { ...chunk.reason, failure: { ...chunk.reason.failure, ...finished.failure } } : chunk.reason
     // dsh files the reply under the chosen model, which couldn't replay another model's signed state.
-    if (this.#isDetour) return { type: 'finish', reason }
+    const tookDetour = this.#tap !== undefined && this.#tap.options !== this.options
+    if (tookDetour) return { type: 'finish', reason }
     return reason === chunk.reason ? chunk : { ...chunk, reason }
   }
 
