@@ -1,9 +1,9 @@
 // The parts of dsh that the plugin touches, and all that differs between its versions.
 // The types are written out because the plugin may not depend on dsh's packages.
 import { fileURLToPath } from 'node:url'
-import type { Failure, HostSnapshot, Mutation, Namespace, Op, Policy, Target } from '../core.generated.js'
+import type { Failure, HostSnapshot, Mutation, Namespace, Op, Policy, Route } from '../core.generated.js'
 
-export interface CallOptions extends Target {
+export interface CallOptions extends Route {
   readonly messages: unknown
   readonly sessionId?: string
   readonly purpose?: string
@@ -58,7 +58,7 @@ interface Events {
   'llm/stream': (options: CallOptions, next: () => AsyncIterable<Chunk>) => AsyncIterable<Chunk>
   'llm/adapters-updated': () => void
   'settings/document-updated': () => void
-  'agent/request': (request: { agent: Agent; turn: number; step: number }, next: () => Promise<Target>) => Promise<Target>
+  'agent/request': (request: { agent: Agent; turn: number; step: number }, next: () => Promise<Route>) => Promise<Route>
   'agent/request-error': (error: RequestError, next: () => Promise<RetryAction>) => Promise<RetryAction>
   'session/event': (session: Session, event: LogEvent) => void
   'session/disposed': (session: Session) => void

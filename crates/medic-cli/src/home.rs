@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use medic_core::config::settings::Settings;
 use medic_core::page::Desk;
-use medic_core::settings::Settings;
 use medic_store::history;
 use medic_store::state::StateFile;
 use serde_json::Value;

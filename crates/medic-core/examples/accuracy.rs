@@ -12,7 +12,7 @@ use std::time::Instant;
 
 use corpus::Case;
 use medic_core::cause::Retry;
-use medic_core::provider::Finding;
+use medic_core::diagnose::provider::Finding;
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();

@@ -1,6 +1,6 @@
 //! The limits on captured response bodies.
 
-use medic_core::body;
+use medic_core::evidence::body;
 use napi::bindgen_prelude::Buffer;
 use napi_derive::napi;
 

@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};
 
+use medic_core::config::host::HostSnapshot;
 use medic_core::engine::{Engine, Now};
 use medic_core::evidence::Evidence;
-use medic_core::route::HostSnapshot;
-use medic_core::{body, why};
+use medic_core::{evidence::body, why};
 use medic_store::history::{self, News, Worker};
 use napi::Result;
 use napi::bindgen_prelude::Buffer;

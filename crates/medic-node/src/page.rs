@@ -4,8 +4,8 @@
 
 use std::path::Path;
 
+use medic_core::config::host::Host;
 use medic_core::page::{Action, Desk, Job, Mutation, PageReply, PageRequest, Tally, WriteError};
-use medic_core::route::Host;
 use medic_core::text;
 use medic_core::text::Text;
 use medic_store::history::{Error, History};

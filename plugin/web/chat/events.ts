@@ -1,5 +1,5 @@
 // Finds failed turns in the session's log. Nothing of ours is logged, so turns from before the plugin get a card too.
-import type { Failure, Target } from '../../core.generated.js'
+import type { Failure, Route } from '../../core.generated.js'
 import { OUTSIDE_THE_FOLD } from '../dsh.js'
 import type { Definition, SessionEvent } from '../dsh.js'
 import type { Signal } from '../services.js'
@@ -9,7 +9,7 @@ const ROUTE_KIND = 'medic-route'
 /** After dsh's own failure row, which stands at the event, and before the turn's footer at 0.1. */
 const ANCHOR_OFFSET = 0.07
 
-export interface FailedTurn extends Target {
+export interface FailedTurn extends Route {
   turn: number
   atMs: number
   failure: Failure | null
@@ -19,7 +19,7 @@ export interface FailedTurn extends Target {
 const dataOf = (event: SessionEvent): SessionEvent['data'] => ({ ...event.data })
 
 /** A turn's end names no route, so the last one announced is remembered. */
-export const routes: Definition<Target> = {
+export const routes: Definition<Route> = {
   kind: ROUTE_KIND,
   match: (event) => (event.type === 'request/context' ? { id: String(event.seq), role: 'start' } : null),
   start: (_, { event }) => ({ provider: dataOf(event).provider ?? '', model: dataOf(event).model ?? '' }),
@@ -35,7 +35,7 @@ export const failedTurns: Definition<FailedTurn> = {
   },
   start(_, { event }, reader) {
     const { turn = 0, reason } = dataOf(event)
-    const route = reader.previous(ROUTE_KIND)?.state as Target | undefined
+    const route = reader.previous(ROUTE_KIND)?.state as Route | undefined
     return { provider: '', model: '', ...route, turn, atMs: event.time, failure: reason?.kind === 'error' ? (reason.error ?? { message: '', code: '' }) : null }
   },
   update: ({ state }) => state,

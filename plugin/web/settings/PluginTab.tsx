@@ -1,6 +1,6 @@
 // The plugin's own settings.
 import type { ReactNode } from 'react'
-import type { Overview, Rule, Settings, Strategy, Target } from '../../core.generated.js'
+import type { Overview, Rule, Settings, Strategy, Route } from '../../core.generated.js'
 import { Button, Checkbox, Outcome, SelectField, NumberField, problemsIn } from '../controls.js'
 import { useReply, useWords } from '../services.js'
 import { useDraft } from './draft.js'
@@ -71,7 +71,7 @@ export function PluginTab({ overview }: { overview: Overview }): ReactNode {
       <ListEditor<Rule> kind="rules" items={form.rules} blank={{ match: '', cause: 'overloaded' }} onChange={(rules) => edit({ rules })}>
         {(rule, index, onChange) => <RuleFields rule={rule} overview={overview} problem={(key) => problem(`rules[${index}].${key}`)} onChange={onChange} />}
       </ListEditor>
-      <ListEditor<Target> kind="fallback" items={form.fallback} blank={{ provider: routes[0]?.id ?? '', model: '' }} onChange={(fallback) => edit({ fallback })}>
+      <ListEditor<Route> kind="fallback" items={form.fallback} blank={{ provider: routes[0]?.id ?? '', model: '' }} onChange={(fallback) => edit({ fallback })}>
         {(target, index, onChange) => <FallbackFields target={target} routes={routes} problem={(key) => problem(`fallback[${index}].${key}`)} onChange={onChange} />}
       </ListEditor>
       <div className="medic-stack">

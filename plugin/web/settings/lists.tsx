@@ -2,7 +2,7 @@
 import { useId, useRef } from 'react'
 import type { ReactNode } from 'react'
 import { flushSync } from 'react-dom'
-import type { Overview, RouteView, Rule, Target, Text } from '../../core.generated.js'
+import type { Overview, RouteView, Rule, Route, Text } from '../../core.generated.js'
 import { Button, SelectField, TextField } from '../controls.js'
 import { useWords } from '../services.js'
 
@@ -76,7 +76,7 @@ export function RuleFields({ rule, overview, problem, onChange }: { rule: Rule; 
   )
 }
 
-export function FallbackFields({ target, routes, problem, onChange }: { target: Target; routes: RouteView[]; problem: Problems; onChange: (target: Target) => void }): ReactNode {
+export function FallbackFields({ target, routes, problem, onChange }: { target: Route; routes: RouteView[]; problem: Problems; onChange: (target: Route) => void }): ReactNode {
   const { t } = useWords()
   const list = useId()
   const models = routes.find(({ id }) => id === target.provider)?.models ?? []

@@ -1,10 +1,10 @@
 //! Whether to repeat a failed request on the same route, and when.
 
 use crate::cause::{Cause, Certainty, Layer, Retry};
+use crate::config::policy::{Growth, MAX_TIMER_MS, Mode, Plan};
+use crate::config::settings::Settings;
 use crate::diagnose::Diagnosis;
-use crate::policy::{Growth, MAX_TIMER_MS, Mode, Plan};
-use crate::provider::SHORT_WAIT_MS;
-use crate::settings::Settings;
+use crate::diagnose::provider::SHORT_WAIT_MS;
 use crate::text;
 use crate::text::Text;
 

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::codes::matchable;
+use crate::config::policy::{Policy, Source};
 use crate::diagnose::explain;
-use crate::policy::{Policy, Source};
 use crate::verdict::Verdict;
 
 fn diagnosis(cause: Cause, wait_ms: Option<u64>) -> Diagnosis {

@@ -3,10 +3,10 @@
 use super::{Case, found, socket};
 use crate::cause::Certainty::{Certain, Guess, Likely};
 use crate::cause::{Cause, Retry};
+use crate::config::host::NODE_TIMER_MS;
+use crate::diagnose::provider::{self, Finding, Headers, Reply};
 use crate::evidence::{Ending, Failure};
-use crate::provider::{self, Finding, Headers, Reply};
 use crate::redact::printable;
-use crate::route::NODE_TIMER_MS;
 use crate::text;
 
 /// A logged failure this close to five minutes was probably Node's timer.

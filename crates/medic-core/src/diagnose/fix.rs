@@ -3,7 +3,7 @@
 use super::timer_fix::{set, timer_fix};
 use super::{Case, hidden};
 use crate::cause::{Cause, Layer, Retry};
-use crate::provider::Finding;
+use crate::diagnose::provider::Finding;
 use crate::text;
 use crate::text::Text;
 use crate::verdict::{Change, Scope};

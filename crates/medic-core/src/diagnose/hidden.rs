@@ -1,8 +1,8 @@
 //! Failures that dsh doesn't show: compaction and tool timeouts.
 
 use crate::cause::{Cause, Certainty, Retry};
+use crate::config::host::Host;
 use crate::redact::Redactor;
-use crate::route::Host;
 use crate::text;
 use crate::text::Text;
 use crate::verdict::Verdict;

@@ -7,6 +7,7 @@ mod classify;
 mod fix;
 mod hidden;
 mod observed;
+pub mod provider;
 mod socket;
 mod summary;
 #[cfg(test)]
@@ -18,11 +19,11 @@ use std::sync::LazyLock;
 use url::Url;
 
 use crate::cause::{Cause, Certainty};
+use crate::config::host::{Host, Provider, Timers};
+use crate::config::settings::Settings;
+use crate::diagnose::provider::Finding;
 use crate::evidence::{Evidence, Failure, Wire};
-use crate::provider::Finding;
 use crate::redact::Redactor;
-use crate::route::{Host, Route, Timers};
-use crate::settings::Settings;
 use crate::verdict::Verdict;
 pub use hidden::{compaction_failed, compaction_request_failed, tool_timed_out};
 
@@ -86,8 +87,8 @@ impl<'a> Case<'a> {
         self.evidence.failure()
     }
 
-    fn route(&self) -> Option<&'a Route> {
-        self.context.host.route(self.context.provider)
+    fn route(&self) -> Option<&'a Provider> {
+        self.context.host.provider(self.context.provider)
     }
 
     fn timers(&self) -> Timers {
@@ -102,7 +103,7 @@ impl<'a> Case<'a> {
 
     /// A local server is the user's own to fix.
     fn is_local(&self) -> bool {
-        self.url().as_ref().is_some_and(crate::route::is_local)
+        self.url().as_ref().is_some_and(crate::config::host::is_local)
     }
 
     /// The output limit or context window that dsh has for the model.
@@ -121,7 +122,7 @@ fn found(cause: Cause, certainty: Certainty) -> Finding {
         wait_ms: None,
         message: String::new(),
         code: None,
-        tokens: crate::provider::Tokens::default(),
+        tokens: crate::diagnose::provider::Tokens::default(),
         window_ms: None,
         counts_refusals: false,
         advice: None,

@@ -2,8 +2,8 @@
 
 use super::Case;
 use crate::cause::{Cause, Layer};
+use crate::diagnose::provider::Finding;
 use crate::evidence::{Ending, Wire};
-use crate::provider::Finding;
 use crate::text;
 use crate::text::Text;
 

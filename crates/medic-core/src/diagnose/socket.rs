@@ -3,8 +3,8 @@
 use super::{Case, found};
 use crate::cause::Certainty::{Certain, Likely};
 use crate::cause::{Cause, Retry};
+use crate::diagnose::provider::Finding;
 use crate::evidence::Failure;
-use crate::provider::Finding;
 use crate::text;
 
 const UNREACHABLE: [&str; 6] =

@@ -2,7 +2,7 @@
 
 use super::Case;
 use crate::cause::{Cause, Certainty, Retry};
-use crate::provider::Finding;
+use crate::diagnose::provider::Finding;
 use crate::text;
 use crate::text::Text;
 

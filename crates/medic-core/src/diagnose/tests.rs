@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::cause::Retry;
-use crate::route::tests::host;
+use crate::config::host::tests::host;
 use crate::text::Lang;
 
 const URL: &str = "http://127.0.0.1:8080/v1/chat/completions";

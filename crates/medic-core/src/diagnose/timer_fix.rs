@@ -2,8 +2,8 @@
 
 use super::{Case, observed};
 use crate::cause::Cause;
-use crate::policy::MAX_TIMER_MS;
-use crate::route::{SDK_TIMER_MS, WATCHDOG_MS};
+use crate::config::host::{SDK_TIMER_MS, WATCHDOG_MS};
+use crate::config::policy::MAX_TIMER_MS;
 use crate::text;
 use crate::text::Text;
 use crate::verdict::{Change, Scope};

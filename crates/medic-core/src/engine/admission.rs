@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use super::episode::{Chain, Episode};
 use super::sessions::Compaction;
 use super::{Effect, Engine, Id, Now, Request, RetryMark};
+use crate::config::host::NODE_TIMER_MS;
+use crate::config::policy::Mode;
+use crate::config::settings::Route;
 use crate::decide::Stop;
 use crate::evidence::Failure;
-use crate::policy::Mode;
 use crate::record::Purpose;
-use crate::route::NODE_TIMER_MS;
-use crate::settings::Target;
 use crate::text;
 use crate::why::short_id;
 
@@ -38,9 +38,9 @@ pub(super) struct Call {
     pub(super) session: String,
     pub(super) purpose: Purpose,
     /// What was asked for.
-    pub(super) chosen: Target,
+    pub(super) chosen: Route,
     /// Where it goes.
-    pub(super) target: Target,
+    pub(super) target: Route,
     /// It passes the gate and takes no slot.
     pub(super) exempt: bool,
     pub(super) stage: Stage,
@@ -121,7 +121,7 @@ impl Engine {
     }
 
     /// The turn's fallback route if it is on one, or if the chosen route has said that it is closed for long.
-    fn route_for(&mut self, call: &Call, now: u64) -> Target {
+    fn route_for(&mut self, call: &Call, now: u64) -> Route {
         let session = self.sessions.get_mut(&call.session).filter(|_| self.settings.recover && !call.exempt);
         let Some(itineraries) = session.map(|session| &mut session.turn.itineraries) else {
             return call.chosen.clone();

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use super::protocol::{RetryEvent, RetryMark};
+use crate::config::policy::{MAX_TIMER_MS, Mode, Policy};
+use crate::config::settings::Route;
 use crate::evidence::Failure;
-use crate::policy::{MAX_TIMER_MS, Mode, Policy};
-use crate::settings::Target;
 
 /// The open step, in which alone dsh accepts retry events.
 #[derive(Debug, Clone)]
@@ -20,7 +20,7 @@ pub(super) struct OpenStep {
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Chain<'a> {
     /// Retries on a route. As in dsh, a change of policy restarts the count.
-    Retry(&'a Target),
+    Retry(&'a Route),
     /// Moves to another route.
     Fallback,
     /// Waits behind another conversation's failure.
@@ -35,9 +35,9 @@ pub(super) struct Episode {
     chains: Vec<(String, u32)>,
     pub(super) attempts: u32,
     pub(super) first_failure_at: Option<u64>,
-    pub(super) failing_since: HashMap<Target, u64>,
+    pub(super) failing_since: HashMap<Route, u64>,
     /// The routes that it fell back from, once for each time.
-    pub(super) left: Vec<Target>,
+    pub(super) left: Vec<Route>,
     /// Another conversation's success has ended one of its waits early, and in vain.
     pub(super) was_hastened: bool,
 }
@@ -62,7 +62,7 @@ impl Episode {
     }
 
     /// The retries on a route. Coming back to it from a fallback is one too.
-    pub(super) fn retries_on(&self, target: &Target, policy: &Policy) -> u32 {
+    pub(super) fn retries_on(&self, target: &Route, policy: &Policy) -> u32 {
         let returns = self.left.iter().filter(|left| *left == target).count();
         self.count(Chain::Retry(target), policy).saturating_add(returns.try_into().unwrap_or(u32::MAX))
     }

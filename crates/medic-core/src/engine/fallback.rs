@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 
 use crate::cause::{Cause, Layer};
-use crate::settings::Target;
+use crate::config::settings::Route;
 use crate::verdict::Verdict;
 
 /// A route is left once it has failed for this long, or asks for a longer wait.
@@ -22,33 +22,33 @@ pub(super) fn benches_route(cause: Cause) -> bool {
 }
 
 /// Routes that a turn has left and that haven't answered since, with the end of the wait that each stated.
-pub(super) type Bench = HashMap<Target, u64>;
+pub(super) type Bench = HashMap<Route, u64>;
 
 /// One turn's way through the routes.
 #[derive(Debug, Default)]
 pub(super) struct Itinerary {
     /// Absent while the turn is on the route that the user chose.
-    pub(super) detour: Option<Target>,
+    pub(super) detour: Option<Route>,
     /// When each route that was left may be tried again; never, if `None`.
-    left: HashMap<Target, Option<u64>>,
+    left: HashMap<Route, Option<u64>>,
 }
 
 impl Itinerary {
     /// The route that is ready soonest and when, the earliest listed among equals.
     pub(super) fn soonest<'a>(
         &self,
-        routes: impl Iterator<Item = &'a Target>,
+        routes: impl Iterator<Item = &'a Route>,
         bench: &Bench,
         now: u64,
-    ) -> Option<(&'a Target, u64)> {
-        let ready_at = |route: &'a Target| {
+    ) -> Option<(&'a Route, u64)> {
+        let ready_at = |route: &'a Route| {
             let own = self.left.get(route).copied().unwrap_or(Some(now))?;
             Some((route, own.max(now).max(bench.get(route).copied().unwrap_or(0))))
         };
         routes.filter_map(ready_at).min_by_key(|(_, at)| *at)
     }
 
-    pub(super) fn leave(&mut self, from: &Target, ready_again_at: Option<u64>) {
+    pub(super) fn leave(&mut self, from: &Route, ready_again_at: Option<u64>) {
         self.left.insert(from.clone(), ready_again_at);
     }
 }

@@ -21,11 +21,11 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 pub use attempts::unrepeated;
 pub use protocol::*;
 
-use crate::policy::Plan;
+use crate::config::host::Host;
+use crate::config::policy::Plan;
+use crate::config::settings::{Route, Settings};
 use crate::record::{Attempt, Record};
 use crate::redact::printable;
-use crate::route::Host;
-use crate::settings::{Settings, Target};
 use crate::text::{Lang, Text};
 use crate::why;
 
@@ -43,7 +43,7 @@ pub struct Engine {
     calls: BTreeMap<Id, admission::Call>,
     sleepers: BTreeMap<Id, waits::Sleeper>,
     sessions: HashMap<String, sessions::Session>,
-    outages: HashMap<Target, outage::Outage>,
+    outages: HashMap<Route, outage::Outage>,
     limits: HashMap<String, slots::LearnedLimit>,
     bench: fallback::Bench,
     answered: HashSet<String>,
@@ -102,7 +102,7 @@ impl Engine {
     /// Replaces dsh's settings. What was learned of a route no longer holds once it points elsewhere or has another key.
     pub fn set_host(&mut self, host: Host) {
         let identity = |host: &Host, id: &str| {
-            host.route(id).map(|route| ["baseURL", "apiKeyEnv"].map(|key| route.value[key].clone()))
+            host.provider(id).map(|route| ["baseURL", "apiKeyEnv"].map(|key| route.value[key].clone()))
         };
         let is_unchanged = |id: &str| identity(&self.host, id) == identity(&host, id);
         self.outages.retain(|target, _| is_unchanged(&target.provider));
@@ -137,7 +137,7 @@ impl Engine {
         std::mem::take(&mut self.records)
     }
 
-    fn plan(&self, target: &Target) -> Plan {
+    fn plan(&self, target: &Route) -> Plan {
         self.host.plan(&target.provider, &self.settings)
     }
 
@@ -147,7 +147,7 @@ impl Engine {
     }
 
     fn announce_policies(&mut self) {
-        let ids: Vec<_> = self.host.routes.iter().map(|route| route.id.clone()).collect();
+        let ids: Vec<_> = self.host.providers.iter().map(|route| route.id.clone()).collect();
         for id in ids {
             let plan = self.host.plan(&id, &self.settings);
             if self.announced.get(&id) != Some(&plan) {

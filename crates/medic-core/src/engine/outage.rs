@@ -72,7 +72,8 @@ impl Watch {
             }
             _ => return None,
         };
-        let interval_ms = if crate::route::is_local(&url) { LOCAL_PROBE_INTERVAL_MS } else { REMOTE_PROBE_INTERVAL_MS };
+        let interval_ms =
+            if crate::config::host::is_local(&url) { LOCAL_PROBE_INTERVAL_MS } else { REMOTE_PROBE_INTERVAL_MS };
         let connect_only = cause == Cause::ServerUnreachable;
         Some(Self { urls, connect_only, interval_ms, next_at: 0, in_flight: None, seen_down: false })
     }

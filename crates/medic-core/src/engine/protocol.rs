@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::cause::Cause;
+use crate::config::policy::Mode;
+use crate::config::settings::Route;
 use crate::evidence::Failure;
-use crate::policy::Mode;
-use crate::settings::Target;
 use crate::text::Text;
 
 /// Names a call or a wait.
@@ -27,7 +27,7 @@ pub struct Now {
 #[ts(optional_fields = nullable)]
 pub struct Request {
     /// The route and model that were asked for.
-    pub target: Target,
+    pub target: Route,
     /// The session that it serves.
     pub session: Option<String>,
     /// dsh's `purpose`, which an agent's step doesn't have.
@@ -49,7 +49,7 @@ pub enum SessionEvent {
         /// The step.
         step: u32,
         /// The route and model that the user chose.
-        target: Target,
+        target: Route,
     },
     /// A turn began.
     TurnStarted {
@@ -174,7 +174,7 @@ pub enum Effect {
         /// The call.
         id: Id,
         /// A fallback route to send it to instead.
-        detour: Option<Target>,
+        detour: Option<Route>,
         /// A value for Node's headers and body timers.
         node_timeout_ms: Option<u64>,
         /// Abort the request if its error body passes our limits, which dsh would read without end.
@@ -220,7 +220,7 @@ pub struct WaitView {
     /// The failure behind it; absent in the queue for a slot.
     pub cause: Option<Cause>,
     /// The route that is waited for.
-    pub target: Target,
+    pub target: Route,
     /// One line on why.
     pub reason: Text,
     /// Whether "retry now" would end it.

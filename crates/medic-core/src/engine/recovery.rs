@@ -11,12 +11,12 @@ use super::slots::LearnedLimit;
 use super::{Engine, Id, Now, Recovery};
 use crate::cause::{Cause, Retry};
 use crate::codes;
+use crate::config::policy::{Growth, Mode, Plan};
+use crate::config::settings::Route;
 use crate::decide::{Delay, Situation, Stop, decide};
 use crate::diagnose::{Diagnosis, compaction_request_failed};
 use crate::evidence::{Evidence, Failure};
-use crate::policy::{Growth, Mode, Plan};
 use crate::record::{Attempt, Purpose};
-use crate::settings::Target;
 use crate::text;
 use crate::text::Text;
 
@@ -36,14 +36,14 @@ pub(super) struct Failed<'a> {
 pub(super) enum Course {
     Stop(Stop),
     Retry(Delay),
-    Move(Target, Delay),
+    Move(Route, Delay),
 }
 
 /// A course that is chosen and not yet carried out.
 #[derive(Debug)]
 pub(super) struct Pending {
     pub(super) attempt: Attempt,
-    pub(super) target: Target,
+    pub(super) target: Route,
     pub(super) failure: Failure,
     pub(super) course: Course,
     /// It was offered to dsh's compaction, and its block is printed.

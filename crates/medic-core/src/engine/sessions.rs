@@ -7,10 +7,10 @@ use super::fallback::Itinerary;
 use super::recovery::Pending;
 use super::{Engine, Now, SessionEvent};
 use crate::cause::Cause;
+use crate::config::settings::Route;
 use crate::diagnose::{compaction_failed, tool_timed_out};
 use crate::evidence::Failure;
 use crate::record::{Attempt, Outcome, Place, Purpose, Record, TroubledTurn};
-use crate::settings::Target;
 use crate::text;
 use crate::verdict::Verdict;
 
@@ -18,12 +18,12 @@ use crate::verdict::Verdict;
 #[derive(Debug, Default)]
 pub(super) struct Turn {
     /// The route and cause of the last failed step.
-    pub(super) last_failure: Option<(Target, Cause)>,
+    pub(super) last_failure: Option<(Route, Cause)>,
     /// The last failure was reported as the end of the turn.
     pub(super) explained: bool,
     pub(super) waited_ms: u64,
     /// By the route that was asked for.
-    pub(super) itineraries: HashMap<Target, Itinerary>,
+    pub(super) itineraries: HashMap<Route, Itinerary>,
 }
 
 #[derive(Debug, Default)]
@@ -39,7 +39,7 @@ pub(super) struct Session {
     conversation: Option<String>,
     turn_number: u32,
     step_number: u32,
-    pub(super) chosen: Target,
+    pub(super) chosen: Route,
     pub(super) open_step: Option<OpenStep>,
     /// The next call with no purpose is the agent's own.
     pub(super) expects_call: bool,
@@ -67,7 +67,7 @@ impl Session {
 
 impl Engine {
     /// A blank record for something that happens in a session now.
-    pub(super) fn attempt_in(&self, id: &str, target: &Target, purpose: Purpose, now: Now) -> Attempt {
+    pub(super) fn attempt_in(&self, id: &str, target: &Route, purpose: Purpose, now: Now) -> Attempt {
         let session = self.sessions.get(id);
         let place = Place {
             at_ms: now.epoch_ms,

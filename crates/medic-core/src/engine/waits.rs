@@ -5,11 +5,11 @@ use super::outage::{Due, Outage};
 use super::recovery::{Course, Pending, may_be_hastened};
 use super::{Effect, Engine, Id, Now, RetryMark, WaitView};
 use crate::cause::Cause;
+use crate::config::policy::Plan;
+use crate::config::settings::Route;
 use crate::decide::Delay;
 use crate::evidence::Failure;
-use crate::policy::Plan;
 use crate::record::Purpose;
-use crate::settings::Target;
 use crate::text;
 
 /// A request that waits to be repeated.
@@ -17,7 +17,7 @@ use crate::text;
 pub(super) struct Sleeper {
     session: String,
     purpose: Purpose,
-    target: Target,
+    target: Route,
     cause: Cause,
     since: u64,
     due: Due,
@@ -83,7 +83,7 @@ impl Engine {
     }
 
     /// The route works for someone, so those who wait for it need not.
-    pub(super) fn hasten_sleepers(&mut self, target: &Target) {
+    pub(super) fn hasten_sleepers(&mut self, target: &Route) {
         for sleeper in self.sleepers.values_mut().filter(|sleeper| sleeper.target == *target && sleeper.may_be_hastened)
         {
             sleeper.due.hasten();
@@ -95,14 +95,14 @@ impl Engine {
         }
     }
 
-    fn is_awaited(&self, target: &Target) -> bool {
+    fn is_awaited(&self, target: &Route) -> bool {
         self.sleepers.values().any(|sleeper| sleeper.target == *target)
             || self.calls.values().any(|call| call.target == *target)
     }
 
     /// An outage holds others back only while a conversation is still working through it. After that the user is in
     /// charge again, and may well have fixed something that we can't see.
-    pub(super) fn forget_unattended(&mut self, target: &Target) {
+    pub(super) fn forget_unattended(&mut self, target: &Route) {
         if !self.is_awaited(target) {
             self.outages.remove(target);
         }
@@ -111,7 +111,7 @@ impl Engine {
     /// Starts the checks that are due, and says when the next is.
     pub(super) fn start_probes(&mut self, now: u64) -> Option<u64> {
         let next_check =
-            |(target, outage): (&Target, &Outage)| Some((target.clone(), outage.watch.as_ref()?.next_at()?));
+            |(target, outage): (&Route, &Outage)| Some((target.clone(), outage.watch.as_ref()?.next_at()?));
         let checks = self.outages.iter().filter_map(next_check).filter(|(target, _)| self.is_awaited(target));
         let (due, later): (Vec<_>, Vec<_>) = checks.partition(|(_, at)| *at <= now);
         for (target, _) in due {

@@ -9,8 +9,8 @@ use super::protocol::Then;
 use super::saved::{AppliedFix, Swap};
 use super::words::span;
 use super::{Desk, Job, Planned, conflict, refused};
-use crate::policy::MAX_TIMER_MS;
-use crate::route::{Host, Route};
+use crate::config::host::{Host, Provider};
+use crate::config::policy::MAX_TIMER_MS;
 use crate::text;
 use crate::text::Text;
 use crate::verdict::{Change, Scope};
@@ -87,7 +87,7 @@ fn medic_path(provider: &str, key: &str) -> Vec<String> {
 }
 
 /// dsh 0.1 can't address an entry of a list, so all of `models` is written.
-fn models_with(route: &Route, model: &str, changes: &[&Change]) -> Value {
+fn models_with(route: &Provider, model: &str, changes: &[&Change]) -> Value {
     let mut models = if route.user["models"].is_array() { &route.user } else { &route.value }["models"].clone();
     for entry in models.as_array_mut().into_iter().flatten().filter(|entry| entry["id"] == model) {
         for change in changes {
@@ -99,7 +99,7 @@ fn models_with(route: &Route, model: &str, changes: &[&Change]) -> Value {
 
 impl Desk {
     /// The changes that can be made on this route, each from the value in force now.
-    fn feasible(&self, route: &Route, fix: &Fix) -> Vec<Change> {
+    fn feasible(&self, route: &Provider, fix: &Fix) -> Vec<Change> {
         let (settings, _) = self.settings();
         let timers = self.host.timers(&route.id, &settings);
         let feasible = |change: &Change| {
@@ -118,7 +118,7 @@ impl Desk {
     }
 
     /// A card may be older than the settings, and must never take a limit back down.
-    fn outstanding(&self, route: &Route, fix: &Fix) -> Vec<Change> {
+    fn outstanding(&self, route: &Provider, fix: &Fix) -> Vec<Change> {
         let is_met = |change: &Change| {
             change
                 .from
@@ -134,7 +134,7 @@ impl Desk {
     /// The fix of that id, if all that it set is still as it set it.
     fn standing_fix(&self, id: &str) -> Option<&AppliedFix> {
         let applied = self.saved.fixes.iter().find(|it| it.fix.id == id && it.file == self.file())?;
-        let (route, config) = (self.host.route(&applied.fix.provider)?, self.merged_config());
+        let (route, config) = (self.host.provider(&applied.fix.provider)?, self.merged_config());
         let stands = applied.route.iter().all(|swap| same(&route.user[&swap.key], &swap.after))
             && applied.medic.iter().all(|swap| same(get(&config, &medic_path(&route.id, &swap.key)), &swap.after));
         stands.then_some(applied)
@@ -144,7 +144,7 @@ impl Desk {
     pub(super) fn host_before_fix(&self, id: &str) -> Host {
         let mut host = self.host.clone();
         if let Some(applied) = self.standing_fix(id)
-            && let Some(route) = host.routes.iter_mut().find(|route| route.id == applied.fix.provider)
+            && let Some(route) = host.providers.iter_mut().find(|route| route.id == applied.fix.provider)
         {
             for swap in &applied.route {
                 let in_force = applied.fix.changes.iter().find(|change| change.key == swap.key).and_then(|it| it.from);

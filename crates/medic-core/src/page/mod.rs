@@ -22,9 +22,9 @@ mod words;
 
 use serde_json::Value;
 
+use crate::config::host::{Host, Provider};
+use crate::config::settings::{Problem, Settings};
 use crate::redact::Redactor;
-use crate::route::{Host, Route};
-use crate::settings::{Problem, Settings};
 use crate::text;
 use crate::text::Text;
 pub use card::{Card, TurnEnd, WaitLine};
@@ -115,8 +115,8 @@ impl Desk {
         self.host.files.settings.as_deref().unwrap_or("settings.yaml")
     }
 
-    fn writable_route(&self, provider: &str) -> Result<&Route, Box<PageReply>> {
-        match self.host.route(provider) {
+    fn writable_route(&self, provider: &str) -> Result<&Provider, Box<PageReply>> {
+        match self.host.provider(provider) {
             Some(route) if route.namespace.is_some() => Ok(route),
             Some(_) => Err(refused(text!(
                 "{provider} keeps no settings that dsh can edit.",

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use super::json::{get, same, set, to_value};
 use super::saved::Edit;
 use super::{Desk, Job, Planned, conflict, invalid, words};
-use crate::settings::Settings;
+use crate::config::settings::Settings;
 use crate::text;
 
 impl Desk {

@@ -10,9 +10,9 @@ use super::schedule::Schedule;
 use super::timers::TimerBoard;
 use super::{Desk, PageReply, words};
 use crate::cause::Cause;
-use crate::policy::{Policy, Source};
-use crate::route::{Host, Route};
-use crate::settings::Settings;
+use crate::config::host::{Host, Provider};
+use crate::config::policy::{Policy, Source};
+use crate::config::settings::Settings;
 use crate::text;
 use crate::text::Text;
 
@@ -85,7 +85,7 @@ pub struct Overview {
     pub warnings: Vec<Text>,
 }
 
-fn note(route: &Route, source: Source) -> Option<Text> {
+fn note(route: &Provider, source: Source) -> Option<Text> {
     if route.namespace.is_none() {
         return Some(text!("This provider keeps no settings that dsh can edit.", "该提供方没有可由 dsh 编辑的设置。"));
     }
@@ -105,7 +105,7 @@ fn note(route: &Route, source: Source) -> Option<Text> {
 }
 
 impl Desk {
-    fn route_view(&self, route: &Route, host: &Host, settings: &Settings) -> RouteView {
+    fn route_view(&self, route: &Provider, host: &Host, settings: &Settings) -> RouteView {
         let plan = host.plan(&route.id, settings);
         let models = route.value["models"].as_array().into_iter().flatten();
         RouteView {
@@ -128,10 +128,10 @@ impl Desk {
     pub fn overview(&self) -> PageReply {
         let ((settings, problems), host) = (self.settings(), self.host_for_engine());
         PageReply::Overview(Box::new(Overview {
-            routes: host.routes.iter().map(|route| self.route_view(route, &host, &settings)).collect(),
+            routes: host.providers.iter().map(|route| self.route_view(route, &host, &settings)).collect(),
             default_policy: self.default_policy(),
             file: self.file().into(),
-            can_unpersist: host.routes.iter().any(|route| self.entry(&route.id).is_some()),
+            can_unpersist: host.providers.iter().any(|route| self.entry(&route.id).is_some()),
             settings,
             defaults: Settings::default(),
             edited: self.live_edits().map(|edit| edit.path.join(".")).collect(),

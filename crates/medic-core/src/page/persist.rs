@@ -10,13 +10,13 @@ use super::policy::{KEY, as_setting};
 use super::protocol::Then;
 use super::saved::Entry;
 use super::{Desk, Job, PageReply, Planned, refused, words};
-use crate::policy::Source;
-use crate::route::{Host, Route};
+use crate::config::host::{Host, Provider};
+use crate::config::policy::Source;
 use crate::text;
 use crate::text::Text;
 
 impl Entry {
-    fn holds(&self, route: &Route) -> bool {
+    fn holds(&self, route: &Provider) -> bool {
         let current = &route.user[KEY];
         !self.released && !current.is_null() && (same(current, &self.written) || same(current, &self.pending))
     }
@@ -50,7 +50,7 @@ impl Desk {
     }
 
     /// The route's entry, if the policy in the file is still ours.
-    pub(super) fn entry_held(&self, route: &Route) -> Option<&Entry> {
+    pub(super) fn entry_held(&self, route: &Provider) -> Option<&Entry> {
         self.entry(&route.id).filter(|entry| entry.holds(route))
     }
 
@@ -61,7 +61,7 @@ impl Desk {
         if self.saved.ledger.is_empty() || !self.settings().0.recover {
             return host;
         }
-        for route in &mut host.routes {
+        for route in &mut host.providers {
             if let Some(entry) = self.entry_held(route) {
                 route.own_policy.clone_from(&entry.own_policy);
             }
@@ -86,7 +86,7 @@ impl Desk {
         }
         let mut job = Job::done(Text::default());
         let (mut written, mut theirs) = (Vec::new(), Vec::new());
-        for route in host.routes.iter().filter(|route| route.namespace.is_some()) {
+        for route in host.providers.iter().filter(|route| route.namespace.is_some()) {
             let (plan, current, held) = (host.plan(&route.id, &settings), &route.user[KEY], self.entry_held(route));
             let taken_over =
                 held.is_none() && self.entry(&route.id).is_some_and(|entry| entry.released || !entry.written.is_null());
@@ -124,7 +124,7 @@ impl Desk {
             message = message.then(&text!("persist is now off.", "persist 已关闭。"));
         }
         let mut job = Job::done(message);
-        for route in &self.host.routes {
+        for route in &self.host.providers {
             if let Some(entry) = self.entry_held(route).filter(|entry| !same(&entry.before, &route.user[KEY])) {
                 job.write(route, KEY, entry.before.clone());
             }
@@ -134,7 +134,7 @@ impl Desk {
 
     /// Notes which of the announced writes dsh has stored.
     pub(super) fn settle_ledger(&mut self) {
-        for route in self.host.routes.clone() {
+        for route in self.host.providers.clone() {
             if let Some(entry) = self.entry_mut(&route.id).filter(|entry| entry.holds(&route))
                 && same(&route.user[KEY], &entry.pending)
             {
@@ -153,7 +153,7 @@ impl Desk {
     pub(super) fn forget_ledger(&mut self) {
         let file = self.file().to_owned();
         if let Some(entries) = self.saved.ledger.get_mut(&file) {
-            entries.retain(|provider, _| self.host.route(provider).is_none());
+            entries.retain(|provider, _| self.host.provider(provider).is_none());
         }
         self.saved.ledger.retain(|_, entries| !entries.is_empty());
     }

@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use super::json::same;
 use super::protocol::Then;
 use super::{Desk, Job, PageReply, Planned, conflict, invalid, refused, words};
-use crate::policy::{Mode, Policy};
-use crate::route::Route;
-use crate::settings::{Problem, parse_policy};
+use crate::config::host::Provider;
+use crate::config::policy::{Mode, Policy};
+use crate::config::settings::{Problem, parse_policy};
 use crate::text;
 
 pub(super) const KEY: &str = "retryPolicy";
@@ -41,7 +41,7 @@ pub(super) fn read_form(typed: &Value, base: Policy) -> Result<Policy, Vec<Probl
 }
 
 /// dsh's revision covers a whole namespace and restarts with each boot, so the policy itself is compared.
-fn require_unchanged(route: &Route, seen: &Value) -> Result<(), Box<PageReply>> {
+fn require_unchanged(route: &Provider, seen: &Value) -> Result<(), Box<PageReply>> {
     if same(&route.user[KEY], seen) {
         return Ok(());
     }

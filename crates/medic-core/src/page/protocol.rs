@@ -10,8 +10,8 @@ use super::health::{Health, Period};
 use super::overview::Overview;
 use super::saved::AppliedFix;
 use super::schedule::Schedule;
-use crate::route::Route;
-use crate::settings::Problem;
+use crate::config::host::Provider;
+use crate::config::settings::Problem;
 use crate::text::Text;
 
 /// A request from the browser.
@@ -234,7 +234,7 @@ impl Job {
 
     /// Sets a key in a route's section, or removes it when `value` is null.
     /// A write moves its namespace's revision on, so each namespace gets one mutation.
-    pub(super) fn write(&mut self, route: &Route, key: &str, value: Value) {
+    pub(super) fn write(&mut self, route: &Provider, key: &str, value: Value) {
         let Some(ns) = &route.namespace else { return };
         let path = route.path.iter().cloned().chain([key.to_owned()]).collect();
         let op = if value.is_null() { Op::Unset { path } } else { Op::Set { path, value } };

@@ -43,7 +43,7 @@ fn anonymous(text: &str, desk: &Desk, attempt: &Attempt) -> String {
     }
     text = PERSONAL.replace_all(&text, mask).into_owned();
     // Socket errors name the host with no scheme before it.
-    let base_url = desk.host.route(&attempt.place.provider).and_then(|route| route.value["baseURL"].as_str());
+    let base_url = desk.host.provider(&attempt.place.provider).and_then(|route| route.value["baseURL"].as_str());
     for url in [attempt.origin.as_deref(), base_url].into_iter().flatten().filter_map(|url| Url::parse(url).ok()) {
         if let Some(host) = url.host_str().filter(|host| !LOOPBACK.contains(host)) {
             text = text.replace(host, "[host]");
@@ -55,7 +55,7 @@ fn anonymous(text: &str, desk: &Desk, attempt: &Attempt) -> String {
 pub(super) fn report(desk: &Desk, attempt: &Attempt, verdict: &Verdict, note: Option<&Text>) -> Text {
     let ((settings, _), place) = (desk.settings(), &attempt.place);
     let plan = desk.host_for_engine().plan(&place.provider, &settings);
-    let api = desk.host.route(&place.provider).and_then(|route| route.value["api"].as_str());
+    let api = desk.host.provider(&place.provider).and_then(|route| route.value["api"].as_str());
     let also = verdict.also.map(|also| format!(", also {also}")).unwrap_or_default();
     let facts = [
         ("cause", Some(format!("{} ({}{also})", verdict.cause, verdict.certainty))),

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::fix::Fix;
-use crate::policy::Policy;
+use crate::config::policy::Policy;
 
 /// What the plugin remembers of the changes made through it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

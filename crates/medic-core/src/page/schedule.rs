@@ -7,8 +7,8 @@ use ts_rs::TS;
 use super::policy::read_form;
 use super::words::span;
 use super::{Desk, PageReply};
-use crate::policy::{Mode, Plan, Policy, Source};
-use crate::settings::Settings;
+use crate::config::policy::{Mode, Plan, Policy, Source};
+use crate::config::settings::Settings;
 use crate::text;
 use crate::text::Text;
 

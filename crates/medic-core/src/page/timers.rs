@@ -4,7 +4,7 @@ use serde::Serialize;
 use ts_rs::TS;
 
 use super::words::span;
-use crate::route::{NODE_TIMER_MS, SDK_TIMER_MS, Timers, WATCHDOG_MS};
+use crate::config::host::{NODE_TIMER_MS, SDK_TIMER_MS, Timers, WATCHDOG_MS};
 use crate::text;
 use crate::text::Text;
 
@@ -115,8 +115,8 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::route::tests::host;
-    use crate::settings::Settings;
+    use crate::config::host::tests::host;
+    use crate::config::settings::Settings;
 
     #[test]
     fn the_first_timer_is_marked_and_a_pointless_one_is_named() {

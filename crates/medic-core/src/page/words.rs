@@ -1,6 +1,6 @@
 //! Wording that several views share.
 
-use crate::policy::{Growth, Mode, Policy};
+use crate::config::policy::{Growth, Mode, Policy};
 use crate::text;
 use crate::text::Text;
 

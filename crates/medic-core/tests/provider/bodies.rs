@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use medic_core::cause::Cause;
-use medic_core::provider::{MAX_MESSAGE_BYTES, embedded_error};
+use medic_core::diagnose::provider::{MAX_MESSAGE_BYTES, embedded_error};
 
 use crate::{finding, finding_with};
 

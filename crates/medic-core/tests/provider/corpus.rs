@@ -1,7 +1,7 @@
 //! Labelled provider failures, one JSON object a line. Shared by the tests and the accuracy benchmark.
 
 use medic_core::cause::{Cause, Retry};
-use medic_core::provider::{Finding, Headers, Reply, classify, embedded_error};
+use medic_core::diagnose::provider::{Finding, Headers, Reply, classify, embedded_error};
 use serde::Deserialize;
 
 #[derive(Deserialize)]

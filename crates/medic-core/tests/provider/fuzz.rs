@@ -1,7 +1,7 @@
 //! Seeded fuzzing of the body and wait parsers. `PROPTEST_CASES` sets a longer run.
 
 use medic_core::cause::Retry;
-use medic_core::provider::{MAX_MESSAGE_BYTES, SHORT_WAIT_MS, embedded_error};
+use medic_core::diagnose::provider::{MAX_MESSAGE_BYTES, SHORT_WAIT_MS, embedded_error};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;

@@ -7,7 +7,7 @@ mod streams;
 mod waits;
 
 use medic_core::cause::{Cause, Certainty, Retry};
-use medic_core::provider::{Finding, Headers, Reply, Tokens, classify};
+use medic_core::diagnose::provider::{Finding, Headers, Reply, Tokens, classify};
 
 /// Saturday 2 January 2027, 12:00:00 UTC.
 const NOW_MS: u64 = 1_798_891_200_000;

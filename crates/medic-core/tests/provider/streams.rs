@@ -1,6 +1,6 @@
 //! Errors under a 2xx status.
 
-use medic_core::provider::embedded_error;
+use medic_core::diagnose::provider::embedded_error;
 use serde_json::json;
 
 const CHUNK: &str = "data: {\"choices\":[{\"delta\":{\"content\":\"Hi\"}}]}\n\n";

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::{Value, json};
 
+use crate::config::settings::{Route, Settings};
 use crate::engine::{Effect, Engine, Id, Now, Recovery, Request, RetryEvent, SessionEvent};
 use crate::evidence::{Ending, Evidence, Failure, SocketError, Wire};
 use crate::record::{Outcome, Record};
-use crate::settings::{Settings, Target};
 use crate::text::Lang;
 
 const LATENCY_MS: u64 = 5;
@@ -84,8 +84,8 @@ pub(super) struct World<'a> {
     story: Story,
 }
 
-fn chosen() -> Target {
-    Target { provider: "main".into(), model: "m".into() }
+fn chosen() -> Route {
+    Route { provider: "main".into(), model: "m".into() }
 }
 
 fn evidence_of(answer: &Answer) -> Evidence {

@@ -1,8 +1,8 @@
 use serde_json::{Value, json};
 
 use super::Dsh;
+use crate::config::policy::{Source, Strategy};
 use crate::page::fix::FixState;
-use crate::policy::{Source, Strategy};
 
 const WATCHDOG_FIRED: &str = "pi-ai stream idle timeout after 300000ms";
 

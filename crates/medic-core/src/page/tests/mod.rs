@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::overview::{Overview, RouteView};
 use super::*;
-use crate::route::HostSnapshot;
+use crate::config::host::HostSnapshot;
 
 /// Holds the pi-ai route `local` and deepseek-official, each in its own namespace.
 struct Dsh {

@@ -1,8 +1,8 @@
 use serde_json::{Value, json};
 
 use super::Dsh;
+use crate::config::policy::Source;
 use crate::page::Action;
-use crate::policy::Source;
 
 fn own() -> Value {
     json!({ "retryPolicy": { "mode": "normal", "maxRetries": 2 } })

@@ -5,7 +5,7 @@ use super::{LOBEHUB_PATTERNS, Rule};
 use crate::cause::Cause::{GpuFault, InvalidRequest, ModelLoading, ModelNotFound, OutOfMemory, RequestTooLarge};
 use crate::cause::Cause::{RouterReload, ServerError};
 use crate::cause::Retry;
-use crate::provider::advice;
+use crate::diagnose::provider::advice;
 
 const OLLAMA: &str = "ollama/ollama:llm/llama_server.go";
 

@@ -3,8 +3,8 @@
 use super::Test::{Is, Lacks, Near, Says, Status, Then};
 use super::{HTTP, LOBEHUB_PATTERNS, NGINX_PAGES, QIANFAN_CODES, Rule, is_refusal};
 use crate::cause::Cause::{InvalidRequest, ModelNotFound, Permission, ServerError, WrongEndpoint};
-use crate::provider::advice;
-use crate::provider::facts::Facts;
+use crate::diagnose::provider::advice;
+use crate::diagnose::provider::facts::Facts;
 
 const NO_SUCH_MODEL: &str = "model* .. not found|model .. not exist*|no such model|unknown model|invalid model|\
     unsupported model|not a valid model|model identifier is invalid|supported .. model names|deployment not found|\

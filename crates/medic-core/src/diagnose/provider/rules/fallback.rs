@@ -5,7 +5,7 @@ use super::{HTTP, Rule, TENCENT_CODES, is_page, is_refusal};
 use crate::cause::Cause::{Auth, BalanceExhausted, ContentFilter, ContextOverflow, GatewayTimeout, InvalidRequest};
 use crate::cause::Cause::{ModelNotFound, UpstreamUnavailable, WrongEndpoint};
 use crate::cause::Cause::{Overloaded, Permission, RateLimit, RequestTooLarge, ServerError};
-use crate::provider::facts::Facts;
+use crate::diagnose::provider::facts::Facts;
 
 const PASSING_FAULT: &str = "internal server error|internal error|internal service|server error|server had an error|\
     temporar*|try again later|retry later|try again shortly|network error|backend error|unexpected error|\

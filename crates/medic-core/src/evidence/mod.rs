@@ -1,9 +1,11 @@
 //! What was observed of one model call.
 
+pub mod body;
+
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::provider::Headers;
+use crate::diagnose::provider::Headers;
 
 /// A failure as dsh reports it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, TS)]
@@ -87,7 +89,7 @@ pub struct Wire {
     pub cut_off: bool,
     /// What ended the request, if it didn't complete.
     pub error: Option<SocketError>,
-    /// The start of an error body or the tail of a stream, from [`crate::body::decode`].
+    /// The start of an error body or the tail of a stream, from [`crate::evidence::body::decode`].
     #[serde(skip)]
     pub body: String,
 }

@@ -5,8 +5,8 @@ use super::{HTTP, KIMI_ERRORS, LOBEHUB_PATTERNS, Rule, TENCENT_CODES, is_page};
 use crate::cause::Cause::{GatewayTimeout, ModelNotFound, Overloaded, Permission, Proxy};
 use crate::cause::Cause::{ServerError, UpstreamUnavailable, WrongEndpoint};
 use crate::cause::Retry;
-use crate::provider::advice;
-use crate::provider::facts::Facts;
+use crate::diagnose::provider::advice;
+use crate::diagnose::provider::facts::Facts;
 
 const NO_CHANNEL: &str = "no available channel*|no channel available|no channels available|no valid channel|\
     channel .. been disabled|channel not found|no account* .. support* .. model|not supported by any .. account|\

@@ -1,11 +1,11 @@
 //! Lengths of time in English and Chinese: `232ms`, `16m7.68s`, `2 hours and 5 minutes`, `1分30秒`.
 
-use crate::provider::words::Words;
+use crate::diagnose::provider::words::Words;
 
-pub(in crate::provider) const SECOND_MS: u64 = 1000;
-pub(in crate::provider) const MINUTE_MS: u64 = 60 * SECOND_MS;
-pub(in crate::provider) const HOUR_MS: u64 = 60 * MINUTE_MS;
-pub(in crate::provider) const DAY_MS: u64 = 24 * HOUR_MS;
+pub(in crate::diagnose::provider) const SECOND_MS: u64 = 1000;
+pub(in crate::diagnose::provider) const MINUTE_MS: u64 = 60 * SECOND_MS;
+pub(in crate::diagnose::provider) const HOUR_MS: u64 = 60 * MINUTE_MS;
+pub(in crate::diagnose::provider) const DAY_MS: u64 = 24 * HOUR_MS;
 
 /// Numbers are held in billionths, so that rounding up is exact.
 const SCALE_DIGITS: usize = 9;
@@ -33,7 +33,7 @@ pub(super) fn wait_named(message: &str) -> Option<u64> {
 }
 
 /// The other lengths of time in a message, such as a limit's window.
-pub(in crate::provider) fn lengths_named(message: &str) -> impl Iterator<Item = u64> {
+pub(in crate::diagnose::provider) fn lengths_named(message: &str) -> impl Iterator<Item = u64> {
     durations(message).filter(|&(ms, is_wait)| !is_wait && ms > 0).map(|(ms, _)| ms)
 }
 

@@ -10,7 +10,7 @@ use serde_json::Value;
 use ts_rs::TS;
 
 use crate::cause::Cause;
-use crate::policy::{MAX_TIMER_MS, Policy, Strategy};
+use crate::config::policy::{MAX_TIMER_MS, Policy, Strategy};
 use crate::text;
 use fields::Fields;
 pub use fields::Problem;
@@ -40,14 +40,14 @@ pub struct Rule {
 
 /// A model on a route.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, TS)]
-pub struct Target {
+pub struct Route {
     /// The route's id.
     pub provider: String,
     /// The model's id.
     pub model: String,
 }
 
-impl std::fmt::Display for Target {
+impl std::fmt::Display for Route {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}/{}", self.provider, self.model)
     }
@@ -66,7 +66,7 @@ pub struct ProviderSettings {
     /// The most requests to send at once.
     pub max_concurrent: Option<u64>,
     /// Replaces the general `fallback` for this route.
-    pub fallback: Option<Vec<Target>>,
+    pub fallback: Option<Vec<Route>>,
 }
 
 /// All of the plugin's settings.
@@ -91,7 +91,7 @@ pub struct Settings {
     /// The user's rules, which outrank ours.
     pub rules: Vec<Rule>,
     /// Routes to move to, in order.
-    pub fallback: Vec<Target>,
+    pub fallback: Vec<Route>,
     /// Settings by route id.
     pub providers: BTreeMap<String, ProviderSettings>,
 }
@@ -124,12 +124,12 @@ fn read_rule(fields: &mut Fields<'_, '_>) -> Option<Rule> {
     Some(Rule { text: text?, provider, cause: cause? })
 }
 
-fn read_fallback(fields: &mut Fields<'_, '_>) -> Option<Vec<Target>> {
+fn read_fallback(fields: &mut Fields<'_, '_>) -> Option<Vec<Route>> {
     fields.list("fallback", MAX_FALLBACKS, |fields| {
         fields.require("provider");
         fields.require("model");
         let (provider, model) = (fields.text("provider"), fields.text("model"));
-        Some(Target { provider: provider?, model: model? })
+        Some(Route { provider: provider?, model: model? })
     })
 }
 
@@ -180,7 +180,7 @@ impl Settings {
     }
 
     /// The routes to move to when this one fails.
-    pub fn fallback_for(&self, provider: &str) -> &[Target] {
+    pub fn fallback_for(&self, provider: &str) -> &[Route] {
         self.provider(provider).and_then(|own| own.fallback.as_deref()).unwrap_or(&self.fallback)
     }
 }
@@ -190,7 +190,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::policy::Mode;
+    use crate::config::policy::Mode;
 
     #[test]
     fn settings_as_people_type_them_equal_clean_ones() {

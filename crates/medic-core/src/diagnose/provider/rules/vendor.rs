@@ -5,7 +5,7 @@ use super::{KIMI_ERRORS, Rule};
 use crate::cause::Cause::{Auth, BalanceExhausted, ContentFilter, Overloaded, Permission, RateLimit, ServerError};
 use crate::cause::Cause::{ModelNotFound, UpstreamUnavailable, UsageWindow};
 use crate::cause::Retry;
-use crate::provider::advice;
+use crate::diagnose::provider::advice;
 
 const ZHIPU: &str = "zhipu*|bigmodel|zai|z ai";
 const MINIMAX: &str = "minimax*";

@@ -208,11 +208,11 @@ fn is_about_the_caller(facts: &Facts<'_>) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::provider::words::Words;
+    use crate::diagnose::provider::words::Words;
 
     #[test]
     fn every_rule_has_a_source() {
-        let cases = include_str!("../../../tests/provider/cases.jsonl");
+        let cases = include_str!("../../../../tests/provider/cases.jsonl");
         for rule in all() {
             if let Some(id) = rule.source.strip_prefix("case:") {
                 assert!(cases.contains(&format!("\"{id}\"")), "there is no case {id}");

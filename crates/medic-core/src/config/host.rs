@@ -5,8 +5,8 @@ use serde_json::Value;
 use ts_rs::TS;
 use url::Url;
 
-use crate::policy::{MAX_TIMER_MS, Plan, Policy, Source};
-use crate::settings::Settings;
+use crate::config::policy::{MAX_TIMER_MS, Plan, Policy, Source};
+use crate::config::settings::Settings;
 use crate::text;
 use crate::text::Text;
 
@@ -94,9 +94,9 @@ pub struct HostSnapshot {
     pub files: Files,
 }
 
-/// One route's settings.
+/// One provider's settings.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Route {
+pub struct Provider {
     /// Its id.
     pub id: String,
     /// Its display name.
@@ -132,8 +132,8 @@ pub struct Timers {
 /// dsh's settings as we use them.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Host {
-    /// The active routes, by id.
-    pub routes: Vec<Route>,
+    /// The active providers, by id.
+    pub providers: Vec<Provider>,
     /// Where settings are stored.
     pub files: Files,
     /// The language that the user picked in dsh.
@@ -150,7 +150,7 @@ impl From<HostSnapshot> for Host {
                 let section = |root: &Value| listing.settings_path.iter().fold(root, |node, key| &node[key]).clone();
                 let (value, user) = namespace.map(|it| (section(&it.value), section(&it.user))).unwrap_or_default();
                 let is_own = |policy: &Policy| !value["retryPolicy"].is_null() || *policy != Policy::dsh_default();
-                Route {
+                Provider {
                     own_policy: listing.policy.filter(is_own),
                     id: listing.id,
                     name: listing.name,
@@ -164,19 +164,19 @@ impl From<HostSnapshot> for Host {
             .collect();
         routes.sort_by(|a, b| a.id.cmp(&b.id));
         let locale = find("locale").and_then(|it| it.value["preference"].as_str()).map(String::from);
-        Self { routes, files, locale }
+        Self { providers: routes, files, locale }
     }
 }
 
 impl Host {
-    /// A route by id.
-    pub fn route(&self, id: &str) -> Option<&Route> {
-        self.routes.iter().find(|route| route.id == id)
+    /// A provider by id.
+    pub fn provider(&self, id: &str) -> Option<&Provider> {
+        self.providers.iter().find(|route| route.id == id)
     }
 
     /// The policy that a route runs under.
     pub fn plan(&self, provider: &str, settings: &Settings) -> Plan {
-        let own = self.route(provider).and_then(|route| route.own_policy.as_ref());
+        let own = self.provider(provider).and_then(|route| route.own_policy.as_ref());
         match (settings.recover, own) {
             (true, _) => Plan::new(own, &settings.policy, settings.strategy),
             (false, Some(own)) => Plan { policy: own.clone(), source: Source::User },
@@ -186,7 +186,7 @@ impl Host {
 
     /// The timers that a route's requests run under.
     pub fn timers(&self, provider: &str, settings: &Settings) -> Timers {
-        let (route, described) = (self.route(provider), settings.provider(provider));
+        let (route, described) = (self.provider(provider), settings.provider(provider));
         let read = |key| route.and_then(|route| route.value[key].as_u64());
         let watchdog_ms = read("streamIdleTimeoutMs").or(described.and_then(|it| it.stream_idle_timeout_ms));
         let set_sdk_ms = read("timeoutMs").or(described.and_then(|it| it.timeout_ms));
@@ -195,7 +195,7 @@ impl Host {
         let lifted = lifted.map(|limit| limit.saturating_add(LIFT_MARGIN_MS).min(MAX_TIMER_MS));
         Timers {
             watchdog_ms,
-            sdk_ms: set_sdk_ms.or(route.is_some_and(Route::has_sdk).then_some(SDK_TIMER_MS)),
+            sdk_ms: set_sdk_ms.or(route.is_some_and(Provider::has_sdk).then_some(SDK_TIMER_MS)),
             node_ms: pinned.or(lifted).unwrap_or(NODE_TIMER_MS),
             node_pinned: pinned.is_some(),
         }
@@ -203,7 +203,8 @@ impl Host {
 
     /// Where a route's settings live, as the end of "set X …".
     pub fn place_of(&self, provider: &str) -> Text {
-        let Some((route, namespace)) = self.route(provider).and_then(|route| Some((route, route.namespace.as_ref()?)))
+        let Some((route, namespace)) =
+            self.provider(provider).and_then(|route| Some((route, route.namespace.as_ref()?)))
         else {
             let provider = if provider.is_empty() { String::new() } else { format!(" ({provider})") };
             return text!("in dsh's settings for this provider{provider}", "在 dsh 中该提供方{provider}的设置里");
@@ -224,7 +225,7 @@ impl Host {
     }
 }
 
-impl Route {
+impl Provider {
     /// pi-ai routes go through a provider's SDK; dsh's DeepSeek adapter calls `fetch` itself.
     pub fn has_sdk(&self) -> bool {
         self.value.get("defaultInput").is_some()

@@ -3,8 +3,8 @@
 use super::Test::{Is, Lacks, Near, Says, Status, Via};
 use super::{LOBEHUB_PATTERNS, NGINX_PAGES, Rule, TENCENT_CODES, is_refusal};
 use crate::cause::Cause::{ContextOverflow, InvalidRequest, RequestTooLarge};
-use crate::provider::facts::Facts;
-use crate::provider::{Tokens, advice};
+use crate::diagnose::provider::facts::Facts;
+use crate::diagnose::provider::{Tokens, advice};
 
 const RATE: &str = "per min*|per day|per hour|tpm|tpd|itpm|otpm|rate limit*|quota|throttl*|please wait|this minute|\
     每分钟";

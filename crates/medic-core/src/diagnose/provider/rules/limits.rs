@@ -3,10 +3,10 @@
 use super::Test::{Is, Lacks, Near, Says, Status, Via};
 use super::{LOBEHUB_PATTERNS, Rule, is_about_the_caller};
 use crate::cause::Cause::{BalanceExhausted, Overloaded, Permission, RateLimit, UpstreamUnavailable, UsageWindow};
-use crate::provider::advice;
-use crate::provider::facts::Facts;
-use crate::provider::wait::MINUTE_MS;
-use crate::provider::window::LONGEST_SHORT_MS;
+use crate::diagnose::provider::advice;
+use crate::diagnose::provider::facts::Facts;
+use crate::diagnose::provider::wait::MINUTE_MS;
+use crate::diagnose::provider::window::LONGEST_SHORT_MS;
 
 pub(super) const NO_MONEY: &str = "insufficient .. balance|insufficient credit*|insufficient funds|\
     balance .. insufficient|balance .. too low|balance .. not enough|balance .. exhausted|balance .. depleted|\

@@ -3,8 +3,8 @@
 use super::Test::{Is, Lacks, Near, Says, Status, Then};
 use super::{QIANFAN_CODES, Rule, TENCENT_CODES, is_about_the_caller, is_refusal};
 use crate::cause::Cause::{Auth, Permission};
-use crate::provider::advice;
-use crate::provider::facts::Facts;
+use crate::diagnose::provider::advice;
+use crate::diagnose::provider::facts::Facts;
 
 const REGION: &str = "unsupported countr*|unsupported region|location is not supported|territory not supported|\
     not available in your region|not available in your country|not supported in your region|\

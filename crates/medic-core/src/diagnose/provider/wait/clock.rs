@@ -7,8 +7,8 @@ use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::Offset;
 
 use super::duration::{DAY_MS, SECOND_MS, bare_number};
-use crate::provider::head;
-use crate::provider::words::Words;
+use crate::diagnose::provider::head;
+use crate::diagnose::provider::words::Words;
 
 /// No wait is 31 years long, so a number of seconds above this is an epoch.
 const MIN_EPOCH: u64 = 1_000_000_000;
