@@ -100,7 +100,30 @@ fn windows_timers_names_and_unknown_zones_are_no_wait() {
 }
 
 #[test]
-fn a_long_wait_means_later_and_never_rescues_a_final_error() {
+fn a_long_wait_means_later_and_no_wait_rescues_a_refused_key() {
     let retry = |status, seconds| finding_with(Some(status), &[("retry-after", seconds)], "").retry;
     assert_eq!([retry(503, "120"), retry(503, "121"), retry(401, "1")], [Retry::Yes, Retry::Later, Retry::No]);
+}
+
+#[test]
+fn a_reset_that_has_just_passed_is_no_long_wait() {
+    let cases = [
+        ("您的限额将在 2027-01-02 19:59:59 重置", 0),
+        ("您的限额将在 2027-01-02 20:00:00 重置", 0),
+        ("您的限额将在 2027-01-02 20:00:01 重置", 1000),
+        ("Usage limit reached. Resets at 2027-01-02 19:30:00", 0),
+        ("Usage limit reached. Resets at 2027-01-02 11:59:59", 0),
+        ("Usage limit reached. Resets at 2027-01-02 19:59:59 +0800 CST", 0),
+        ("Usage limit reached. Resets at 2027-01-02T11:55:00Z", 0),
+        ("Usage limit reached, resets 11:59 UTC", 0),
+        ("Usage limit reached, resets 7:45pm (UTC+8)", 0),
+        ("usage limit reached|1798891199", 0),
+        ("Usage limit reached, resets 11:00 UTC", 82_800_000),
+        ("Usage limit reached at 2027-01-02 19:59:59. Resets at 2027-01-02 21:00:00", 3_600_000),
+    ];
+    for (body, wait_ms) in cases {
+        let found = finding(429, body);
+        let retry = if wait_ms <= 1000 { Retry::Yes } else { Retry::Later };
+        assert_eq!((found.wait_ms, found.retry), (Some(wait_ms), retry), "{body}");
+    }
 }

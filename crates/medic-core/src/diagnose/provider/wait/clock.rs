@@ -6,12 +6,15 @@ use jiff::fmt::rfc2822::DateTimeParser;
 use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::Offset;
 
-use super::duration::{DAY_MS, SECOND_MS, bare_number};
+use super::duration::{DAY_MS, MINUTE_MS, SECOND_MS, bare_number};
 use crate::diagnose::provider::head;
 use crate::diagnose::provider::words::Words;
 
 /// No wait is 31 years long, so a number of seconds above this is an epoch.
 const MIN_EPOCH: u64 = 1_000_000_000;
+/// Clocks differ and limits lift late, so a reset this far in the past has just happened. It is not tomorrow's, nor
+/// one in another zone.
+const JUST_PASSED_MS: u64 = 30 * MINUTE_MS;
 const BEIJING: Offset = Offset::constant(8);
 const RESET_WORDS: &str = "reset*|again|retry|regain*|until|resume*|renew*|refresh*|重置|恢复|重试|再试|刷新|解除";
 const DATE_FORMATS: [&str; 3] = ["%Y-%m-%d", "%Y/%m/%d", "%Y年%m月%d日"];
@@ -38,39 +41,45 @@ pub(super) fn epoch_ms(text: &str) -> Option<u64> {
 pub(super) fn until_time_named(message: &str, now_ms: u64) -> Option<u64> {
     // Claude's subscription limit reads `…limit reached|1760000000`.
     if let Some(reset_ms) = message.rsplit_once('|').and_then(|(_, epoch)| epoch_ms(epoch)) {
-        return reset_ms.checked_sub(now_ms);
+        return until(reset_ms, now_ms);
     }
     if !Words::new(message).has(RESET_WORDS) {
         return None;
     }
     let is_in_number = |letter: char| letter.is_ascii_alphanumeric() || ":-+./".contains(letter);
     let digits = message.match_indices(|letter: char| letter.is_ascii_digit());
-    let mut starts = digits.map(|(at, _)| at).filter(|&at| !message[..at].ends_with(is_in_number));
+    let starts = digits.map(|(at, _)| at).filter(|&at| !message[..at].ends_with(is_in_number));
     // A time of day inside a date that has passed must not be read as tomorrow's.
-    if starts.clone().any(|at| date(&message[at..]).is_some()) {
-        starts.find_map(|at| until_date(&message[at..], now_ms))
-    } else {
-        starts.find_map(|at| until_time_of_day(&message[at..], now_ms))
-    }
+    let has_date = starts.clone().any(|at| date(&message[at..]).is_some());
+    let read = if has_date { until_date } else { until_time_of_day };
+    let mut waits = starts.filter_map(|at| read(&message[at..], now_ms));
+    // A message may give the time of the failure before that of the reset.
+    waits.clone().find(|&ms| ms > 0).or_else(|| waits.next())
+}
+
+/// Zero for a reset that has just happened, and `None` for an older one.
+fn until(reset_ms: u64, now_ms: u64) -> Option<u64> {
+    (now_ms.saturating_sub(reset_ms) <= JUST_PASSED_MS).then(|| reset_ms.saturating_sub(now_ms))
 }
 
 fn until_date(text: &str, now_ms: u64) -> Option<u64> {
     let (date, rest) = date(text)?;
     let rest = rest.trim_start_matches([' ', 'T', ',']);
     let (time, rest) = time(rest.strip_prefix("at ").unwrap_or(rest))?;
-    let until = |offset: Offset| to_ms(offset.to_timestamp(date.to_datetime(time)).ok()?)?.checked_sub(now_ms);
+    let in_zone = |offset: Offset| until(to_ms(offset.to_timestamp(date.to_datetime(time)).ok()?)?, now_ms);
     match offset(rest) {
-        Some(offset) => until(offset),
+        Some(offset) => in_zone(offset),
         // The providers that name no zone mean Beijing. It is also the earlier reading, so a mistake costs one retry.
-        None => until(BEIJING).or_else(|| until(Offset::UTC)),
+        None => in_zone(BEIJING).or_else(|| in_zone(Offset::UTC)),
     }
 }
 
-/// The next time that a clock in a stated zone shows this.
+/// The next time that a clock in a stated zone shows this, or zero if it has just shown it.
 fn until_time_of_day(text: &str, now_ms: u64) -> Option<u64> {
     let (time, rest) = time(text)?;
     let on_some_day_ms = to_ms(offset(rest)?.to_timestamp(Date::constant(2000, 1, 1).to_datetime(time)).ok()?)?;
-    Some((on_some_day_ms % DAY_MS + DAY_MS - now_ms % DAY_MS) % DAY_MS)
+    let wait_ms = (on_some_day_ms % DAY_MS + DAY_MS - now_ms % DAY_MS) % DAY_MS;
+    Some(if DAY_MS - wait_ms <= JUST_PASSED_MS { 0 } else { wait_ms })
 }
 
 fn date(text: &str) -> Option<(Date, &str)> {
