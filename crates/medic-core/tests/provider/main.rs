@@ -3,6 +3,7 @@
 mod bodies;
 mod corpus;
 mod fuzz;
+mod proof;
 mod streams;
 mod waits;
 
@@ -58,8 +59,35 @@ fn a_status_alone_is_never_certain() {
         assert_ne!(found.certainty, Certainty::Certain, "{status}");
         assert!(status < 500 || found.retry == Retry::Yes, "{status}");
     }
-    for status in [400, 401, 402, 403, 404, 413] {
+    for status in [401, 402, 403, 404, 413] {
         assert_eq!((finding(status, "").retry, finding(status, "").certainty), (Retry::No, Certainty::Likely));
+    }
+}
+
+#[test]
+fn an_empty_400_is_worth_another_try() {
+    let found = finding(400, "");
+    assert_eq!((found.cause, found.retry, found.certainty), (Cause::UpstreamUnavailable, Retry::Yes, Certainty::Guess));
+    assert_eq!(finding(400, r#"{"error":{"code":"invalid_value"}}"#).cause, Cause::InvalidRequest);
+}
+
+#[test]
+fn a_short_wait_or_an_invitation_outranks_the_usual_no() {
+    let cases = [
+        (503, Some("1"), "Out of memory, please retry", Retry::Yes),
+        (503, Some("1"), "Out of memory", Retry::Yes),
+        (500, None, "CUDA error: launch failure. Please try again.", Retry::Yes),
+        (500, None, r#"{"message":"Out of memory","retryable":true}"#, Retry::Yes),
+        (503, Some("5"), "Model not found", Retry::Yes),
+        (503, None, "Out of memory", Retry::No),
+        (500, None, "Out of memory. Please retry with a smaller model", Retry::No),
+        (429, None, "Insufficient balance, please retry once you have paid", Retry::No),
+        (500, Some("1"), "Unsupported parameter: top_k", Retry::No),
+        (500, Some("1"), "Sensitive words detected", Retry::No),
+    ];
+    for (status, wait, body, retry) in cases {
+        let headers: Vec<_> = wait.map(|seconds| ("retry-after", seconds)).into_iter().collect();
+        assert_eq!(finding_with(Some(status), &headers, body).retry, retry, "{body}");
     }
 }
 

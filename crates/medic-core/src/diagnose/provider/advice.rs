@@ -41,6 +41,13 @@ advice! {
     pass_challenge: "A firewall wants a browser check that no API client can pass. Use the provider's API host, \
          change network or proxy, or ask the operator to exempt the API path.",
         "防火墙要求浏览器验证，API 客户端无法通过。请改用提供方的 API 域名，更换网络或代理，或请运营方放行 API 路径。";
+    firewall_blocked: "A firewall in front of the provider blocked the request, for its address or for text in it. Ask \
+         the operator to exempt the API path.",
+        "提供方前面的防火墙因来源地址或请求内容拦截了这次请求。请联系运营方放行 API 路径。";
+    client_refused: "The provider serves only certain clients with this key. Use a key or plan that allows any client.",
+        "提供方只允许特定客户端使用该密钥。请改用不限客户端的密钥或套餐。";
+    relay_database_broken: "The relay's own database is damaged. Tell its operator, or use another provider.",
+        "中转站自身的数据库已损坏。请联系其管理员，或改用其他提供方。";
     region_blocked: "The provider does not serve the place that the request came from. Check where your network or \
          proxy exits, or use a provider that serves your region.",
         "提供方不向请求所在的地区提供服务。请检查网络或代理的出口位置，或改用支持所在地区的提供方。";

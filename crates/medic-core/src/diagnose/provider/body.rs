@@ -43,6 +43,7 @@ pub(super) struct Body {
     /// The innermost error status that the body itself states.
     pub(super) status: Option<u16>,
     pub(super) is_page: bool,
+    pub(super) has_firewall_markup: bool,
     /// Each with the rank of its key in [`CODE_KEYS`].
     codes: Vec<(usize, String)>,
     fields: Vec<(String, String)>,
@@ -93,6 +94,7 @@ impl Body {
         }
         if page::begins(payload) {
             self.is_page = true;
+            self.has_firewall_markup |= page::has_firewall_markup(payload);
             return format!("{lead}{}", page::visible_text(payload));
         }
         let Some((value, rest)) = json::leading_value(payload) else { return without_echo(text).to_owned() };

@@ -96,7 +96,7 @@ pub fn classify(reply: &Reply<'_>) -> Finding {
     Finding {
         cause: rule.cause,
         also: rule.also,
-        retry: rule.retry(wait_ms),
+        retry: rule.retry(&facts, wait_ms),
         certainty: rule.certainty(&facts),
         wait_ms,
         code: facts.body.best_code().map(str::to_owned),

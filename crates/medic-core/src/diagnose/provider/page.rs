@@ -4,12 +4,30 @@ use super::head;
 
 const OPENING_TAGS: [&str; 8] = ["<!doctype", "<html", "<head", "<body", "<title", "<h1", "<?xml", "<!--"];
 const UNSEEN_ELEMENTS: [(&str, &str); 3] = [("<script", "</script"), ("<style", "</style"), ("<svg", "</svg")];
+/// Names in the markup of firewalls' pages, whose text is often filled in by a script.
+const FIREWALL_MARKS: [&str; 9] = [
+    "block_message",
+    "block-message",
+    "aliyun_waf",
+    "waf_block",
+    "waf-block",
+    "acw_sc__",
+    "safeline",
+    "_incapsula_",
+    "cf_chl_",
+];
 const ENTITIES: [(&str, &str); 7] =
     [("&nbsp;", " "), ("&quot;", "\""), ("&#39;", "'"), ("&#x27;", "'"), ("&lt;", "<"), ("&gt;", ">"), ("&amp;", "&")];
 
 /// Whether `text` begins as a page does.
 pub(super) fn begins(text: &str) -> bool {
     OPENING_TAGS.iter().any(|tag| head(text, tag.len()).eq_ignore_ascii_case(tag))
+}
+
+/// Whether the markup is that of a firewall's block page.
+pub(super) fn has_firewall_markup(html: &str) -> bool {
+    let lower = html.to_ascii_lowercase();
+    FIREWALL_MARKS.iter().any(|mark| lower.contains(mark))
 }
 
 /// What a reader would see, title first.

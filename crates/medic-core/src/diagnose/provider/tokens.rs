@@ -1,69 +1,132 @@
 //! The two token counts in an error about size.
+//!
+//! A request above its limit is taken as proof, so a number that may count something else is left out.
 
 use super::Tokens;
 use super::body::Body;
 use super::words::Words;
 
-/// Smaller numbers are indices, versions or statuses.
+/// Smaller numbers are indices or versions.
 const MIN_COUNT: u64 = 100;
 /// How many words before a number may say what it counts.
 const LEAD_WORDS: usize = 7;
 
-const LIMIT_LEADS: &str =
-    "limit maximum max context ctx than allowed exceeds exceed exceeded most only length 最大 上限 限制";
-const REQUEST_LEADS: &str = "requested request resulted prompt input inputs messages has have contains given got keep \
-    passed current count total";
-const LIMIT_MARKS: &str = "limit|max*|context|ctx|allowed|range|上限|限制|最大";
+/// Without one of these, a message's numbers aren't tokens.
+const ABOUT_TOKENS: &str = "token*|tpm|itpm|tpd|context|ctx|input length|prompt length|current length|sequence length|\
+    seq len|model len*|上下文|输入长度";
+/// With one of these, a number counts only if "tokens" follows it.
+const ABOUT_OTHER_SIZES: &str = "bytes|characters|chars|queue*|字节|字符|队列";
+/// After a number, these name another unit.
+const OTHER_UNITS: &str = "ms|s|sec*|millisecond*|minute*|byte*|kb|kib|mb|mib|char*|words|requests|items|images|tools|\
+    messages|pixels|毫秒|秒|字|次|条";
+/// Before a number, these name something other than the size of this request.
+const OTHER_LEADS: &str = "used|id|code|status|http|error|line|column|index|port|timeout|after|took|错误码|状态码";
+
+const LIMIT_LEADS: &str = "limit|maximum|max|context|ctx|than|allowed|exceeds|exceed|exceeded|most|only|above|bound|\
+    最大|最多|上限|限制|超过|超出";
+const REQUEST_LEADS: &str = "requested|request|resulted|messages|has|have|contains|given|got|keep|passed|sent|current|\
+    当前|实际|请求|共";
+/// "Input length" is the request's, and "maximum input length" is the limit.
+const EITHER_LEADS: &str = "prompt|input|inputs|count|total|输入|提示词";
+const LIMIT_MARKS: &str = "limit|max*|context|ctx|allowed|range|上限|限制|最大|最多";
 
 pub(super) fn read(body: &Body) -> Tokens {
     let field = |keys| body.values(keys).find_map(|value| value.parse().ok());
-    let stated = in_prose(&body.message);
+    let stated = in_prose(body);
     Tokens { requested: field("nprompttokens").or(stated.requested), limit: field("nctx").or(stated.limit) }
 }
 
-fn in_prose(message: &str) -> Tokens {
-    let words = Words::without_links(&join_digit_groups(message));
-    let words: Vec<&str> = words.as_str().split(' ').collect();
-    let mut tokens = Tokens::default();
+fn in_prose(body: &Body) -> Tokens {
+    let text = Words::without_links(&spell_out_signs(&without_names(&join_digit_groups(&body.message))));
+    if !text.has(ABOUT_TOKENS) {
+        return Tokens::default();
+    }
+    let needs_unit = text.has(ABOUT_OTHER_SIZES);
+    let words: Vec<&str> = text.as_str().split(' ').collect();
+    let (mut requested, mut output, mut limit) = (None, None, None);
     let mut lead_start = 0;
-    for (at, word) in words.iter().enumerate() {
+    for (at, &word) in words.iter().enumerate() {
         let Some(count) = word.parse().ok().filter(|&count: &u64| count >= MIN_COUNT) else { continue };
         let lead = &words[lead_start.max(at.saturating_sub(LEAD_WORDS))..at];
+        let rest = &words[at + 1..];
         lead_start = at + 1;
-        let slot = match role(lead, &words[at + 1..]) {
-            Some(Role::Limit) => &mut tokens.limit,
-            Some(Role::Requested) => &mut tokens.requested,
+        let has_unit = rest.iter().take(2).any(|word| word.starts_with("token"));
+        // A message may end in a bracketed code or a bracketed window. Windows are round numbers.
+        let is_round = count.is_multiple_of(256) || count.is_multiple_of(1000);
+        let is_code = !is_round && body.codes().any(|code| code == word);
+        if counts_something_else(lead, rest) || (!has_unit && (needs_unit || is_code)) {
+            continue;
+        }
+        let slot = match role(lead, rest, requested.is_some()) {
+            Some(Role::Requested) => &mut requested,
+            Some(Role::Output) => &mut output,
+            Some(Role::Limit) => &mut limit,
             None => continue,
         };
         slot.get_or_insert(count);
     }
-    tokens
+    // If the input fits by itself, the overflow comes from the output that the request reserves.
+    if let (Some(input), Some(output), Some(limit)) = (requested, output, limit)
+        && input <= limit
+    {
+        requested = Some(input.saturating_add(output));
+    }
+    Tokens { requested, limit }
 }
 
 enum Role {
     Requested,
+    Output,
     Limit,
 }
 
-/// What a number counts, from the nearest word that tells.
-fn role(lead: &[&str], rest: &[&str]) -> Option<Role> {
-    let is_in = |list: &str, word: &str| list.split(' ').any(|listed| listed == word);
-    if matches!(rest, ["maximum"] | ["maximum", "context" | "tokens", ..]) {
-        return Some(Role::Limit);
+fn counts_something_else(lead: &[&str], rest: &[&str]) -> bool {
+    let has_other_unit = rest.first().is_some_and(|word| Words::new(word).position(OTHER_UNITS) == Some(0));
+    has_other_unit || lead.last().is_some_and(|word| Words::new(word).ends_with(OTHER_LEADS))
+}
+
+/// What a number counts, from the words around it.
+fn role(lead: &[&str], rest: &[&str], follows_input: bool) -> Option<Role> {
+    match (lead, rest) {
+        (_, ["output" | "completion", "tokens", ..] | ["max", "new", "tokens", ..])
+        | ([.., "tokens", "is", "too", "large"], _) => Some(Role::Output),
+        _ if follows_input && lead.contains(&"plus") => Some(Role::Output),
+        (_, ["plus" | "above", ..] | ["tokens", "plus" | "above", ..] | ["input" | "inputs", "tokens", ..])
+            if !lead.contains(&"bound") =>
+        {
+            Some(Role::Requested)
+        }
+        (_, ["maximum"] | ["maximum", "context" | "tokens", ..] | ["token", "limit" | "context", ..]) => {
+            Some(Role::Limit)
+        }
+        _ => role_by_nearest_word(lead),
     }
-    if matches!(lead.last(), Some(&("used" | "id" | "code" | "status"))) || matches!(rest, ["bytes" | "characters", ..])
-    {
-        return None;
+}
+
+fn role_by_nearest_word(lead: &[&str]) -> Option<Role> {
+    let lead = Words::new(&lead.join(" "));
+    let names_limit = lead.has(LIMIT_MARKS);
+    let either = if names_limit { Role::Limit } else { Role::Requested };
+    let roles = [(LIMIT_LEADS, Role::Limit), (REQUEST_LEADS, Role::Requested), (EITHER_LEADS, either)];
+    let found = roles.into_iter().filter_map(|(leads, role)| Some((lead.last_position(leads)?, role)));
+    found.max_by_key(|&(at, _)| at).map(|(_, role)| role).or(names_limit.then_some(Role::Limit))
+}
+
+/// Drops ids, dates, model names and decimals, whose digits would pass for numbers of their own.
+fn without_names(text: &str) -> String {
+    let is_in_name = |letter: char| letter.is_ascii_alphanumeric() || "-_./".contains(letter);
+    let mut kept = String::with_capacity(text.len());
+    for piece in text.replace("-token", " token").split_inclusive(|letter| !is_in_name(letter)) {
+        let name = piece.trim_end_matches(|letter| letter == '.' || !is_in_name(letter));
+        let digits = name.bytes().filter(u8::is_ascii_digit).count();
+        kept.push_str(if digits == 0 || digits == name.len() { piece } else { &piece[name.len()..] });
     }
-    let names_limit = Words::new(&lead.join(" ")).has(LIMIT_MARKS);
-    let nearest = lead.iter().rev().find_map(|&word| match word {
-        // "input length" is the request's, and "maximum input length" is the limit.
-        "length" | "input" | "prompt" | "count" | "total" if names_limit => Some(Role::Limit),
-        "length" => None,
-        _ if is_in(REQUEST_LEADS, word) => Some(Role::Requested),
-        _ => is_in(LIMIT_LEADS, word).then_some(Role::Limit),
-    });
-    nearest.or(names_limit.then_some(Role::Limit))
+    kept
+}
+
+/// Words keep no punctuation, so the signs in `900 + 200 > 1000` become words.
+fn spell_out_signs(text: &str) -> String {
+    text.replace(" + ", " plus ").replace(" > ", " above ").replace(" >= ", " above ")
 }
 
 /// `128,000` becomes `128000`.

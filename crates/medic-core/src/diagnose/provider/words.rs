@@ -99,6 +99,11 @@ impl Words {
         phrases.split('|').filter_map(|phrase| self.find(phrase)).min()
     }
 
+    /// Where the latest of the phrases begins. These phrases can't have gaps.
+    pub(super) fn last_position(&self, phrases: &str) -> Option<usize> {
+        phrases.split('|').flat_map(|phrase| self.spans(phrase, 0, self.text.len())).map(|(start, _)| start).max()
+    }
+
     /// Whether the text ends with one of the phrases, which must be plain.
     pub(super) fn ends_with(&self, phrases: &str) -> bool {
         phrases

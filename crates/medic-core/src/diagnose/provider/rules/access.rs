@@ -18,14 +18,20 @@ const NOT_ENTITLED: &str = "extra usage is required|usage credits .. required|us
     not available on the free|not available on your .. plan|not eligible|must be verified|only authorized for use|\
     only available for coding agents|with a chat gpt account|not allowed to access|not allowed for your|\
     not have access to model|operation not allowed|model access denied|user .. banned|no auth error|\
-    not allowed for this|can only be used|bind your|unauthorized client|client not allowed|restricted to|\
-    only available to|requires .. plan|lacks the required|allowance for model|not authorized to perform|\
-    not authorized for|not entitled|model .. not enabled|not whitelisted|insufficient permission*|missing scope*|\
-    plan limited|invalid account status|requires verification|verify your .. account|real name|\
-    requires .. subscription|no active .. subscription|no active .. plan|no valid .. subscription|暂未开放|无权访问|\
-    无权使用|无权限|没有权限|实名|封禁|白名单|没有 .. 有效 .. 订阅|无有效订阅|无有效套餐";
+    not allowed for this|can only be used|bind your|restricted to|only available to|requires .. plan|\
+    lacks the required|allowance for model|not authorized to perform|not authorized for|not entitled|\
+    model .. not enabled|not whitelisted|insufficient permission*|missing scope*|plan limited|invalid account status|\
+    requires verification|verify your .. account|real name|requires .. subscription|no active .. subscription|\
+    no active .. plan|no valid .. subscription|暂未开放|无权访问|无权使用|无权限|没有权限|实名|封禁|白名单|\
+    没有 .. 有效 .. 订阅|无有效订阅|无有效套餐";
 const NOT_ABOUT_ENTITLEMENT: &str = "temporar*|upstream|rate limit exceeded|parameter|tool*|rate limited|\
     too many requests|per min*|seconds|minutes|不存在|暂时|频繁|频率";
+const WRONG_CLIENT: &str = "unapproved channel|unapproved client|unauthorized client|unsupported client|\
+    client not allowed|client is not allowed|client is not authorized|client restricted|only allow* .. client*|\
+    only accept* requests from|only support* .. clients|restricted to .. client*|only .. official .. client*|\
+    非官方客户端|不支持的客户端|未授权的客户端|客户端不被允许|仅限 .. 客户端|仅支持 .. 客户端|仅允许 .. 客户端|\
+    只允许 .. 客户端";
+const SECURITY_BLOCK: &str = "blocked by .. security|blocked by .. firewall|blocked by .. waf|安全策略拦截|防火墙拦截";
 const ACCOUNT: &str = "account|organization|workspace|账号|账户|帐号|用户";
 const BARRED: &str = "suspended|banned|deactivated|disabled|locked|terminated|inactive|not active|frozen|restricted|\
     禁用|锁定|冻结|停用|注销|状态异常";
@@ -40,7 +46,12 @@ const BAD_KEY: &str = "invalid .. api key|valid api key|no api key|token .. expi
     invalid authentication|bad credentials|authorization header|unrecognized client|request signature .. not match|\
     身份验证失败|认证失败|鉴权失败";
 
+/// These come early, because relays word them as a lack of accounts or as a security block.
+pub(super) const CLIENT_CHECKS: &[Rule] =
+    &[Rule::new(Permission, &[Says(WRONG_CLIENT)], "seen:workbuddy-400-11128-channel").advise(advice::client_refused)];
+
 pub(super) const RULES: &[Rule] = &[
+    Rule::new(Permission, &[Says(SECURITY_BLOCK)], "case:relay-security-block").advise(advice::firewall_blocked),
     Rule::new(Permission, &[Says(REGION)], "seen:openai-403-region").advise(advice::region_blocked),
     Rule::new(Permission, &[Says(NOT_ACTIVATED)], "seen:volcengine-404-model-not-open").advise(advice::activate_model),
     Rule::new(

@@ -1,7 +1,7 @@
 //! Vague error types and the status, for when nothing says more.
 
-use super::Test::{Code, Is, Lacks, Says, Status};
-use super::{HTTP, Rule, TENCENT_CODES, is_page, is_refusal};
+use super::Test::{Code, Is, Lacks, Says, Status, Via};
+use super::{HTTP, Rule, TENCENT_CODES, is_marked_retryable, is_page, is_refusal};
 use crate::cause::Cause::{Auth, BalanceExhausted, ContentFilter, ContextOverflow, GatewayTimeout, InvalidRequest};
 use crate::cause::Cause::{ModelNotFound, UpstreamUnavailable, WrongEndpoint};
 use crate::cause::Cause::{Overloaded, Permission, RateLimit, RequestTooLarge, ServerError};
@@ -36,6 +36,19 @@ pub(super) const RULES: &[Rule] = &[
     Rule::new(Auth, &[Status(&[401])], HTTP),
     Rule::new(BalanceExhausted, &[Status(&[402])], HTTP),
     Rule::new(RequestTooLarge, &[Status(&[413, 431])], HTTP),
+    // Relays pass an upstream's refusal on under a status of their own.
+    Rule::new(
+        InvalidRequest,
+        &[
+            Status(&[500, 502]),
+            Says("invalid request|request as invalid|invalid param*"),
+            Lacks(PASSING_FAULT),
+            Lacks("retry|again"),
+        ],
+        "case:relay-refusal-as-500",
+    )
+    .or(ServerError)
+    .guess(),
     Rule::new(UpstreamUnavailable, &[Status(&[502])], HTTP),
     Rule::new(UpstreamUnavailable, &[Status(&[503]), Says("temporarily unavailable")], "case:relay-moderation-down")
         .or(Overloaded),
@@ -52,7 +65,7 @@ pub(super) const RULES: &[Rule] = &[
     .or(InvalidRequest)
     .guess(),
     Rule::new(ServerError, &[Says(PASSING_FAULT)], "seen:anthropic-sse-api-error").likely(),
-    Rule::new(ServerError, &[Is(invites_a_retry)], "case:anthropic-should-retry").guess(),
+    Rule::new(ServerError, &[Is(is_marked_retryable)], "case:anthropic-should-retry").guess(),
     Rule::new(RateLimit, &[Status(&[403]), Is(states_a_wait)], "case:relay-403-with-wait").or(Permission),
     Rule::new(Auth, &[Is(is_refusal), Says(NOT_LOGGED_IN)], "seen:newapi-401-invalid-token").likely(),
     Rule::new(Permission, &[Status(&[403])], HTTP),
@@ -66,8 +79,16 @@ pub(super) const RULES: &[Rule] = &[
     Rule::new(WrongEndpoint, &[Status(&[404, 410])], HTTP).or(ModelNotFound),
     Rule::new(WrongEndpoint, &[Status(&[301, 302, 303, 307, 308, 405])], HTTP),
     // Cerebras answers an overflow with an empty 400.
-    Rule::new(InvalidRequest, &[Status(&[400]), Is(is_silent)], "badlogic/pi-mono:packages/ai/src/utils/overflow.ts")
-        .or(ContextOverflow),
+    Rule::new(
+        InvalidRequest,
+        &[Status(&[400]), Is(is_silent), Via("cerebras")],
+        "badlogic/pi-mono:packages/ai/src/utils/overflow.ts",
+    )
+    .or(ContextOverflow),
+    // A server that refuses a request says why. Gateways send an empty 400 when one upstream fails.
+    Rule::new(UpstreamUnavailable, &[Status(&[400]), Is(is_silent)], "seen:gateway-400-empty-body")
+        .or(ContextOverflow)
+        .guess(),
     Rule::new(InvalidRequest, &[Status(&[400, 406, 415, 422])], HTTP),
     Rule::new(BalanceExhausted, &[Says("payment required")], HTTP).likely(),
     Rule::new(Auth, &[Says("unauthorized")], HTTP).likely(),
@@ -81,17 +102,12 @@ fn is_server_status(facts: &Facts<'_>) -> bool {
     matches!(facts.status, Some(500..))
 }
 
-fn invites_a_retry(facts: &Facts<'_>) -> bool {
-    let header = facts.headers.get("x-should-retry").map(String::as_str);
-    header.into_iter().chain(facts.body.values("retryable isretryable shouldretry")).any(|flag| flag == "true")
-}
-
 fn states_a_wait(facts: &Facts<'_>) -> bool {
     facts.headers.contains_key("retry-after")
 }
 
 fn is_silent(facts: &Facts<'_>) -> bool {
-    facts.body.message.is_empty()
+    facts.body.message.is_empty() && facts.body.codes().next().is_none()
 }
 
 /// The request was accepted, so what went wrong afterwards is most likely the server's doing.

@@ -1,6 +1,7 @@
 //! Relays, load balancers and CDNs, which report on the server behind them.
 
 use super::Test::{Is, Lacks, Near, Says, Status, Then, Via};
+use super::limits::NO_MONEY;
 use super::{HTTP, KIMI_ERRORS, LOBEHUB_PATTERNS, Rule, TENCENT_CODES, is_page};
 use crate::cause::Cause::{GatewayTimeout, ModelNotFound, Overloaded, Permission, Proxy};
 use crate::cause::Cause::{ServerError, UpstreamUnavailable, WrongEndpoint};
@@ -18,8 +19,8 @@ const NO_HEALTHY_BACKEND: &str = "no deployments available|no healthy|no availab
     model cooldown|credentials .. cooling down|no available .. instance*|no available .. node*|\
     no available .. endpoint*|no .. replicas available|no .. workers available|failure to get a peer|no live upstreams|\
     no .. backend available|no .. backends available|no .. provider available|no .. providers available|circuit open|\
-    无可用账号|没有可用账号|无可用的账号|没有可用的|暂无可用|供应商 .. 不可用|熔断|无可用 .. 节点|无可用 .. 实例|\
-    无可用 .. 上游|均在冷却|都在冷却";
+    no available .. candidate*|无可用账号|没有可用账号|无可用的账号|没有可用的|暂无可用|供应商 .. 不可用|熔断|\
+    无可用 .. 节点|无可用 .. 实例|无可用 .. 上游|均在冷却|都在冷却|没有可用账户|无可用账户";
 const EVERY: &str = "all|every|所有|全部";
 const POOL: &str = "account*|provider*|upstream*|channel*|keys|credentials|candidates|backend*|targets|routes|nodes|\
     models|endpoints|账号|供应商|渠道|节点";
@@ -29,6 +30,14 @@ const SILENT: &str = "unreachable|not reachable|failed to get|failed to reach|un
     empty response|abnormal|offline|is down|are down|interrupted|不可达|无响应|连接|中断|断开";
 const CHECK_FAILED: &str = "database error|failed to check|failed to evaluate|limit check failed|failed to query|\
     unable to verify .. at this time|数据库 .. 错";
+const STORE: &str = "database|redis|sqlstate|sql|sqlite*|mysql|postgres*|prisma|error 1040|queue pool|oom command|\
+    maxmemory|misconf|数据库";
+const DAMAGED: &str = "consisten*|inconsisten*|corrupt*|一致性|不一致|损坏";
+const COULD_NOT: &str = "failed to|unable to|not|cannot|error|无法";
+const LOOK_UP: &str = "fetch*|get|getting|check*|query*|read*|load*|retriev*|verify*|获取|查询|检查|读取";
+const ACCOUNT_STATE: &str = "balance|credit*|quota|billing|subscription|wallet|余额|额度|订阅";
+const FIREWALL: &str = "waf|firewall|security polic*|security rule*|url was rejected|mod security|防火墙|拦截|阻断|\
+    安全威胁|人机验证";
 const CHALLENGE: &str = "just a moment|attention required|you have been blocked|enable java script and cookies|\
     checking your browser|request has been blocked|request blocked|访问被阻断|访问被拦截";
 const TIMEOUT: &str = "timeout|timed out|time out|deadline exceeded|deadline expired|took too long|etimedout|timeouts|\
@@ -42,12 +51,30 @@ const UNREACHABLE: &str = "bad gateway|upstream connect error|connection refused
     socket hang up|unexpected eof|network is unreachable|no route to host|name resolution|enotfound|上游 .. 不可用|\
     上游 .. 失败|维护|连接失败|连接中断|连接被";
 
+/// A relay's own database or cache. Its errors borrow words such as "OOM" and "too many connections".
+pub(super) const OWN_STORE: &[Rule] = &[
+    Rule::new(UpstreamUnavailable, &[Status(&[500, 503]), Near(STORE, DAMAGED)], "seen:oneapi-503-db-inconsistent-zh")
+        .or(ServerError)
+        .always(Retry::No)
+        .advise(advice::relay_database_broken),
+    Rule::new(ServerError, &[Status(&[200, 500, 503]), Says(STORE), Lacks("tool*|function|schema")], KIMI_ERRORS),
+];
+
 /// These come early: relays code them `model_not_found` or send them as 429, and a page may say anything.
 pub(super) const NO_BACKEND: &[Rule] = &[
     Rule::new(Proxy, &[Status(&[407])], HTTP).always(Retry::No).advise(advice::log_in_to_proxy),
     // When the check of a key, a balance or a rate breaks down, the error is still worded as a refusal.
     Rule::new(ServerError, &[Says(CHECK_FAILED)], "QuantumNous/new-api:i18n/locales/zh-CN.yaml"),
-    Rule::new(ServerError, &[Status(&[500, 503]), Says("database|redis|sqlstate|数据库")], KIMI_ERRORS),
+    Rule::new(
+        ServerError,
+        &[Status(&[500, 502, 503]), Then(&[COULD_NOT, LOOK_UP, ACCOUNT_STATE]), Lacks(NO_MONEY)],
+        "case:relay-balance-lookup",
+    ),
+    Rule::new(
+        ServerError,
+        &[Status(&[500, 502, 503]), Then(&[LOOK_UP, ACCOUNT_STATE, "failed|失败|超时"]), Lacks(NO_MONEY)],
+        "case:relay-balance-lookup-zh",
+    ),
     Rule::new(UpstreamUnavailable, &[Says(NO_CHANNEL)], "seen:newapi-503-no-channel")
         .or(ModelNotFound)
         .always(Retry::No)
@@ -60,6 +87,7 @@ pub(super) const NO_BACKEND: &[Rule] = &[
     Rule::new(UpstreamUnavailable, &[Then(&[EVERY, POOL, DOWN])], LOBEHUB_PATTERNS),
     Rule::new(Permission, &[Is(is_page), Says(CHALLENGE)], "seen:cloudflare-403-challenge-page")
         .advise(advice::pass_challenge),
+    Rule::new(Permission, &[Is(is_block_page)], "seen:aliyun-405-block-page").advise(advice::firewall_blocked),
     Rule::new(UpstreamUnavailable, &[Says("err ngrok|endpoint .. is offline")], "case:ngrok-offline"),
     Rule::new(WrongEndpoint, &[Is(is_page), Is(is_success)], "case:relay-home-page"),
     Rule::new(WrongEndpoint, &[Is(is_page), Status(&[404, 405])], HTTP),
@@ -91,6 +119,12 @@ pub(super) const FAULTS: &[Rule] = &[
 /// A proxy's standard page, or Cloudflare's as JSON, which only speculates about the server behind it.
 fn is_stock_text(facts: &Facts<'_>) -> bool {
     is_page(facts) || facts.words.has("origin web server")
+}
+
+/// Firewalls block under many statuses, but they also put their name on pages about the server behind them.
+fn is_block_page(facts: &Facts<'_>) -> bool {
+    let names_a_firewall = facts.body.has_firewall_markup || (!is_success(facts) && facts.words.has(FIREWALL));
+    is_page(facts) && names_a_firewall && !matches!(facts.status, Some(404 | 408 | 413 | 429 | 502..=504 | 520..=530))
 }
 
 fn is_success(facts: &Facts<'_>) -> bool {

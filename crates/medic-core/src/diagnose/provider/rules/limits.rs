@@ -28,12 +28,13 @@ const MONEY: &str = "balance|credit|credits|funds|wallet|budget|trial|prepaid|�
 const RUN_OUT: &str = "insufficient|not enough|too low|exhausted|depleted|exceeded|out of|run out|ran out|used up|\
     used all|negative|expired|ended|不足|不够|用尽|用完|耗尽|为负|是否充足";
 /// Budgets of things other than money.
-const NOT_MONEY: &str = "thinking|reasoning|token budget|budget tokens|retry budget|time budget|context|load balanc*";
+const NOT_MONEY: &str = "thinking|reasoning|token budget|budget tokens|retry budget|time budget|context|load balanc*|\
+    deadline|timeout|timed out|超时";
 const PLAN: &str = "plan|subscription|package|membership|套餐|订阅|会员";
 const LAPSED: &str = "expired|lapsed|has ended|到期|过期|失效";
 const ALLOTMENT: &str = "quota|plan|entitlement|allowance|usage|free model|额度|配额|次数|用量";
 const USED_UP: &str = "exhausted|depleted|used up|used all|out of|run out|no remaining|用尽|用完|耗尽";
-const RATE_NAMED: &str = "rate limit exceeded|rate limited|rate limit reached|concurren*|速率|频率|并发";
+const RATE_NAMED: &str = "rate limit exceeded|rate limited|rate limit reached|concurren*|request rate|速率|频率|并发";
 const CURRENT_QUOTA: &str = "insufficient quota|exceeded your current quota|exceeded current quota";
 const BORROWS_QUOTA_WORDING: &str = "dashscope|aliyun*|alibaba*|bailian|qwen|modelscope|sensenova|gemini|google*|\
     vertex*";
@@ -56,9 +57,9 @@ const OVERLOAD: &str = "overload*|busy|high demand|high load|heavy load|high tra
     no slot*|insufficient system resource|resource unavailable|worker .. limit reached|capacity limits|system capacity|\
     heavy traffic|under load|too many users|waiting timeout|queue timeout|unable to start processing|\
     receiving too many|processing too many|capacity .. reached|reached .. capacity|not enough capacity|\
-    capacity .. unavailable|high volume|high usage|load shed*|congest*|too much traffic|繁忙|过载|负载|访问量过大|拥挤|\
-    排队|算力不足|资源不足|资源紧张|人数较多|人数过多|高峰|服务忙|系统忙|引擎忙|容量不足|容量已满|队列已满|火爆|\
-    流量过大";
+    capacity .. unavailable|high volume|high usage|load shed*|congest*|too much traffic|queue length|queue size|\
+    queue depth|queue limit|繁忙|过载|负载|访问量过大|拥挤|排队|算力不足|资源不足|资源紧张|人数较多|人数过多|高峰|\
+    服务忙|系统忙|引擎忙|容量不足|容量已满|队列已满|火爆|流量过大|队列长度";
 
 pub(super) const MONEY_AND_WINDOWS: &[Rule] = &[
     Rule::new(RateLimit, &[Says("in flight|inflight"), Lacks(OVERLOAD)], "seen:openrouter-402-in-flight-budget")

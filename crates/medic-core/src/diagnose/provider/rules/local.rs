@@ -20,7 +20,8 @@ const NO_MEMORY: &str = "out of memory|out of device memory|out of host memory|o
     unable to allocate|cannot allocate memory|bad alloc|alloc failed|memory layout cannot be allocated|\
     too large for system|unable to load full model|outofmemory*|not enough .. vram|insufficient .. vram|\
     insufficient gpu memory|not enough .. gpu memory|metal malloc|exceeds .. available memory|memory allocation failed|\
-    显存不足|内存不足|显存溢出";
+    memory guard|memory ceiling|memory limit|memory pressure|too large for .. memory|memory .. would exceed|\
+    not fit in .. memory|显存不足|内存不足|显存溢出|内存 .. 超出|显存 .. 超出";
 const GPU_FAILED: &str = "device lost|cuda error|cuda failure|rocm error|hip error|sycl error|cublas status|\
     illegal memory access|device side assert|gpu hang|nccl error|ecc error|fallen off the bus|command buffer .. failed|\
     vk queue|vk device|devicelost|cudnn status|metal error|vulkan error|gpu fault|memory access fault|launch failure|\

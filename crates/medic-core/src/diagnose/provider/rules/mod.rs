@@ -16,12 +16,14 @@ mod vendor;
 
 use super::SHORT_WAIT_MS;
 use super::facts::Facts;
-use crate::cause::{Cause, Certainty, Retry};
+use crate::cause::{Cause, Certainty, Layer, Retry};
 use crate::text::Text;
 
-const TABLE: [&[Rule]; 12] = [
+const TABLE: [&[Rule]; 14] = [
+    gateway::OWN_STORE,
     local::RULES,
     vendor::RULES,
+    access::CLIENT_CHECKS,
     gateway::NO_BACKEND,
     size::RULES,
     moderation::RULES,
@@ -38,7 +40,11 @@ const NO_MATCH: Rule = Rule::new(Cause::Unknown, &[], "").guess();
 const TEMPORARY: &str = "temporar*|try again later|retry later|稍后";
 const WILL_PASS: &str = "again later|retry later|again shortly|retry shortly|again in a|retry in a|稍后|稍候";
 const TOO_FAST_OR_FULL: &str = "too many requests|too quickly|too frequent*|slow down|throttled|at a time|\
-    request limit exceeded|overload*|in .. queue|频繁|过快|繁忙";
+    request limit exceeded|overload*|in .. queue|request rate|rate too high|rate is too high|too fast|\
+    raise your limit*|raise your rate limit*|higher rate limit*|频繁|过快|繁忙";
+const PLEASE_RETRY: &str = "please retry|please try again|retry the request|retry your request|请重试";
+/// The retry that is asked for is one after a change.
+const CHANGE_FIRST: &str = "reduce|lower|smaller|shorter|restart|free up|after|with a|减少|降低|重启|释放";
 
 const HTTP: &str = "developer.mozilla.org/en-US/docs/Web/HTTP/Reference/Status";
 const KIMI_ERRORS: &str = "kimi.com/code/docs, \"Error Reference\"";
@@ -147,12 +153,32 @@ impl Rule {
         self
     }
 
-    pub(super) fn retry(&self, wait_ms: Option<u64>) -> Retry {
-        self.retry.unwrap_or(match (self.cause.usual_retry(), wait_ms) {
+    pub(super) fn retry(&self, facts: &Facts<'_>, wait_ms: Option<u64>) -> Retry {
+        self.retry.unwrap_or_else(|| match (self.cause.usual_retry(), wait_ms) {
+            (Retry::No, _) if self.is_said_to_pass(facts) => Retry::Yes,
             (usual @ Retry::No, _) | (usual, None) => usual,
             (_, Some(..=SHORT_WAIT_MS)) => Retry::Yes,
             (_, Some(_)) => Retry::Later,
         })
+    }
+
+    /// Whether the reply asks for a retry soon, although its cause usually lasts.
+    fn is_said_to_pass(&self, facts: &Facts<'_>) -> bool {
+        // Routers add their own cooldown to every error, but no wait mends the request itself.
+        if self.cause.layer() == Layer::Request && self.cause != Cause::ModelNotFound {
+            return false;
+        }
+        // The same goes for a refused key or account, unless the status also says that the trouble will pass.
+        let is_server_fault = self.cause.layer() == Layer::Server;
+        if !is_server_fault && is_refusal(facts) {
+            return false;
+        }
+        if let Some(wait_ms) = facts.wait_ms {
+            return wait_ms <= SHORT_WAIT_MS;
+        }
+        // Said of an account, "please retry" means after paying.
+        let asks_in_words = is_server_fault && facts.prose.has(PLEASE_RETRY) && !facts.prose.has(CHANGE_FIRST);
+        asks_in_words || is_marked_retryable(facts)
     }
 
     /// Whether this would end the turn with neither a code nor wording of only one meaning to go on.
@@ -167,9 +193,14 @@ impl Rule {
     ///
     /// A stop that rests on wording alone is only a guess if the reply also calls the trouble temporary.
     pub(super) fn certainty(&self, facts: &Facts<'_>) -> Certainty {
-        let is_coded = || self.also.is_none() && self.tests.iter().any(|test| test.is_met_by_code(facts));
+        let is_coded = || match self.cause {
+            // A certain overflow is compacted, which can't be undone, so a code that only resembles one won't do.
+            Cause::ContextOverflow => size::has_overflow_code(facts),
+            _ => self.also.is_none() && self.tests.iter().any(|test| test.is_met_by_code(facts)),
+        };
+        let usual_retry = self.retry.unwrap_or(self.cause.usual_retry());
         match self.certainty.unwrap_or_else(|| if is_coded() { Certainty::Certain } else { Certainty::Likely }) {
-            Certainty::Likely if self.retry(None) == Retry::No && facts.words.has(TEMPORARY) => Certainty::Guess,
+            Certainty::Likely if usual_retry == Retry::No && facts.words.has(TEMPORARY) => Certainty::Guess,
             certainty => certainty,
         }
     }
@@ -198,6 +229,11 @@ fn is_page(facts: &Facts<'_>) -> bool {
 /// The status doesn't suggest a passing fault, so loose wording may be taken as final.
 fn is_refusal(facts: &Facts<'_>) -> bool {
     !matches!(facts.status, Some(408 | 429 | 500..))
+}
+
+fn is_marked_retryable(facts: &Facts<'_>) -> bool {
+    let header = facts.headers.get("x-should-retry").map(String::as_str);
+    header.into_iter().chain(facts.body.values("retryable isretryable shouldretry")).any(|flag| flag == "true")
 }
 
 /// Under a 5xx, the account or key in question may be a relay's own.

@@ -49,6 +49,13 @@ const UNSUPPORTED: &str = "does not support tool*|does not support image*|image 
     failed to marshal request|lone leading surrogate|invalid json payload|not a multimodal model|\
     missing required param*|param incorrect|improperly formed request|参数错误|参数有误|参数非法|参数无效|参数不合法|\
     参数校验|请求格式";
+/// Faults in the conversation, its images or its tools. They are final under a 5xx too.
+const BAD_HISTORY: &str = "must be followed by tool|must be a response to|without tool result|no tool output found|\
+    no tool call found|tool call id .. not found|tool id .. not found|duplicate tool|signature in thinking|\
+    thinking signature|thought signature|encrypted content .. not be|reasoning content is missing|unexpected role|\
+    invalid message role|unknown variant|no user query|cannot determine type|failed to parse grammar|\
+    failed to initialize samplers|unsupported image|failed to decode image|failed to load image|not process image|\
+    cannot identify image|图片 .. 解析错误|图片 .. 格式错误";
 /// Said of a field, these too are defects.
 const UNREADABLE: &str = "missing|expected|cannot use|failed to parse|failed to load";
 /// What is wrong may be the reply that the server got or made, which the next attempt replaces.
@@ -76,6 +83,7 @@ pub(super) const RULES: &[Rule] = &[
     )
     .advise(advice::relax_routing),
     Rule::new(ServerError, &[Says(BAD_OUTPUT)], "case:groq-json-failed").likely(),
+    Rule::new(InvalidRequest, &[Says(BAD_HISTORY)], "seen:deepseek-400-tool-calls-unanswered"),
     Rule::new(ModelNotFound, &[Says("model not found|model not exist")], "case:deepseek-model-not-exist"),
     Rule::new(
         ModelNotFound,

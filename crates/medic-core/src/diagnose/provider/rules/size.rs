@@ -4,12 +4,13 @@ use super::Test::{Is, Lacks, Near, Says, Status, Via};
 use super::{LOBEHUB_PATTERNS, NGINX_PAGES, Rule, TENCENT_CODES, is_refusal};
 use crate::cause::Cause::{ContextOverflow, InvalidRequest, RequestTooLarge};
 use crate::diagnose::provider::facts::Facts;
+use crate::diagnose::provider::words::Words;
 use crate::diagnose::provider::{Tokens, advice};
 
 const RATE: &str = "per min*|per day|per hour|tpm|tpd|itpm|otpm|rate limit*|quota|throttl*|please wait|this minute|\
     每分钟";
 const OVERFLOW_CODES: &str = "context length exceeded|context window exceeded|context too large|tokens too long|\
-    out of context|outof context|context limit exceeded|prompt too long|input too long";
+    out of context|outof context|context limit exceeded|prompt too long|input too long|max prompt tokens exceeded";
 const OVERFLOW: &str = "maximum context|max context|exceed* .. context|context .. exceed*|context .. overflow*|\
     context .. too long|context .. is full|longer than .. context|greater than .. context|larger than .. context|\
     fit .. context|too large for model|prompt .. too long|input .. too long|messages .. too long|characters too long|\
@@ -22,9 +23,9 @@ const OVERFLOW: &str = "maximum context|max context|exceed* .. context|context .
     context .. limit .. reached|prompt is too big|kv cache is full|free space in the kv cache|max input length|\
     maximum input length|reduce .. input token*|shorten .. prompt|shorten .. input|上下文 .. 超|超 .. 上下文|\
     输入 .. 过长|输入 .. 超长|prompt 超长|超 .. 最大长度|长度超|token 数 .. 超|缩短输入";
-/// Go's cancelled contexts, one field's length, and limits set by money.
-const OTHER_LENGTHS: &str = "context deadline|context cancel*|string too long|array too long|afford|credits|pixels|\
-    dimension*";
+/// Go's cancelled contexts, one field's length, limits set by money, and lengths of time or of a queue.
+const OTHER_LENGTHS: &str = "context deadline|context cancel*|string too long|array too long|afford|pixels|dimension*|\
+    took|taking too long|takes too long|waited|timed out|queue*|超时|耗时|队列|排队";
 const OUTPUT_LIMIT: &str = "max tokens|max completion tokens|max output tokens|max new tokens";
 const TOO_LARGE: &str = "entity too large|payload too large|content too large|request .. too large|body .. too large|\
     payload size exceeds|body .. exceed* .. limit|max bytes|request size|message size .. exceed*|\
@@ -81,7 +82,14 @@ pub(super) const LOOSE: &[Rule] = &[
     Rule::new(RequestTooLarge, &[Is(is_refusal), Is(counts_bytes), Says(EXCESS)], LOBEHUB_PATTERNS),
     Rule::new(
         ContextOverflow,
-        &[Near(TEXT, EXCESS), Says(LENGTH), Lacks(NOT_TEXT), Lacks(OTHER_LENGTHS), Is(is_not_a_passing_limit)],
+        &[
+            Near(TEXT, EXCESS),
+            Says(LENGTH),
+            Lacks(NOT_TEXT),
+            Lacks(OTHER_LENGTHS),
+            Lacks("credits"),
+            Is(is_not_a_passing_limit),
+        ],
         TENCENT_CODES,
     ),
     // A refusal has little other reason to mention the window.
@@ -97,6 +105,12 @@ pub(super) const LOOSE: &[Rule] = &[
     ),
 ];
 
+/// Whether an error code names an overflow. Some providers put a sentence where the code belongs, and that is wording.
+pub(super) fn has_overflow_code(facts: &Facts<'_>) -> bool {
+    let mut codes = facts.body.codes().filter(|code| !code.contains(' ')).map(Words::new);
+    codes.any(|code| code.has(OVERFLOW_CODES) || code.has("exceed context size"))
+}
+
 /// Stopping on this is final, so the count must stand right after its label.
 fn exceeds_whole_limit(facts: &Facts<'_>) -> bool {
     let Tokens { requested: Some(requested), limit: Some(limit) } = facts.tokens else { return false };
@@ -105,7 +119,12 @@ fn exceeds_whole_limit(facts: &Facts<'_>) -> bool {
 
 /// "Too many tokens" under a 429 is a rate, and under a 402 is money, unless the context is named.
 fn is_not_an_account_limit(facts: &Facts<'_>) -> bool {
-    !matches!(facts.status, Some(402 | 429)) || facts.words.has("context|上下文")
+    match facts.status {
+        Some(402 | 429) => facts.words.has("context|上下文") && !facts.words.has("credits"),
+        // An offer to sell a larger window doesn't change what is wrong with the request.
+        Some(400 | 413 | 422) => true,
+        _ => !facts.words.has("credits"),
+    }
 }
 
 fn is_not_a_passing_limit(facts: &Facts<'_>) -> bool {

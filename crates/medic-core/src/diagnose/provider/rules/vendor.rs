@@ -36,6 +36,17 @@ pub(super) const RULES: &[Rule] = &[
     ),
     Rule::new(UpstreamUnavailable, &[Says("degraded function")], "case:nvidia-degraded"),
     Rule::new(ModelNotFound, &[Says("function .. not found for account")], "case:nvidia-function-gone").or(Permission),
+    // At Volcengine an endpoint is the id that is sent as the model.
+    Rule::new(
+        ModelNotFound,
+        &[Says("invalid endpoint not found|invalid endpoint or model not found")],
+        "seen:volcengine-404-invalid-endpoint",
+    ),
+    Rule::new(
+        ModelNotFound,
+        &[Via("volc*|doubao"), Says("endpoint .. not exist|接入点 .. 不存在")],
+        "seen:volcengine-404-invalid-endpoint",
+    ),
     Rule::new(ServerError, &[Says("unable to verify your membership")], KIMI_ERRORS).or(BalanceExhausted),
     // iFlytek's name for a limit that clients get past by waiting.
     Rule::new(RateLimit, &[Says("not enough cv error")], "case:iflytek-token-rate").or(UsageWindow),
