@@ -56,6 +56,7 @@ fn overflows_give_both_counts() {
         ),
         ("prompt (7000) + max_tokens (2000) exceeds the context window (8192)", 9000, 8192),
         ("The decoder prompt (length 9000) is longer than the maximum model length of 8192.", 9000, 8192),
+        ("The request needs about 9000 tokens, and the context limit is 8192 tokens", 9000, 8192),
         ("Cannot truncate prompt with n_keep (9000) >= n_ctx (8192)", 9000, 8192),
         ("<400> InternalError.Algo.InvalidParameter: Input length 9000 exceeds the maximum length 8192", 9000, 8192),
         ("length of prompt_tokens (9000) must be less than max_seq_len (8192).", 9000, 8192),

@@ -25,7 +25,7 @@ const OTHER_LEADS: &str = "used|id|code|status|http|error|line|column|index|port
 const LIMIT_LEADS: &str = "limit|maximum|max|context|ctx|than|allowed|exceeds|exceed|exceeded|most|only|above|bound|\
     最大|最多|上限|限制|超过|超出";
 const REQUEST_LEADS: &str = "requested|request|resulted|messages|has|have|contains|given|got|keep|passed|sent|current|\
-    当前|实际|请求|共";
+    requires|needs|当前|实际|请求|共";
 /// "Input length" is the request's, and "maximum input length" is the limit.
 const EITHER_LEADS: &str = "prompt|input|inputs|count|total|输入|提示词";
 const LIMIT_MARKS: &str = "limit|max*|context|ctx|allowed|range|上限|限制|最大|最多";

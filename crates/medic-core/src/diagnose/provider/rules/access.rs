@@ -28,7 +28,7 @@ const NOT_ABOUT_ENTITLEMENT: &str = "temporar*|upstream|rate limit exceeded|para
     too many requests|per min*|seconds|minutes|不存在|暂时|频繁|频率";
 const WRONG_CLIENT: &str = "unapproved channel|unapproved client|unauthorized client|unsupported client|\
     client not allowed|client is not allowed|client is not authorized|client restricted|only allow* .. client*|\
-    only accept* requests from|only support* .. clients|restricted to .. client*|only .. official .. client*|\
+    only support* .. clients|restricted to .. client*|only .. official .. client*|only accepts requests from|\
     非官方客户端|不支持的客户端|未授权的客户端|客户端不被允许|仅限 .. 客户端|仅支持 .. 客户端|仅允许 .. 客户端|\
     只允许 .. 客户端";
 const SECURITY_BLOCK: &str = "blocked by .. security|blocked by .. firewall|blocked by .. waf|安全策略拦截|防火墙拦截";
@@ -63,6 +63,16 @@ pub(super) const RULES: &[Rule] = &[
         Permission,
         &[Is(is_about_the_caller), Near(ACCOUNT, BARRED), Lacks(NOT_ABOUT_ENTITLEMENT), Is(is_not_about_payment)],
         TENCENT_CODES,
+    ),
+    // A suspension that calls itself temporary still lasts until a person lifts it.
+    Rule::new(
+        Permission,
+        &[
+            Status(&[403]),
+            Near(ACCOUNT, "suspended|locked|banned"),
+            Lacks("upstream|rate limit*|too many|seconds|minutes"),
+        ],
+        "case:relay-suspended-for-now",
     ),
     Rule::new(
         Permission,

@@ -84,7 +84,7 @@ pub(super) const NO_BACKEND: &[Rule] = &[
         &[Says(NO_HEALTHY_BACKEND), Lacks("you passed in model")],
         "seen:litellm-429-cooldown-60s",
     ),
-    Rule::new(UpstreamUnavailable, &[Then(&[EVERY, POOL, DOWN])], LOBEHUB_PATTERNS),
+    Rule::new(UpstreamUnavailable, &[Then(&[EVERY, POOL, DOWN]), Is(quotes_no_refusal)], LOBEHUB_PATTERNS),
     Rule::new(Permission, &[Is(is_page), Says(CHALLENGE)], "seen:cloudflare-403-challenge-page")
         .advise(advice::pass_challenge),
     Rule::new(Permission, &[Is(is_block_page)], "seen:aliyun-405-block-page").advise(advice::firewall_blocked),
@@ -125,6 +125,11 @@ fn is_stock_text(facts: &Facts<'_>) -> bool {
 fn is_block_page(facts: &Facts<'_>) -> bool {
     let names_a_firewall = facts.body.has_firewall_markup || (!is_success(facts) && facts.words.has(FIREWALL));
     is_page(facts) && names_a_firewall && !matches!(facts.status, Some(404 | 408 | 413 | 429 | 502..=504 | 520..=530))
+}
+
+/// If the upstreams all answered 400, they are up and the request is at fault.
+fn quotes_no_refusal(facts: &Facts<'_>) -> bool {
+    !matches!(facts.body.status, Some(400 | 422))
 }
 
 fn is_success(facts: &Facts<'_>) -> bool {

@@ -1,6 +1,6 @@
 //! Prompts and replies that a provider refuses for what they say.
 
-use super::Test::{Is, Lacks, Near, Says};
+use super::Test::{Is, Lacks, Near, Says, Status, Then};
 use super::{LOBEHUB_PATTERNS, Rule, is_refusal};
 use crate::cause::Cause::ContentFilter;
 use crate::diagnose::provider::facts::Facts;
@@ -44,6 +44,11 @@ pub(super) const RULES: &[Rule] = &[
         ContentFilter,
         &[Is(is_refusal), Near(CONTENT, OBJECTION), Lacks(NOT_MODERATION), Lacks(OTHER_RULES), Is(is_no_passing_fault)],
         LOBEHUB_PATTERNS,
+    ),
+    Rule::new(
+        ContentFilter,
+        &[Status(&[403]), Then(&["contains", "text|words|content|keyword*", "not allowed|forbidden|banned"])],
+        "case:relay-banned-words",
     ),
 ];
 

@@ -14,8 +14,9 @@ const NO_SUCH_MODEL: &str = "model* .. not found|model .. not exist*|no such mod
     model .. not configured|unavailable model|could not resolve the .. model|unrecognized model|not supported model|\
     model not supported|model offline|model .. not been priced|no .. found for .. model|model .. provider model format|\
     model .. no longer available|model .. no longer supported|model .. no longer exist*|model .. no longer offered|\
-    model .. no longer served|模型 .. 不存在|不存在 .. 模型|不支持的模型|不支持该模型|模型 .. 下线|未知模型|无效的模型|\
-    价格未配置|模型名字错误|模型名称错误|未找到 .. 模型|找不到 .. 模型|价格 .. 未 .. 配置";
+    model .. no longer served|unknown provider for model|no provider for model|model .. has no provider|模型 .. 不存在|\
+    不存在 .. 模型|不支持的模型|不支持该模型|模型 .. 下线|未知模型|无效的模型|价格未配置|模型名字错误|模型名称错误|\
+    未找到 .. 模型|找不到 .. 模型|价格 .. 未 .. 配置";
 /// Parts of a request. A sentence that names one is about that part, and mentions the model only in passing.
 const PARTS: &str = "tool*|image*|temperature|thinking|reasoning|role|schema|stream*|format|item|previous response|\
     field|argument*|function*|prefill|vision|audio|file|cache*|property|参数|图片|工具";
@@ -33,8 +34,8 @@ const OTHER_API: &str = "unsupported api for model|not accessible via|only suppo
     not supported in the v1|use the responses api|does not support responses api|operation does not work with|\
     not support .. protocol|protocol not supported|not supported for format|unsupported protocol|\
     unsupported .. api method|unsupported openapi method|unsupported endpoint|only .. responses api|\
-    not .. chat completions endpoint|not support .. chat completions|not support .. v1|不支持 .. 协议|不支持 .. 接口|\
-    api 已下线|api 不存在|接口已下线";
+    not .. chat completions endpoint|not support .. chat completions|not support .. v1|not support this api|\
+    不支持 .. 协议|不支持 .. 接口|api 已下线|api 不存在|接口已下线";
 /// The model's own output was malformed, and the next sample may be sound.
 const BAD_OUTPUT: &str = "tool use failed|json validate failed|output parse failed|failed to call a function|\
     model produced|failed to parse tool call|error parsing tool call|malformed function call|failed to validate json|\
@@ -55,7 +56,8 @@ const BAD_HISTORY: &str = "must be followed by tool|must be a response to|withou
     thinking signature|thought signature|encrypted content .. not be|reasoning content is missing|unexpected role|\
     invalid message role|unknown variant|no user query|cannot determine type|failed to parse grammar|\
     failed to initialize samplers|unsupported image|failed to decode image|failed to load image|not process image|\
-    cannot identify image|图片 .. 解析错误|图片 .. 格式错误";
+    cannot identify image|vision .. not loaded|not support vision|not support multimodal|图片 .. 解析错误|\
+    图片 .. 格式错误";
 /// Said of a field, these too are defects.
 const UNREADABLE: &str = "missing|expected|cannot use|failed to parse|failed to load";
 /// What is wrong may be the reply that the server got or made, which the next attempt replaces.
@@ -66,7 +68,7 @@ const FIELD: &str = "messages|role|tool choice|tools|temperature|top p|max token
 /// Names a defect, which outweighs a gateway's stock "upstream failed, try again".
 const DEFECT: &str = "invalid param*|invalid value|invalid type|is invalid|not valid|must be|must have|must not|\
     should be|is required|is missing|missing required|not supported|not support|unsupported|cannot be empty|\
-    not allowed|not permitted|invalid argument|必须|不能为空|不支持|缺少";
+    not allowed|not permitted|invalid argument|is illegal|必须|不能为空|不支持|缺少";
 
 pub(super) const RULES: &[Rule] = &[
     Rule::new(WrongEndpoint, &[Says(OTHER_API)], "seen:copilot-400-unsupported-api").advise(advice::use_other_api),

@@ -97,7 +97,7 @@ pub(super) const LOOSE: &[Rule] = &[
         ContextOverflow,
         &[
             Status(&[400, 413, 422]),
-            Says("context size|context length|context window|上下文"),
+            Says("context size|context length|context window|context limit|上下文"),
             Lacks(NOT_TEXT),
             Lacks("cache|caching|not support*|unknown|unrecognized|缓存|不支持"),
         ],
