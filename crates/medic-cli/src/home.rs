@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use medic_core::config::ActiveConfig;
 use medic_core::config::settings::Settings;
-use medic_core::page::Desk;
 use medic_store::history;
 use medic_store::state::StateFile;
 use serde_json::Value;
@@ -81,10 +81,10 @@ impl Home {
         };
         let locale = config_of("locale").or_else(|| Some(read(&self.root.join("settings.yaml"))?["locale"].clone()));
         let saved = StateFile::in_dir(&self.state_dir()).read().unwrap_or_default();
-        let desk = Desk { config: config_of("medic").unwrap_or_default(), saved, ..Desk::default() };
+        let active = ActiveConfig { config: config_of("medic").unwrap_or_default(), saved, ..ActiveConfig::default() };
         Preferences {
             locale: locale.and_then(|locale| Some(locale["preference"].as_str()?.into())),
-            settings: desk.settings().0,
+            settings: active.settings().0,
         }
     }
 }

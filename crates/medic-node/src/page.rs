@@ -4,12 +4,19 @@
 
 use std::path::Path;
 
+use medic_core::config::ActiveConfig;
+use medic_core::config::change::{self, Action, Job, Mutation, Rejection, WriteError};
 use medic_core::config::host::Host;
-use medic_core::page::{Action, Desk, Job, Mutation, PageReply, PageRequest, Tally, WriteError};
+use medic_core::stats::Tally;
 use medic_core::text;
 use medic_core::text::Text;
 use medic_store::history::{Error, History};
 use medic_store::state::StateFile;
+use medic_view::card::{turn_card, why_cards};
+use medic_view::health::health;
+use medic_view::overview::overview;
+use medic_view::protocol::{PageReply, PageRequest};
+use medic_view::schedule::preview;
 use napi::{Either, Result};
 use napi_derive::napi;
 use serde_json::Value;
@@ -19,7 +26,7 @@ use crate::{Medic, failed, from_js, to_js};
 
 /// What the page works from, and the write that is under way.
 pub(crate) struct Page {
-    desk: Desk,
+    active: ActiveConfig,
     file: StateFile,
     job: Option<Job>,
     /// What `persist` last asked of dsh in vain. It isn't asked again until it differs.
@@ -46,35 +53,35 @@ fn parse(request: &str) -> std::result::Result<PageRequest, Text> {
 
 impl Page {
     pub(crate) fn new(config: Value, state_dir: &Path) -> Self {
-        let desk = Desk { config, ..Desk::default() };
-        Self { desk, file: StateFile::in_dir(state_dir), job: None, refused: Vec::new(), said_trouble: false }
+        let active = ActiveConfig { config, ..ActiveConfig::default() };
+        Self { active, file: StateFile::in_dir(state_dir), job: None, refused: Vec::new(), said_trouble: false }
     }
 
     /// Runs a step, and stores what it changed. Most steps change nothing, and those take no lock.
-    fn change<T>(&mut self, step: impl Fn(&mut Desk) -> T) -> std::result::Result<T, Text> {
-        let mut desk = self.desk.clone();
-        let result = step(&mut desk);
-        if desk.saved == self.desk.saved {
+    fn change<T>(&mut self, step: impl Fn(&mut ActiveConfig) -> T) -> std::result::Result<T, Text> {
+        let mut active = self.active.clone();
+        let result = step(&mut active);
+        if active.saved == self.active.saved {
             return Ok(result);
         }
         let stored = self.file.update(|saved| {
-            desk.saved.clone_from(saved);
-            let result = step(&mut desk);
-            saved.clone_from(&desk.saved);
+            active.saved.clone_from(saved);
+            let result = step(&mut active);
+            saved.clone_from(&active.saved);
             result
         });
         let result = stored.map_err(|error| self.file.advice(&error))?;
-        self.desk = desk;
+        self.active = active;
         Ok(result)
     }
 
     fn plan(&mut self, action: &Action) -> Job {
-        self.change(|desk| desk.plan(action)).unwrap_or_else(|why| Job::replying(refused(why)))
+        self.change(|active| change::plan(active, action)).unwrap_or_else(|why| Job::rejected(Rejection::Refused(why)))
     }
 
     fn finish(&mut self, errors: &[WriteError]) -> Result<PageReply> {
         let job = self.job.take().ok_or_else(|| failed("no write is under way"))?;
-        Ok(self.change(|desk| desk.finish(&job, errors)).unwrap_or_else(refused))
+        Ok(self.change(|active| change::finish(active, &job, errors)).map_or_else(refused, PageReply::from))
     }
 }
 
@@ -82,45 +89,45 @@ impl Medic {
     /// Reads the state file, which other dsh processes write too. If it can't be read, what was read last stands.
     fn read_state(&mut self) {
         let page = &mut self.page;
-        let read = page.file.read().map(|saved| page.desk.saved = saved);
-        page.desk.trouble = read.err().map(|error| page.file.advice(&error));
-        if let Some(trouble) = page.desk.trouble.as_ref().filter(|_| !page.said_trouble) {
+        let read = page.file.read().map(|saved| page.active.saved = saved);
+        page.active.trouble = read.err().map(|error| page.file.advice(&error));
+        if let Some(trouble) = page.active.trouble.as_ref().filter(|_| !page.said_trouble) {
             self.engine.say(trouble);
             page.said_trouble = true;
         }
     }
 
     fn update_engine(&mut self) {
-        let desk = &self.page.desk;
-        self.engine.configure(desk.settings().0);
-        self.engine.set_host(desk.host_for_engine());
+        let active = &self.page.active;
+        self.engine.configure(active.settings().0);
+        self.engine.set_host(active.host_for_engine());
     }
 
     /// Gives the engine its first settings, and says what is wrong with them.
     pub(crate) fn load_settings(&mut self) {
         self.read_state();
-        for problem in self.page.desk.settings().1 {
+        for problem in self.page.active.settings().1 {
             self.engine.say(&problem.message.then(&text!("It is ignored.", "该设置已被忽略。")));
         }
         self.update_engine();
     }
 
     pub(crate) fn follow_host(&mut self, host: Host) {
-        self.page.desk.host = host;
+        self.page.active.host = host;
         self.read_state();
         self.update_engine();
     }
 
     fn recall(
         &mut self,
-        view: impl FnOnce(&Desk, &History) -> std::result::Result<PageReply, Error> + Send + 'static,
+        view: impl FnOnce(&ActiveConfig, &History) -> std::result::Result<PageReply, Error> + Send + 'static,
     ) -> Result<Answer> {
         self.exchange_with_history();
-        let desk = self.page.desk.clone();
+        let active = self.page.active.clone();
         let unreadable = |error: Error| PageReply::Refused {
             message: text!("The history can't be read: {error}", "无法读取历史记录：{error}"),
         };
-        Ok(Answer::to(self.history()?, move |history| Ok(json(&view(&desk, history).unwrap_or_else(unreadable)))))
+        Ok(Answer::to(self.history()?, move |history| Ok(json(&view(&active, history).unwrap_or_else(unreadable)))))
     }
 
     fn begin_job(&mut self, job: Job) -> Result<Value> {
@@ -138,10 +145,15 @@ impl Medic {
             Err(why) => refused(why),
             Ok(PageRequest::Act { .. }) => return Err(failed("an action goes to pagePlan")),
             Ok(PageRequest::Overview) => {
-                self.follow_host(self.page.desk.host.clone());
-                self.page.desk.overview()
+                self.follow_host(self.page.active.host.clone());
+                PageReply::Overview(Box::new(overview(&self.page.active)))
             }
-            Ok(PageRequest::Schedule { provider, policy }) => self.page.desk.preview(provider.as_deref(), &policy),
+            Ok(PageRequest::Schedule { provider, policy }) => {
+                match preview(&self.page.active, provider.as_deref(), &policy) {
+                    Ok(schedule) => PageReply::Schedule(schedule),
+                    Err(problems) => PageReply::Invalid { problems },
+                }
+            }
             Ok(PageRequest::Wait { session }) => {
                 PageReply::Wait { line: self.engine.wait_of(&session).map(Into::into) }
             }
@@ -151,24 +163,27 @@ impl Medic {
             }
             Ok(PageRequest::Card { end }) => {
                 // A card must appear whatever state history is in: the log alone is enough for one.
-                let card = move |desk: &Desk, history: &History| {
-                    Ok(desk.turn_card(&end, history.final_failures(&end.place).unwrap_or_default()))
+                let card = move |active: &ActiveConfig, history: &History| {
+                    let failures = history.final_failures(&end.place).unwrap_or_default();
+                    Ok(PageReply::Cards { cards: turn_card(active, &end, failures).into_iter().collect() })
                 };
                 return self.recall(card).map(Either::B);
             }
             Ok(PageRequest::Why { session, at_ms }) => {
-                let cards =
-                    move |desk: &Desk, history: &History| Ok(desk.why_cards(history.failures(&session)?, at_ms));
+                let cards = move |active: &ActiveConfig, history: &History| {
+                    Ok(PageReply::Cards { cards: why_cards(active, history.failures(&session)?, at_ms) })
+                };
                 return self.recall(cards).map(Either::B);
             }
             Ok(PageRequest::Health { period }) => {
-                let health = move |desk: &Desk, history: &History| {
+                let view = move |active: &ActiveConfig, history: &History| {
                     let mut tally = Tally::new(period, now.epoch_ms);
                     history.tally(&mut tally)?;
                     let since_ms = tally.since_ms();
-                    Ok(desk.health(tally, &history.turns_since(since_ms)?, history.latest_failures(since_ms)?))
+                    let (turns, latest) = (history.turns_since(since_ms)?, history.latest_failures(since_ms)?);
+                    Ok(PageReply::Health(health(active, tally, &turns, latest)))
                 };
-                return self.recall(health).map(Either::B);
+                return self.recall(view).map(Either::B);
             }
         };
         Ok(Either::A(json(&reply)))
@@ -180,7 +195,7 @@ impl Medic {
         let job = match parse(&request) {
             Ok(PageRequest::Act { action }) => self.page.plan(&action),
             Ok(_) => return Err(failed("a view goes to pageView")),
-            Err(why) => Job::replying(refused(why)),
+            Err(why) => Job::rejected(Rejection::Refused(why)),
         };
         self.begin_job(job)
     }
@@ -196,7 +211,7 @@ impl Medic {
     /// Whether the policy is to be kept written in dsh's settings.
     #[napi(catch_unwind)]
     pub fn persists(&self) -> bool {
-        self.page.desk.persists()
+        self.page.active.persists()
     }
 
     /// Says what `persist` has to write. `persistFinish` must follow.

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use medic_core::config::change::{Mutation, WriteError};
 use medic_core::config::host::HostSnapshot;
 use medic_core::engine::{Agenda, Finished, Recovery, Request, SessionEvent};
 use medic_core::evidence::Evidence;
-use medic_core::page::{Mutation, PageReply, PageRequest, WriteError};
+use medic_view::protocol::{PageReply, PageRequest};
 use ts_rs::{Config, TS, TypeVisitor};
 
 struct Declarations {

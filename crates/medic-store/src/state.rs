@@ -7,7 +7,7 @@ use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use medic_core::page::Saved;
+use medic_core::config::Saved;
 use medic_core::text;
 use medic_core::text::Text;
 use serde::{Deserialize, Serialize};
@@ -125,16 +125,17 @@ impl StateFile {
 
 #[cfg(test)]
 mod tests {
-    use medic_core::page::{Action, Desk};
+    use medic_core::config::ActiveConfig;
+    use medic_core::config::change::{Action, plan};
     use serde_json::json;
 
     use super::*;
 
     fn add_rule(file: &StateFile, text: &str) -> Result<(), Error> {
         file.update(|saved| {
-            let mut desk = Desk { saved: saved.clone(), ..Desk::default() };
-            desk.plan(&Action::AddRule { rule: json!({ "match": text, "cause": "auth" }) });
-            *saved = desk.saved;
+            let mut active = ActiveConfig { saved: saved.clone(), ..ActiveConfig::default() };
+            plan(&mut active, &Action::AddRule { rule: json!({ "match": text, "cause": "auth" }) });
+            *saved = active.saved;
         })
     }
 
@@ -154,7 +155,7 @@ mod tests {
                 scope.spawn(move || add_rule(file, &format!("rule {writer}")).unwrap());
             }
         });
-        assert_eq!(Desk { saved: file.read().unwrap(), ..Desk::default() }.settings().0.rules.len(), 8);
+        assert_eq!(ActiveConfig { saved: file.read().unwrap(), ..ActiveConfig::default() }.settings().0.rules.len(), 8);
     }
 
     #[test]

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use medic_core::cause::{Cause, Retry};
-use medic_core::page::percentiles;
 use medic_core::record::{Outcome, Purpose};
+use medic_core::stats::percentiles;
 use medic_core::verdict::Verdict;
 use serde::Serialize;
 

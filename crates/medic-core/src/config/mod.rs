@@ -1,5 +1,13 @@
-//! The settings in force: the plugin's own, and dsh's.
+//! The settings in force: the plugin's own, and dsh's. [`ActiveConfig`] holds them, and [`change`] edits them.
 
+mod active;
+pub mod change;
 pub mod host;
+mod json;
 pub mod policy;
+mod saved;
 pub mod settings;
+pub mod words;
+
+pub use active::ActiveConfig;
+pub use saved::{Fix, POLICY_KEY, Saved};

@@ -1,8 +1,8 @@
 //! The queries behind the Web page.
 
 use medic_core::cause::Cause;
-use medic_core::page::{Sample, Tally};
 use medic_core::record::{Attempt, Place};
+use medic_core::stats::{Sample, Tally};
 use rusqlite::params;
 
 use super::read::{FAILURES, attempt};
@@ -60,9 +60,10 @@ impl History {
 
 #[cfg(test)]
 mod tests {
+    use medic_core::config::ActiveConfig;
     use medic_core::diagnose::explain;
-    use medic_core::page::{Desk, PageReply, Period};
     use medic_core::record::{Purpose, Record, Timings};
+    use medic_core::stats::Period;
 
     use super::*;
 
@@ -101,7 +102,7 @@ mod tests {
         let mut tally = Tally::new(Period::Day, NOW_MS);
         history.tally(&mut tally).unwrap();
         let latest = history.latest_failures(tally.since_ms()).unwrap();
-        let PageReply::Health(health) = Desk::default().health(tally, &[], latest) else { panic!("not health") };
+        let health = medic_view::health::health(&ActiveConfig::default(), tally, &[], latest);
         assert_eq!((health.routes[0].attempts, health.routes[0].success_rate.as_str()), (2, "50%"));
         let recent: Vec<_> = health.recent.iter().map(|card| card.verdict.cause).collect();
         assert_eq!(recent, [Cause::ToolTimeout, Cause::RateLimit]);

@@ -1,17 +1,15 @@
+use medic_core::config::policy::{Source, Strategy};
+use medic_core::config::words::summary;
 use serde_json::{Value, json};
 
-use super::Dsh;
-use crate::config::policy::{Source, Strategy};
-use crate::page::fix::FixState;
-
-const WATCHDOG_FIRED: &str = "pi-ai stream idle timeout after 300000ms";
+use crate::dsh::Dsh;
 
 fn save(policy: &Value, seen: &Value) -> Value {
     json!({ "kind": "savePolicy", "provider": "local", "policy": policy, "seen": seen })
 }
 
 fn save_settings(dsh: &mut Dsh, values: &Value) -> Value {
-    let seen = dsh.overview().settings;
+    let seen = dsh.active.settings().0;
     dsh.act(json!({ "kind": "saveSettings", "values": values, "seen": seen }))
 }
 
@@ -21,13 +19,13 @@ fn a_policy_is_written_whole_and_removed_without_a_trace() {
     dsh.act(save(&json!({ "maxRetries": " 2 ", "retryableCodes": ["server"], "maxDelayMs": null }), &Value::Null));
     let backoff = json!({ "initialDelayMs": 1000.0, "maxDelayMs": 60_000.0, "jitterRatio": 0.2 });
     let written = json!({ "mode": "normal", "maxRetries": 2, "retryableCodes": ["SERVER"], "backoff": backoff });
-    assert_eq!((&dsh.local()["retryPolicy"], dsh.local_view().source), (&written, Source::User));
+    assert_eq!((&dsh.local()["retryPolicy"], dsh.plan_of("local").source), (&written, Source::User));
 
     dsh.act(save(&json!({ "mode": "always", "maxRetries": "many", "retryableCodes": [] }), &written));
     assert_eq!(dsh.local()["retryPolicy"], json!({ "mode": "always", "backoff": backoff }));
 
-    dsh.act(json!({ "kind": "restorePolicy", "provider": "local", "seen": dsh.local_view().written }));
-    assert_eq!((dsh.local(), dsh.local_view().source), (&json!({ "api": "x" }), Source::Medic));
+    dsh.act(json!({ "kind": "restorePolicy", "provider": "local", "seen": dsh.local()["retryPolicy"] }));
+    assert_eq!((dsh.local(), dsh.plan_of("local").source), (&json!({ "api": "x" }), Source::Medic));
 }
 
 #[test]
@@ -59,12 +57,12 @@ fn only_a_change_to_the_same_policy_is_a_conflict() {
 fn page_edits_lie_over_the_config_until_it_is_edited_by_hand() {
     let mut dsh = Dsh::new(json!({}), json!({ "MaxRetries": 3, "colour": "red" }));
     assert_eq!(save_settings(&mut dsh, &json!({ "maxRetries": "9", "strategy": "boost" }))["kind"], "done");
-    let in_force = |dsh: &Dsh| (dsh.desk.settings().0.policy.max_retries, dsh.desk.settings().0.strategy);
+    let in_force = |dsh: &Dsh| (dsh.active.settings().0.policy.max_retries, dsh.active.settings().0.strategy);
     assert_eq!(in_force(&dsh), (9, Strategy::Boost));
-    dsh.desk.config["MaxRetries"] = json!(4);
+    dsh.active.config["MaxRetries"] = json!(4);
     assert_eq!(in_force(&dsh), (4, Strategy::Boost));
     save_settings(&mut dsh, &json!({ "strategy": "fill" }));
-    assert_eq!(dsh.overview().edited, Vec::<String>::new());
+    assert_eq!(dsh.active.edited_keys(), Vec::<String>::new());
 }
 
 #[test]
@@ -72,16 +70,16 @@ fn both_delays_can_be_moved_at_once_but_not_past_each_other() {
     let mut dsh = Dsh::new(json!({}), Value::Null);
     assert_eq!(save_settings(&mut dsh, &json!({ "initialDelayMs": 90_000 }))["kind"], "invalid");
     save_settings(&mut dsh, &json!({ "initialDelayMs": 90_000, "maxDelayMs": 120_000 }));
-    assert_eq!(dsh.local_view().summary.en, "Up to 50 retries, 1 min 30 s to 2 min apart");
+    assert_eq!(summary(&dsh.plan_of("local").policy).en, "Up to 50 retries, 1 min 30 s to 2 min apart");
     assert_eq!(save_settings(&mut dsh, &json!({ "maxDelayMs": 500 }))["kind"], "invalid");
 }
 
 #[test]
 fn a_setting_that_changed_meanwhile_is_a_conflict() {
     let mut dsh = Dsh::new(json!({}), Value::Null);
-    let stale = json!({ "kind": "saveSettings", "values": { "keep": 3 }, "seen": dsh.overview().settings });
+    let stale = json!({ "kind": "saveSettings", "values": { "keep": 3 }, "seen": dsh.active.settings().0 });
     save_settings(&mut dsh, &json!({ "keep": 5 }));
-    assert_eq!((&dsh.act(stale)["kind"], dsh.desk.settings().0.keep), (&json!("conflict"), 5));
+    assert_eq!((&dsh.act(stale)["kind"], dsh.active.settings().0.keep), (&json!("conflict"), 5));
 }
 
 #[test]
@@ -91,48 +89,7 @@ fn a_new_rule_outranks_the_old_and_replaces_its_twin() {
     assert_eq!(dsh.act(json!({ "kind": "addRule", "rule": { "match": " ", "cause": "dns" } }))["kind"], "invalid");
     dsh.act(json!({ "kind": "addRule", "rule": { "match": "b", "cause": "dns" } }));
     let expected = json!([{ "match": "b", "cause": "dns" }, { "match": "a", "cause": "auth" }]);
-    assert_eq!(json!(dsh.desk.settings().0.rules), expected);
-}
-
-#[test]
-fn a_timer_fix_raises_every_timer_and_is_undone_exactly() {
-    let route = json!({ "timeoutMs": 400_000 });
-    let mut dsh = Dsh::new(route.clone(), json!({ "providers": { "local": { "undiciTimeoutMs": 500_000 } } }));
-    let limits = |dsh: &Dsh| dsh.local_view().timers.timers.into_iter().map(|it| it.limit.en).collect::<Vec<_>>();
-    let card = dsh.logged_card("TIMEOUT", WATCHDOG_FIRED);
-    let fix = card.fix.unwrap().fix;
-
-    dsh.act(json!({ "kind": "applyFix", "fix": fix }));
-    assert_eq!(limits(&dsh), ["15 min", "15 min", "15 min"]);
-    let later = dsh.logged_card("TIMEOUT", WATCHDOG_FIRED);
-    assert_eq!(
-        (later.fix.unwrap().state, &later.verdict.changes[..2]),
-        (FixState::Applied, &card.verdict.changes[..2])
-    );
-
-    dsh.act(json!({ "kind": "undoFix", "id": fix.id }));
-    assert_eq!((dsh.local(), &dsh.desk.saved), (&route, &crate::page::Saved::default()));
-}
-
-#[test]
-fn a_fix_never_lowers_a_limit_and_its_undo_never_overwrites_an_edit() {
-    let mut dsh = Dsh::new(json!({}), Value::Null);
-    let fix = dsh.logged_card("TIMEOUT", WATCHDOG_FIRED).fix.unwrap().fix;
-    dsh.hand_edit("timeoutMs", json!(5_000_000));
-    dsh.act(json!({ "kind": "applyFix", "fix": fix }));
-    assert_eq!(dsh.local(), &json!({ "timeoutMs": 5_000_000, "streamIdleTimeoutMs": 900_000 }));
-    dsh.hand_edit("streamIdleTimeoutMs", json!(1_000_000));
-    assert_eq!(dsh.act(json!({ "kind": "undoFix", "id": fix.id }))["kind"], "conflict");
-    assert_eq!(dsh.desk.fix_view(fix).unwrap().state, FixState::Met);
-}
-
-#[test]
-fn a_refused_fix_changes_nothing_of_ours_either() {
-    let mut dsh = Dsh::new(json!({}), json!({ "providers": { "local": { "undiciTimeoutMs": 500_000 } } }));
-    dsh.read_only = "llm-pi-ai";
-    let fix = dsh.logged_card("TIMEOUT", WATCHDOG_FIRED).fix.unwrap().fix;
-    assert_eq!(dsh.act(json!({ "kind": "applyFix", "fix": fix }))["kind"], "refused");
-    assert_eq!(dsh.desk.saved, crate::page::Saved::default());
+    assert_eq!(json!(dsh.active.settings().0.rules), expected);
 }
 
 #[test]

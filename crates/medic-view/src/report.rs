@@ -4,15 +4,14 @@
 
 use std::sync::LazyLock;
 
+use medic_core::config::ActiveConfig;
+use medic_core::record::Attempt;
+use medic_core::redact::printable;
+use medic_core::text;
+use medic_core::text::{Lang, Text};
+use medic_core::verdict::Verdict;
 use regex_lite::{Captures, Regex};
 use url::Url;
-
-use super::Desk;
-use crate::record::Attempt;
-use crate::redact::printable;
-use crate::text;
-use crate::text::{Lang, Text};
-use crate::verdict::Verdict;
 
 const LOOPBACK: [&str; 3] = ["127.0.0.1", "localhost", "[::1]"];
 
@@ -36,14 +35,14 @@ fn mask(found: &Captures<'_>) -> String {
     }
 }
 
-fn anonymous(text: &str, desk: &Desk, attempt: &Attempt) -> String {
+fn anonymous(text: &str, active: &ActiveConfig, attempt: &Attempt) -> String {
     let mut text = printable(text);
-    for file in [&desk.host.files.settings, &desk.host.files.patch].into_iter().flatten() {
+    for file in [&active.host.files.settings, &active.host.files.patch].into_iter().flatten() {
         text = text.replace(file, file.rsplit(['/', '\\']).next().unwrap_or_default());
     }
     text = PERSONAL.replace_all(&text, mask).into_owned();
     // Socket errors name the host with no scheme before it.
-    let base_url = desk.host.provider(&attempt.place.provider).and_then(|route| route.value["baseURL"].as_str());
+    let base_url = active.host.provider(&attempt.place.provider).and_then(|route| route.value["baseURL"].as_str());
     for url in [attempt.origin.as_deref(), base_url].into_iter().flatten().filter_map(|url| Url::parse(url).ok()) {
         if let Some(host) = url.host_str().filter(|host| !LOOPBACK.contains(host)) {
             text = text.replace(host, "[host]");
@@ -52,10 +51,10 @@ fn anonymous(text: &str, desk: &Desk, attempt: &Attempt) -> String {
     text
 }
 
-pub(super) fn report(desk: &Desk, attempt: &Attempt, verdict: &Verdict, note: Option<&Text>) -> Text {
-    let ((settings, _), place) = (desk.settings(), &attempt.place);
-    let plan = desk.host_for_engine().plan(&place.provider, &settings);
-    let api = desk.host.provider(&place.provider).and_then(|route| route.value["api"].as_str());
+pub(crate) fn report(active: &ActiveConfig, attempt: &Attempt, verdict: &Verdict, note: Option<&Text>) -> Text {
+    let ((settings, _), place) = (active.settings(), &attempt.place);
+    let plan = active.host_for_engine().plan(&place.provider, &settings);
+    let api = active.host.provider(&place.provider).and_then(|route| route.value["api"].as_str());
     let also = verdict.also.map(|also| format!(", also {also}")).unwrap_or_default();
     let facts = [
         ("cause", Some(format!("{} ({}{also})", verdict.cause, verdict.certainty))),
@@ -72,7 +71,8 @@ pub(super) fn report(desk: &Desk, attempt: &Attempt, verdict: &Verdict, note: Op
             .chain(extras.into_iter().filter_map(|(label, text)| Some((label, text?.get(lang)))))
             .chain(facts.iter().filter_map(|(label, fact)| Some((*label, fact.as_deref()?))));
         // Each line begins with our label, so nothing that a provider wrote can close the fence.
-        let body: Vec<_> = lines.map(|(label, line)| format!("{label}: {}", anonymous(line, desk, attempt))).collect();
+        let body: Vec<_> =
+            lines.map(|(label, line)| format!("{label}: {}", anonymous(line, active, attempt))).collect();
         let heading = text!("dsh-medic report: {title}", "dsh-medic 报告：{title}", title = verdict.cause.title());
         format!("### {}\n\n```text\n{}\n```\n", heading.get(lang), body.join("\n"))
     };

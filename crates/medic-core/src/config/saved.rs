@@ -4,9 +4,15 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use ts_rs::TS;
 
-use super::fix::Fix;
-use crate::config::policy::Policy;
+use super::host::Provider;
+use super::json::same;
+use super::policy::Policy;
+use crate::verdict::Change;
+
+/// Where a provider's section holds its policy.
+pub const POLICY_KEY: &str = "retryPolicy";
 
 /// What the plugin remembers of the changes made through it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -43,6 +49,31 @@ pub(super) struct Entry {
     pub(super) pending: Value,
     /// The user has taken it over on the page.
     pub(super) released: bool,
+}
+
+impl Entry {
+    pub(super) fn holds(&self, route: &Provider) -> bool {
+        let current = &route.user[POLICY_KEY];
+        !self.released && !current.is_null() && (same(current, &self.written) || same(current, &self.pending))
+    }
+
+    /// False for a policy of the user's that already was what we would have written.
+    pub(super) fn replaced_something(&self) -> bool {
+        !same(&self.before, &self.written)
+    }
+}
+
+/// The settings that would end a failure.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct Fix {
+    /// Names the failure, so that each card of it finds the fix again.
+    pub id: String,
+    /// The route's id.
+    pub provider: String,
+    /// The model's id.
+    pub model: String,
+    /// What to set.
+    pub changes: Vec<Change>,
 }
 
 /// One key that a fix changed.

@@ -1,8 +1,8 @@
+use medic_core::config::change::{Action, plan};
+use medic_core::config::policy::Source;
 use serde_json::{Value, json};
 
-use super::Dsh;
-use crate::config::policy::Source;
-use crate::page::Action;
+use crate::dsh::Dsh;
 
 fn own() -> Value {
     json!({ "retryPolicy": { "mode": "normal", "maxRetries": 2 } })
@@ -24,15 +24,15 @@ fn each_strategy_writes_once_and_removal_restores_the_file() {
         let before = dsh.user.clone();
         persist(&mut dsh);
         assert_eq!(retries(&dsh), [Some(expected), Some(50)], "{strategy}");
-        let sources: Vec<_> = dsh.overview().routes.iter().map(|route| route.source).collect();
+        let sources = ["deepseek-official", "local"].map(|id| dsh.plan_of(id).source);
         assert_eq!(sources, [Source::Medic, source]);
 
-        let (writes, saved) = (dsh.writes, dsh.desk.saved.clone());
+        let (writes, saved) = (dsh.writes, dsh.active.saved.clone());
         persist(&mut dsh);
-        assert_eq!((dsh.writes, &dsh.desk.saved), (writes, &saved));
+        assert_eq!((dsh.writes, &dsh.active.saved), (writes, &saved));
 
         dsh.act(json!({ "kind": "unpersist" }));
-        assert_eq!((&dsh.user, dsh.overview().can_unpersist), (&before, false));
+        assert_eq!((&dsh.user, dsh.active.can_unpersist()), (&before, false));
     }
 }
 
@@ -40,7 +40,7 @@ fn each_strategy_writes_once_and_removal_restores_the_file() {
 fn what_we_wrote_follows_our_settings() {
     let mut dsh = Dsh::new(own(), json!({ "strategy": "force" }));
     persist(&mut dsh);
-    dsh.desk.config = json!({ "maxRetries": 7 });
+    dsh.active.config = json!({ "maxRetries": 7 });
     persist(&mut dsh);
     assert_eq!((dsh.local(), retries(&dsh)[1]), (&own(), Some(7)));
 }
@@ -61,16 +61,16 @@ fn a_policy_edited_or_removed_by_hand_is_left_alone_for_good() {
 fn saving_our_policy_unchanged_makes_it_the_users() {
     let mut dsh = Dsh::new(json!({}), Value::Null);
     persist(&mut dsh);
-    dsh.act(json!({ "kind": "savePolicy", "provider": "local", "policy": {}, "seen": dsh.local_view().written }));
+    dsh.act(json!({ "kind": "savePolicy", "provider": "local", "policy": {}, "seen": dsh.local()["retryPolicy"] }));
     dsh.act(json!({ "kind": "unpersist" }));
-    assert_eq!((dsh.local_view().source, retries(&dsh)), (Source::User, [Some(50), None]));
+    assert_eq!((dsh.plan_of("local").source, retries(&dsh)), (Source::User, [Some(50), None]));
 }
 
 #[test]
 fn restoring_a_provider_brings_back_the_policy_that_ours_replaced() {
     let mut dsh = Dsh::new(own(), json!({ "strategy": "force" }));
     persist(&mut dsh);
-    dsh.act(json!({ "kind": "restorePolicy", "provider": "local", "seen": dsh.local_view().written }));
+    dsh.act(json!({ "kind": "restorePolicy", "provider": "local", "seen": dsh.local()["retryPolicy"] }));
     persist(&mut dsh);
     assert_eq!(dsh.local(), &own());
 }
@@ -88,26 +88,26 @@ fn a_refused_write_is_tried_again_and_not_taken_for_a_hand_edit() {
 #[test]
 fn a_policy_is_still_ours_if_the_process_died_just_after_writing_it() {
     let mut dsh = Dsh::new(json!({}), Value::Null);
-    let job = dsh.desk.plan(&Action::Persist);
+    let job = plan(&mut dsh.active, &Action::Persist);
     dsh.write(&job);
-    assert_eq!(dsh.local_view().source, Source::Medic);
+    assert_eq!(dsh.plan_of("local").source, Source::Medic);
 }
 
 #[test]
 fn the_ledger_of_one_settings_file_says_nothing_of_another() {
     let mut dsh = Dsh::new(json!({}), Value::Null);
     persist(&mut dsh);
-    dsh.desk.host.files.settings = Some("another profile".into());
-    assert_eq!(dsh.local_view().source, Source::User);
+    dsh.active.host.files.settings = Some("another profile".into());
+    assert_eq!(dsh.plan_of("local").source, Source::User);
 }
 
 #[test]
 fn removal_turns_persist_off_and_nothing_is_written_without_recover() {
     let mut dsh = Dsh::new(json!({}), json!({ "persist": true }));
-    assert!(dsh.desk.persists());
+    assert!(dsh.active.persists());
     dsh.act(json!({ "kind": "unpersist" }));
-    assert!(!dsh.desk.persists());
+    assert!(!dsh.active.persists());
 
     let mut dsh = Dsh::new(json!({}), json!({ "persist": true, "recover": false }));
-    assert_eq!((dsh.desk.persists(), &persist(&mut dsh)["kind"], dsh.writes), (false, &json!("refused"), 0));
+    assert_eq!((dsh.active.persists(), &persist(&mut dsh)["kind"], dsh.writes), (false, &json!("refused"), 0));
 }

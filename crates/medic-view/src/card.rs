@@ -1,19 +1,20 @@
 //! A failure as the chat and the settings page show it.
 
+use medic_core::cause::{Cause, Certainty};
+use medic_core::config::change::host_before_fix;
+use medic_core::config::{ActiveConfig, Fix};
+use medic_core::diagnose::{Context, diagnose};
+use medic_core::engine::WaitView;
+use medic_core::evidence::{Ending, Evidence, Failure};
+use medic_core::record::{Attempt, Place, Purpose};
+use medic_core::text;
+use medic_core::text::Text;
+use medic_core::verdict::Verdict;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::fix::{Fix, FixView};
-use super::report::report;
-use super::{Desk, PageReply};
-use crate::cause::{Cause, Certainty};
-use crate::diagnose::{Context, diagnose};
-use crate::engine::WaitView;
-use crate::evidence::{Ending, Evidence, Failure};
-use crate::record::{Attempt, Place, Purpose};
-use crate::text;
-use crate::text::Text;
-use crate::verdict::Verdict;
+use crate::fix::{FixView, fix_view};
+use crate::report::report;
 use crate::why::{Folded, fold};
 
 const MAX_RULE_WORDS: usize = 12;
@@ -121,73 +122,71 @@ fn fix_id(place: &Place, cause: Cause) -> String {
     format!("{}/{}/{}/{cause}", place.session, place.turn, place.provider)
 }
 
-impl Desk {
-    fn card(&self, attempt: &Attempt, note: Option<Text>) -> Option<Card> {
-        let (place, verdict) = (&attempt.place, attempt.verdict.as_ref()?);
-        let fix = Fix {
-            id: fix_id(place, verdict.cause),
-            provider: place.provider.clone(),
-            model: place.model.clone(),
-            changes: verdict.changes.clone(),
+fn card(active: &ActiveConfig, attempt: &Attempt, note: Option<Text>) -> Option<Card> {
+    let (place, verdict) = (&attempt.place, attempt.verdict.as_ref()?);
+    let fix = Fix {
+        id: fix_id(place, verdict.cause),
+        provider: place.provider.clone(),
+        model: place.model.clone(),
+        changes: verdict.changes.clone(),
+    };
+    Some(Card {
+        place: place.clone(),
+        verdict: verdict.clone(),
+        title: verdict.cause.title(),
+        tags: tags(attempt, verdict),
+        next: attempt.next.clone(),
+        fix: fix_view(active, fix),
+        rule_text: verdict.quote.as_deref().map(rule_text).unwrap_or_default(),
+        report: report(active, attempt, verdict, note.as_ref()),
+        note,
+    })
+}
+
+pub(crate) fn cards(active: &ActiveConfig, folded: &[Folded]) -> Vec<Card> {
+    folded.iter().filter_map(|entry| card(active, &entry.attempt, entry.repeats())).collect()
+}
+
+fn logged_card(active: &ActiveConfig, end: &TurnEnd) -> Option<Card> {
+    let ((settings, _), place) = (active.settings(), &end.place);
+    let verdict_of = |ending: &Ending, host| {
+        let context = Context {
+            provider: &place.provider,
+            model: &place.model,
+            host,
+            settings: &settings,
+            answered_before: None,
+            at_ms: Some(place.at_ms),
         };
-        Some(Card {
-            place: place.clone(),
-            verdict: verdict.clone(),
-            title: verdict.cause.title(),
-            tags: tags(attempt, verdict),
-            next: attempt.next.clone(),
-            fix: self.fix_view(fix),
-            rule_text: verdict.quote.as_deref().map(rule_text).unwrap_or_default(),
-            report: report(self, attempt, verdict, note.as_ref()),
-            note,
-        })
+        diagnose(&Evidence { ending: ending.clone(), ..Evidence::default() }, &context).map(|found| found.verdict)
+    };
+    let mut ending = end.failure.clone().map_or(Ending::MaxTokens, |failure| Ending::Failed { failure });
+    let cause = verdict_of(&ending, &active.host)?.cause;
+    if let Ending::Failed { failure } = &mut ending
+        && (cause == Cause::Auth || failure.code == "AUTH")
+    {
+        *failure = without_keys(failure);
     }
+    let host = host_before_fix(active, &fix_id(place, cause));
+    let verdict = verdict_of(&ending, &host);
+    let note = text!(
+        "dsh-medic has no record of this request, so this rests on the logged error alone and the evidence is thinner.",
+        "dsh-medic 没有这次请求的记录，以上结论仅依据日志中的错误，证据较少。"
+    );
+    card(active, &Attempt { place: place.clone(), verdict, ..Attempt::default() }, Some(note))
+}
 
-    pub(super) fn cards(&self, folded: &[Folded]) -> Vec<Card> {
-        folded.iter().filter_map(|entry| self.card(&entry.attempt, entry.repeats())).collect()
-    }
+/// The card for a failed turn, from the failures that ended it (newest first) or else from the log.
+pub fn turn_card(active: &ActiveConfig, end: &TurnEnd, failures: Vec<Attempt>) -> Option<Card> {
+    let recorded = cards(active, &fold(failures, 1)).pop();
+    recorded.or_else(|| logged_card(active, end))
+}
 
-    fn logged_card(&self, end: &TurnEnd) -> Option<Card> {
-        let ((settings, _), place) = (self.settings(), &end.place);
-        let verdict_of = |ending: &Ending, host| {
-            let context = Context {
-                provider: &place.provider,
-                model: &place.model,
-                host,
-                settings: &settings,
-                answered_before: None,
-                at_ms: Some(place.at_ms),
-            };
-            diagnose(&Evidence { ending: ending.clone(), ..Evidence::default() }, &context).map(|found| found.verdict)
-        };
-        let mut ending = end.failure.clone().map_or(Ending::MaxTokens, |failure| Ending::Failed { failure });
-        let cause = verdict_of(&ending, &self.host)?.cause;
-        if let Ending::Failed { failure } = &mut ending
-            && (cause == Cause::Auth || failure.code == "AUTH")
-        {
-            *failure = without_keys(failure);
-        }
-        let host = self.host_before_fix(&fix_id(place, cause));
-        let verdict = verdict_of(&ending, &host);
-        let note = text!(
-            "dsh-medic has no record of this request, so this rests on the logged error alone and the evidence is thinner.",
-            "dsh-medic 没有这次请求的记录，以上结论仅依据日志中的错误，证据较少。"
-        );
-        self.card(&Attempt { place: place.clone(), verdict, ..Attempt::default() }, Some(note))
-    }
-
-    /// The card for a failed turn, from the failures that ended it (newest first) or else from the log.
-    pub fn turn_card(&self, end: &TurnEnd, failures: Vec<Attempt>) -> PageReply {
-        let recorded = self.cards(&fold(failures, 1)).pop();
-        PageReply::Cards { cards: recorded.or_else(|| self.logged_card(end)).into_iter().collect() }
-    }
-
-    /// The cards for what `/why` answered at `at_ms`, from a conversation's failures, newest first.
-    pub fn why_cards(&self, failures: Vec<Attempt>, at_ms: u64) -> PageReply {
-        let keep = usize::try_from(self.settings().0.keep).unwrap_or(usize::MAX);
-        let known_then = failures.into_iter().filter(|attempt| attempt.place.at_ms <= at_ms);
-        PageReply::Cards { cards: self.cards(&fold(known_then, keep)) }
-    }
+/// The cards for what `/why` answered at `at_ms`, from a conversation's failures, newest first.
+pub fn why_cards(active: &ActiveConfig, failures: Vec<Attempt>, at_ms: u64) -> Vec<Card> {
+    let keep = usize::try_from(active.settings().0.keep).unwrap_or(usize::MAX);
+    let known_then = failures.into_iter().filter(|attempt| attempt.place.at_ms <= at_ms);
+    cards(active, &fold(known_then, keep))
 }
 
 #[cfg(test)]

@@ -1,8 +1,11 @@
+use medic_core::cause::Cause;
+use medic_core::config::policy::Source;
+use medic_core::stats::{Period, Sample, Tally};
+use medic_view::health::health;
+use medic_view::schedule::preview;
 use serde_json::{Value, json};
 
-use super::Dsh;
-use crate::cause::Cause;
-use crate::page::{PageReply, Period, Sample, Tally};
+use crate::dsh::Dsh;
 
 #[test]
 fn the_preview_says_how_long_an_outage_a_policy_outlasts() {
@@ -19,8 +22,7 @@ fn the_preview_says_how_long_an_outage_a_policy_outlasts() {
         (Some("local"), &json!({ "mode": "always" }), json!({}), 60, None),
     ];
     for (provider, policy, config, bars, outlasts_ms) in cases {
-        let reply = Dsh::new(json!({}), config).desk.preview(provider, policy);
-        let PageReply::Schedule(schedule) = reply else { panic!("{reply:?}") };
+        let schedule = preview(&Dsh::new(json!({}), config).active, provider, policy).unwrap();
         assert_eq!((schedule.delays.len(), schedule.outlasts_ms), (bars, outlasts_ms), "{policy}");
     }
 }
@@ -64,8 +66,7 @@ fn health_sets_percentiles_of_successes_against_the_timers() {
     for (at_ms, cause) in [(tally.since_ms(), Cause::Dns), (now_ms, Cause::RateLimit), (now_ms + 5, Cause::RateLimit)] {
         tally.add(call(at_ms, Some(cause), 999_000));
     }
-    let reply = Dsh::new(json!({ "timeoutMs": 110_000 }), Value::Null).desk.health(tally, &[], Vec::new());
-    let PageReply::Health(health) = reply else { panic!("{reply:?}") };
+    let health = health(&Dsh::new(json!({ "timeoutMs": 110_000 }), Value::Null).active, tally, &[], Vec::new());
     let route = &health.routes[0];
     let (first_byte, silence) = (route.first_byte.clone().unwrap(), route.silence.clone().unwrap());
     assert_eq!(first_byte.percentiles.map(|it| it.en), ["50.0 s", "95.0 s", "99.0 s"]);
@@ -73,4 +74,15 @@ fn health_sets_percentiles_of_successes_against_the_timers() {
     assert_eq!(route.success_rate, "97%");
     let ends: Vec<_> = route.causes.iter().map(|it| (it.cause, it.counts[0], it.counts[23])).collect();
     assert_eq!(ends, [(Cause::RateLimit, 0, 2), (Cause::Dns, 1, 0)]);
+}
+
+#[test]
+fn the_overview_shows_what_was_edited_and_written() {
+    let mut dsh = Dsh::new(json!({}), Value::Null);
+    dsh.act(json!({ "kind": "saveSettings", "values": { "maxRetries": 7 }, "seen": dsh.overview().settings }));
+    dsh.act(json!({ "kind": "persist" }));
+    let (overview, local) = (dsh.overview(), dsh.local_view());
+    assert_eq!((overview.edited, overview.can_unpersist), (vec!["maxRetries".into()], true));
+    assert_eq!((&local.written, local.persisted, local.source), (&dsh.local()["retryPolicy"], true, Source::Medic));
+    assert_eq!(local.summary.en, "Up to 7 retries, 1 s to 1 min apart");
 }

@@ -1,11 +1,11 @@
-//! Wording that several views share.
+//! Settings in words, for the messages here and for the views.
 
 use crate::config::policy::{Growth, Mode, Policy};
 use crate::text;
 use crate::text::Text;
 
 /// A length of time in round figures, for settings rather than measurements.
-pub(super) fn span(ms: u64) -> Text {
+pub fn span(ms: u64) -> Text {
     let seconds = ms.saturating_add(500) / 1000;
     let minutes = seconds.saturating_add(30) / 60;
     match ms {
@@ -31,7 +31,7 @@ pub(super) fn span(ms: u64) -> Text {
 }
 
 /// A policy in one line.
-pub(super) fn summary(policy: &Policy) -> Text {
+pub fn summary(policy: &Policy) -> Text {
     let first = span(policy.delay_ms(1, Growth::Doubling, 0.5));
     let delays = text!(
         "{first} to {last} apart",
@@ -52,7 +52,7 @@ pub(super) fn summary(policy: &Policy) -> Text {
 }
 
 /// Provider ids as a list in a sentence.
-pub(super) fn names(ids: &[&str]) -> Text {
+pub fn names(ids: &[&str]) -> Text {
     Text { en: ids.join(", "), zh: ids.join("、") }
 }
 

@@ -1,20 +1,18 @@
 //! The settings page's first view, which needs no history.
 
+use medic_core::cause::Cause;
+use medic_core::config::host::{Host, Provider};
+use medic_core::config::policy::{Policy, Source};
+use medic_core::config::settings::Settings;
+use medic_core::config::{ActiveConfig, POLICY_KEY, words};
+use medic_core::text;
+use medic_core::text::Text;
 use serde::Serialize;
 use serde_json::Value;
 use ts_rs::TS;
 
-use super::policy::KEY;
-use super::saved::Entry;
-use super::schedule::Schedule;
-use super::timers::TimerBoard;
-use super::{Desk, PageReply, words};
-use crate::cause::Cause;
-use crate::config::host::{Host, Provider};
-use crate::config::policy::{Policy, Source};
-use crate::config::settings::Settings;
-use crate::text;
-use crate::text::Text;
+use crate::schedule::Schedule;
+use crate::timers::TimerBoard;
 
 /// Codes of dsh's adapters that are worth offering, besides those that we retry by default.
 const OTHER_CODES: [&str; 2] = ["STREAM_CLOSED", "MALFORMED_RESPONSE"];
@@ -95,7 +93,7 @@ fn note(route: &Provider, source: Source) -> Option<Text> {
             "The strategy is force, so this provider's own policy is set aside.",
             "当前应用方式为 force，该提供方自己的策略不会生效。"
         )),
-        _ => route.user[KEY].is_null().then(|| {
+        _ => route.user[POLICY_KEY].is_null().then(|| {
             text!(
                 "This policy comes from a config layer beneath your settings. Saving overrides it.",
                 "此策略来自用户设置之下的配置层，保存后将覆盖它。"
@@ -104,40 +102,38 @@ fn note(route: &Provider, source: Source) -> Option<Text> {
     }
 }
 
-impl Desk {
-    fn route_view(&self, route: &Provider, host: &Host, settings: &Settings) -> RouteView {
-        let plan = host.plan(&route.id, settings);
-        let models = route.value["models"].as_array().into_iter().flatten();
-        RouteView {
-            id: route.id.clone(),
-            name: if route.name.is_empty() { route.id.clone() } else { route.name.clone() },
-            models: models.filter_map(|model| model["id"].as_str().map(String::from)).collect(),
-            source: plan.source,
-            summary: words::summary(&plan.policy),
-            schedule: Schedule::of(&plan, settings),
-            written: route.user[KEY].clone(),
-            persisted: self.entry_held(route).is_some_and(Entry::replaced_something),
-            editable: route.namespace.is_some(),
-            note: note(route, plan.source),
-            timers: host.timers(&route.id, settings).into(),
-            form: route.own_policy.clone().unwrap_or(plan.policy),
-        }
+fn route_view(active: &ActiveConfig, route: &Provider, host: &Host, settings: &Settings) -> RouteView {
+    let plan = host.plan(&route.id, settings);
+    let models = route.value["models"].as_array().into_iter().flatten();
+    RouteView {
+        id: route.id.clone(),
+        name: if route.name.is_empty() { route.id.clone() } else { route.name.clone() },
+        models: models.filter_map(|model| model["id"].as_str().map(String::from)).collect(),
+        source: plan.source,
+        summary: words::summary(&plan.policy),
+        schedule: Schedule::of(&plan, settings),
+        written: route.user[POLICY_KEY].clone(),
+        persisted: active.is_persisted(route),
+        editable: route.namespace.is_some(),
+        note: note(route, plan.source),
+        timers: host.timers(&route.id, settings).into(),
+        form: route.own_policy.clone().unwrap_or(plan.policy),
     }
+}
 
-    /// Providers, timers and the plugin's settings.
-    pub fn overview(&self) -> PageReply {
-        let ((settings, problems), host) = (self.settings(), self.host_for_engine());
-        PageReply::Overview(Box::new(Overview {
-            routes: host.providers.iter().map(|route| self.route_view(route, &host, &settings)).collect(),
-            default_policy: self.default_policy(),
-            file: self.file().into(),
-            can_unpersist: host.providers.iter().any(|route| self.entry(&route.id).is_some()),
-            settings,
-            defaults: Settings::default(),
-            edited: self.live_edits().map(|edit| edit.path.join(".")).collect(),
-            codes: Policy::medic_default().retryable_codes.into_iter().chain(OTHER_CODES.map(String::from)).collect(),
-            causes: Cause::ALL.iter().map(|&cause| CauseName { cause, title: cause.title() }).collect(),
-            warnings: self.trouble.iter().cloned().chain(problems.into_iter().map(|it| it.message)).collect(),
-        }))
+/// Providers, timers and the plugin's settings.
+pub fn overview(active: &ActiveConfig) -> Overview {
+    let ((settings, problems), host) = (active.settings(), active.host_for_engine());
+    Overview {
+        routes: host.providers.iter().map(|route| route_view(active, route, &host, &settings)).collect(),
+        default_policy: active.default_policy(),
+        file: active.file().into(),
+        can_unpersist: active.can_unpersist(),
+        settings,
+        defaults: Settings::default(),
+        edited: active.edited_keys(),
+        codes: Policy::medic_default().retryable_codes.into_iter().chain(OTHER_CODES.map(String::from)).collect(),
+        causes: Cause::ALL.iter().map(|&cause| CauseName { cause, title: cause.title() }).collect(),
+        warnings: active.trouble.iter().cloned().chain(problems.into_iter().map(|it| it.message)).collect(),
     }
 }

@@ -1,16 +1,15 @@
 //! When each retry would start, and how long an outage that outlasts.
 
+use medic_core::config::ActiveConfig;
+use medic_core::config::change::read_form;
+use medic_core::config::policy::{Mode, Plan, Policy, Source};
+use medic_core::config::settings::{Problem, Settings};
+use medic_core::config::words::span;
+use medic_core::text;
+use medic_core::text::Text;
 use serde::Serialize;
 use serde_json::Value;
 use ts_rs::TS;
-
-use super::policy::read_form;
-use super::words::span;
-use super::{Desk, PageReply};
-use crate::config::policy::{Mode, Plan, Policy, Source};
-use crate::config::settings::Settings;
-use crate::text;
-use crate::text::Text;
 
 const MAX_BARS: usize = 60;
 /// Delays have stopped growing long before this retry, even from 1 ms to the longest timer.
@@ -82,7 +81,7 @@ fn summary(policy: &Policy, extent: Option<(u64, u64)>) -> Text {
 }
 
 impl Schedule {
-    pub(super) fn of(plan: &Plan, settings: &Settings) -> Self {
+    pub(crate) fn of(plan: &Plan, settings: &Settings) -> Self {
         let policy = &plan.policy;
         let max_wait_ms = if settings.recover { settings.max_wait_ms } else { u64::MAX / 2 };
         let extent = (policy.mode == Mode::Normal).then(|| extent(plan, max_wait_ms));
@@ -109,31 +108,26 @@ impl Schedule {
     }
 }
 
-impl Desk {
-    /// The schedule that a typed policy would give once saved, for a route or as the plugin's own.
-    pub fn preview(&self, provider: Option<&str>, typed: &Value) -> PageReply {
-        let (settings, _) = self.settings();
-        let base = if provider.is_some() { self.default_policy() } else { Policy::medic_default() };
-        let policy = match read_form(typed, base) {
-            Ok(policy) => policy,
-            Err(problems) => return PageReply::Invalid { problems },
-        };
-        let plan = match provider {
-            None => Plan { policy: policy.clone(), source: Source::Medic },
-            Some(_) if settings.recover => Plan::new(Some(&policy), &settings.policy, settings.strategy),
-            Some(_) => Plan { policy: policy.clone(), source: Source::User },
-        };
-        let note = match plan.source {
-            Source::Medic if provider.is_some() => Some(text!(
-                "The strategy is force, so dsh-medic's policy applies instead of this one.",
-                "当前应用方式为 force，实际生效的是 dsh-medic 的策略，而不是这里填写的。"
-            )),
-            Source::Boosted if plan.policy != policy => Some(text!(
-                "The strategy is boost, which widens this policy as shown.",
-                "当前应用方式为 boost，此策略会被放宽，如图所示。"
-            )),
-            _ => None,
-        };
-        PageReply::Schedule(Schedule { note, ..Schedule::of(&plan, &settings) })
-    }
+/// The schedule that a typed policy would give once saved, for a route or as the plugin's own.
+pub fn preview(active: &ActiveConfig, provider: Option<&str>, typed: &Value) -> Result<Schedule, Vec<Problem>> {
+    let (settings, _) = active.settings();
+    let base = if provider.is_some() { active.default_policy() } else { Policy::medic_default() };
+    let policy = read_form(typed, base)?;
+    let plan = match provider {
+        None => Plan { policy: policy.clone(), source: Source::Medic },
+        Some(_) if settings.recover => Plan::new(Some(&policy), &settings.policy, settings.strategy),
+        Some(_) => Plan { policy: policy.clone(), source: Source::User },
+    };
+    let note = match plan.source {
+        Source::Medic if provider.is_some() => Some(text!(
+            "The strategy is force, so dsh-medic's policy applies instead of this one.",
+            "当前应用方式为 force，实际生效的是 dsh-medic 的策略，而不是这里填写的。"
+        )),
+        Source::Boosted if plan.policy != policy => Some(text!(
+            "The strategy is boost, which widens this policy as shown.",
+            "当前应用方式为 boost，此策略会被放宽，如图所示。"
+        )),
+        _ => None,
+    };
+    Ok(Schedule { note, ..Schedule::of(&plan, &settings) })
 }

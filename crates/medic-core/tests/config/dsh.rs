@@ -1,35 +1,31 @@
-//! The page's actions and views, against a model of dsh's settings service.
+//! A model of dsh's settings service. The tests of `medic-view` use it too.
 
-mod actions;
-mod persist;
-mod views;
-
+use medic_core::config::ActiveConfig;
+use medic_core::config::change::{self, Job, Mutation, Op, Outcome, WriteError};
+use medic_core::config::host::HostSnapshot;
 use serde_json::{Value, json};
 
-use super::overview::{Overview, RouteView};
-use super::*;
-use crate::config::host::HostSnapshot;
-
 /// Holds the pi-ai route `local` and deepseek-official, each in its own namespace.
-struct Dsh {
+pub(crate) struct Dsh {
     /// The settings file.
-    user: Value,
+    pub(crate) user: Value,
     /// The namespace that refuses writes.
-    read_only: &'static str,
-    writes: usize,
-    desk: Desk,
+    pub(crate) read_only: &'static str,
+    pub(crate) writes: usize,
+    pub(crate) active: ActiveConfig,
 }
 
 impl Dsh {
-    fn new(local: Value, config: Value) -> Self {
+    pub(crate) fn new(local: Value, config: Value) -> Self {
         let mut user = json!({ "llm-pi-ai": { "providers": {} }, "llm-deepseek": {} });
         user["llm-pi-ai"]["providers"]["local"] = local;
-        let mut dsh = Self { user, read_only: "", writes: 0, desk: Desk { config, ..Desk::default() } };
+        let mut dsh =
+            Self { user, read_only: "", writes: 0, active: ActiveConfig { config, ..ActiveConfig::default() } };
         dsh.describe();
         dsh
     }
 
-    fn local(&self) -> &Value {
+    pub(crate) fn local(&self) -> &Value {
         &self.user["llm-pi-ai"]["providers"]["local"]
     }
 
@@ -55,7 +51,7 @@ impl Dsh {
             ],
             "files": { "settings": "/home/ann/.dsh/settings.yaml" },
         });
-        self.desk.host = serde_json::from_value::<HostSnapshot>(snapshot).unwrap().into();
+        self.active.host = serde_json::from_value::<HostSnapshot>(snapshot).unwrap().into();
     }
 
     fn mutate(&mut self, ns: &str, op: &Op) {
@@ -70,12 +66,12 @@ impl Dsh {
     }
 
     /// Sets a key of `local` as an editor would. Null removes it.
-    fn hand_edit(&mut self, key: &str, value: Value) {
+    pub(crate) fn hand_edit(&mut self, key: &str, value: Value) {
         let path = ["providers", "local", key].map(String::from).into();
         self.mutate("llm-pi-ai", &if value.is_null() { Op::Unset { path } } else { Op::Set { path, value } });
     }
 
-    fn write(&mut self, job: &Job) -> Vec<WriteError> {
+    pub(crate) fn write(&mut self, job: &Job) -> Vec<WriteError> {
         let mut errors = Vec::new();
         for Mutation { ns, ops, .. } in &job.mutations {
             if ns == self.read_only {
@@ -90,30 +86,10 @@ impl Dsh {
         errors
     }
 
-    /// Carries out an action, and returns the reply as the browser gets it.
-    fn act(&mut self, action: Value) -> Value {
-        let job = self.desk.plan(&serde_json::from_value(action).unwrap());
+    /// Carries out an action.
+    pub(crate) fn carry_out(&mut self, action: Value) -> Outcome {
+        let job = change::plan(&mut self.active, &serde_json::from_value(action).unwrap());
         let errors = self.write(&job);
-        serde_json::to_value(self.desk.finish(&job, &errors)).unwrap()
-    }
-
-    fn overview(&self) -> Overview {
-        let PageReply::Overview(overview) = self.desk.overview() else { panic!("not an overview") };
-        *overview
-    }
-
-    fn local_view(&self) -> RouteView {
-        self.overview().routes.into_iter().find(|route| route.id == "local").unwrap()
-    }
-
-    /// The card of a turn on `local` that the plugin didn't see.
-    fn logged_card(&self, code: &str, message: &str) -> Card {
-        let end = json!({
-            "atMs": 1, "session": "session-77", "conversation": "session-77", "turn": 1, "provider": "local", "model": "m",
-            "failure": { "code": code, "message": message },
-        });
-        let reply = self.desk.turn_card(&serde_json::from_value(end).unwrap(), Vec::new());
-        let PageReply::Cards { mut cards } = reply else { panic!("not cards") };
-        cards.remove(0)
+        change::finish(&mut self.active, &job, &errors)
     }
 }

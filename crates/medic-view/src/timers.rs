@@ -1,12 +1,11 @@
 //! A route's timers side by side.
 
+use medic_core::config::host::{NODE_TIMER_MS, SDK_TIMER_MS, Timers, WATCHDOG_MS};
+use medic_core::config::words::span;
+use medic_core::text;
+use medic_core::text::Text;
 use serde::Serialize;
 use ts_rs::TS;
-
-use super::words::span;
-use crate::config::host::{NODE_TIMER_MS, SDK_TIMER_MS, Timers, WATCHDOG_MS};
-use crate::text;
-use crate::text::Text;
 
 /// One timer.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
@@ -31,12 +30,12 @@ pub struct TimerBoard {
 }
 
 /// The longest that a route waits for a reply to begin.
-pub(super) fn first_byte_limit(timers: &Timers) -> u64 {
+pub(crate) fn first_byte_limit(timers: &Timers) -> u64 {
     timers.sdk_ms.unwrap_or(u64::MAX).min(silence_limit(timers))
 }
 
 /// The longest that a reply may pause. The SDK's timer ends with the headers.
-pub(super) fn silence_limit(timers: &Timers) -> u64 {
+pub(crate) fn silence_limit(timers: &Timers) -> u64 {
     timers.watchdog_ms.unwrap_or(u64::MAX).min(timers.node_ms)
 }
 
@@ -112,11 +111,17 @@ impl From<Timers> for TimerBoard {
 mod tests {
     use std::fmt::Write;
 
-    use serde_json::json;
+    use medic_core::config::host::{Host, Provider};
+    use medic_core::config::settings::Settings;
+    use serde_json::{Value, json};
 
     use super::*;
-    use crate::config::host::tests::host;
-    use crate::config::settings::Settings;
+
+    /// The pi-ai route `local`.
+    fn host(mut value: Value) -> Host {
+        value["defaultInput"] = json!(["text"]);
+        Host { providers: vec![Provider { id: "local".into(), value, ..Provider::default() }], ..Host::default() }
+    }
 
     #[test]
     fn the_first_timer_is_marked_and_a_pointless_one_is_named() {

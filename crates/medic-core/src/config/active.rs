@@ -1,0 +1,109 @@
+//! The settings in force: the YAML config, the edits from the page, dsh's providers, and what we wrote.
+
+use serde_json::Value;
+
+use super::host::{Host, Provider};
+use super::json::{get, same, set, to_value};
+use super::policy::Policy;
+use super::saved::{Edit, Entry, Saved};
+use super::settings::{Problem, Settings};
+use crate::text::Text;
+
+/// Every source of settings, as last read.
+#[derive(Debug, Clone, Default)]
+pub struct ActiveConfig {
+    /// dsh's settings as they stand, the policies that we wrote included.
+    pub host: Host,
+    /// The config of the plugin's row, from YAML.
+    pub config: Value,
+    /// The contents of our state file.
+    pub saved: Saved,
+    /// Why the state file can't be used, if so.
+    pub trouble: Option<Text>,
+}
+
+impl ActiveConfig {
+    /// The settings in force: the row's config under the edits made on the page.
+    pub fn settings(&self) -> (Settings, Vec<Problem>) {
+        Settings::read(&self.merged_config())
+    }
+
+    /// An edit lapses when the config that it was made against changes, so the later of the two wins.
+    pub(super) fn live_edits(&self) -> impl Iterator<Item = &Edit> {
+        self.saved.edits.iter().filter(|edit| same(get(&self.config, &edit.path), &edit.against))
+    }
+
+    pub(super) fn merged_config(&self) -> Value {
+        let mut config = self.config.clone();
+        for edit in self.live_edits() {
+            set(&mut config, &edit.path, edit.value.clone());
+        }
+        config
+    }
+
+    /// The settings that were changed on the page, as dotted paths.
+    pub fn edited_keys(&self) -> Vec<String> {
+        self.live_edits().map(|edit| edit.path.join(".")).collect()
+    }
+
+    /// Records an edit. Null drops it, and so does a value that the config gives anyway.
+    pub(super) fn edit(&mut self, path: Vec<String>, value: Value) {
+        self.saved.edits = self.live_edits().filter(|edit| edit.path != path).cloned().collect();
+        let (settings, problems) = self.settings();
+        let config_is_bad = problems.iter().any(|problem| problem.key.starts_with(&path.join(".")));
+        if !value.is_null() && (config_is_bad || !same(get(&to_value(&settings), &path), &value)) {
+            self.saved.edits.push(Edit { against: get(&self.config, &path).clone(), path, value });
+        }
+    }
+
+    /// What a route with no policy of its own runs under.
+    pub fn default_policy(&self) -> Policy {
+        let (settings, _) = self.settings();
+        if settings.recover { settings.policy } else { Policy::dsh_default() }
+    }
+
+    /// The file that holds the providers' settings.
+    pub fn file(&self) -> &str {
+        self.host.files.settings.as_deref().unwrap_or("settings.yaml")
+    }
+
+    pub(super) fn entry(&self, provider: &str) -> Option<&Entry> {
+        self.saved.ledger.get(self.file())?.get(provider)
+    }
+
+    /// The route's entry, if the policy in the file is still ours.
+    pub(super) fn entry_held(&self, route: &Provider) -> Option<&Entry> {
+        self.entry(&route.id).filter(|entry| entry.holds(route))
+    }
+
+    /// Whether the provider's policy in the file is one that we put there.
+    pub fn is_persisted(&self, route: &Provider) -> bool {
+        self.entry_held(route).is_some_and(Entry::replaced_something)
+    }
+
+    /// Whether the ledger lists any active provider.
+    pub fn can_unpersist(&self) -> bool {
+        self.host.providers.iter().any(|route| self.entry(&route.id).is_some())
+    }
+
+    /// dsh's settings as they would be had we written nothing, so that our policy doesn't pass for the user's.
+    pub fn host_for_engine(&self) -> Host {
+        let mut host = self.host.clone();
+        // With `recover` off, dsh itself retries by whatever the file holds.
+        if self.saved.ledger.is_empty() || !self.settings().0.recover {
+            return host;
+        }
+        for route in &mut host.providers {
+            if let Some(entry) = self.entry_held(route) {
+                route.own_policy.clone_from(&entry.own_policy);
+            }
+        }
+        host
+    }
+
+    /// Whether the policy is to be written without being asked for.
+    pub fn persists(&self) -> bool {
+        let (settings, _) = self.settings();
+        settings.persist && settings.recover && self.trouble.is_none()
+    }
+}

@@ -1,0 +1,179 @@
+//! Applying the settings that a verdict recommends, and taking them back.
+
+use serde::Serialize;
+use serde_json::Value;
+use ts_rs::TS;
+
+use super::job::{Job, Planned, Rejection, Then, require_state_file, writable_route};
+use crate::config::active::ActiveConfig;
+use crate::config::host::{Host, Provider};
+use crate::config::json::{get, same};
+use crate::config::policy::MAX_TIMER_MS;
+use crate::config::saved::{AppliedFix, Fix, Swap};
+use crate::text;
+use crate::verdict::{Change, Scope};
+
+/// How many fixes stay undoable.
+const MAX_REMEMBERED: usize = 100;
+/// The only settings that a fix may touch, whatever a request names.
+const FIXABLE: [(Scope, &str); 5] = [
+    (Scope::Route, "streamIdleTimeoutMs"),
+    (Scope::Route, "timeoutMs"),
+    (Scope::Medic, "undiciTimeoutMs"),
+    (Scope::Model, "contextWindow"),
+    (Scope::Model, "maxTokens"),
+];
+
+/// How far a fix has got.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS)]
+#[serde(rename_all = "lowercase")]
+pub enum FixState {
+    /// It can be applied.
+    Open,
+    /// It can be undone.
+    Applied,
+    /// The settings have been put right some other way.
+    Met,
+}
+
+fn medic_path(provider: &str, key: &str) -> Vec<String> {
+    ["providers", provider, key].map(String::from).into()
+}
+
+/// dsh 0.1 can't address an entry of a list, so all of `models` is written.
+fn models_with(route: &Provider, model: &str, changes: &[&Change]) -> Value {
+    let mut models = if route.user["models"].is_array() { &route.user } else { &route.value }["models"].clone();
+    for entry in models.as_array_mut().into_iter().flatten().filter(|entry| entry["id"] == model) {
+        for change in changes {
+            entry[&change.key] = change.to.into();
+        }
+    }
+    models
+}
+
+/// The changes that can be made on this route, each from the value in force now.
+fn feasible(active: &ActiveConfig, route: &Provider, fix: &Fix) -> Vec<Change> {
+    let (settings, _) = active.settings();
+    let timers = active.host.timers(&route.id, &settings);
+    let feasible = |change: &Change| {
+        let from = match (change.scope, change.key.as_str()) {
+            (Scope::Model, key) => route.model(&fix.model)?[key].as_u64(),
+            (Scope::Medic, _) => Some(settings.recover.then_some(timers.node_ms)?),
+            (Scope::Route, "timeoutMs") => Some(timers.sdk_ms?),
+            (Scope::Route, _) => timers.watchdog_ms,
+        };
+        Some(Change { from, ..change.clone() })
+    };
+    let is_allowed = |change: &&Change| {
+        FIXABLE.contains(&(change.scope, change.key.as_str())) && (1..=MAX_TIMER_MS).contains(&change.to)
+    };
+    fix.changes.iter().filter(is_allowed).filter_map(feasible).collect()
+}
+
+/// A card may be older than the settings, and must never take a limit back down.
+fn outstanding(active: &ActiveConfig, route: &Provider, fix: &Fix) -> Vec<Change> {
+    let is_met = |change: &Change| {
+        change.from.is_some_and(|now| if change.key == "contextWindow" { now <= change.to } else { now >= change.to })
+    };
+    feasible(active, route, fix).into_iter().filter(|change| !is_met(change)).collect()
+}
+
+fn page_edit(active: &ActiveConfig, path: &[String]) -> Value {
+    active.live_edits().find(|edit| edit.path == path).map(|edit| edit.value.clone()).unwrap_or_default()
+}
+
+/// The fix of that id, if all that it set is still as it set it.
+fn standing_fix<'a>(active: &'a ActiveConfig, id: &str) -> Option<&'a AppliedFix> {
+    let applied = active.saved.fixes.iter().find(|it| it.fix.id == id && it.file == active.file())?;
+    let (route, config) = (active.host.provider(&applied.fix.provider)?, active.merged_config());
+    let stands = applied.route.iter().all(|swap| same(&route.user[&swap.key], &swap.after))
+        && applied.medic.iter().all(|swap| same(get(&config, &medic_path(&route.id, &swap.key)), &swap.after));
+    stands.then_some(applied)
+}
+
+/// dsh's settings without a fix. A logged failure is diagnosed afresh each time, and must not ask for more each time.
+pub fn host_before_fix(active: &ActiveConfig, id: &str) -> Host {
+    let mut host = active.host.clone();
+    if let Some(applied) = standing_fix(active, id)
+        && let Some(route) = host.providers.iter_mut().find(|route| route.id == applied.fix.provider)
+    {
+        for swap in &applied.route {
+            let in_force = applied.fix.changes.iter().find(|change| change.key == swap.key).and_then(|it| it.from);
+            route.value[&swap.key] = in_force.map_or_else(|| swap.before.clone(), Value::from);
+        }
+    }
+    host
+}
+
+/// The changes that a fix has made or would make, and how far it has got. `None` when it can change nothing here.
+pub fn fix_status(active: &ActiveConfig, fix: Fix) -> Option<(Fix, FixState)> {
+    if let Some(applied) = standing_fix(active, &fix.id) {
+        return Some((applied.fix.clone(), FixState::Applied));
+    }
+    let route = writable_route(active, &fix.provider).ok()?;
+    match outstanding(active, route, &fix) {
+        changes if !changes.is_empty() => Some((Fix { changes, ..fix }, FixState::Open)),
+        _ => (!feasible(active, route, &fix).is_empty()).then_some((fix, FixState::Met)),
+    }
+}
+
+pub(super) fn apply_fix(active: &ActiveConfig, fix: &Fix) -> Planned {
+    require_state_file(active)?;
+    let route = writable_route(active, &fix.provider)?;
+    let changes = outstanding(active, route, fix);
+    if changes.is_empty() {
+        return Err(Rejection::Refused(text!("There is nothing left to change.", "没有需要修改的设置了。")));
+    }
+    let of = |scope| changes.iter().filter(move |change| change.scope == scope);
+    let on_route = |key: &str, after| Swap { key: key.into(), before: route.user[key].clone(), after };
+    let mut swaps: Vec<_> = of(Scope::Route).map(|change| on_route(&change.key, change.to.into())).collect();
+    let on_model: Vec<_> = of(Scope::Model).collect();
+    swaps.extend((!on_model.is_empty()).then(|| on_route("models", models_with(route, &fix.model, &on_model))));
+    let medic = of(Scope::Medic).map(|Change { key, to, .. }| Swap {
+        key: key.clone(),
+        before: page_edit(active, &medic_path(&route.id, key)),
+        after: (*to).into(),
+    });
+    let medic = medic.collect();
+
+    let mut job = Job::done(text!("Applied. It takes effect with the next request.", "已应用，从下一次请求起生效。"));
+    for swap in &swaps {
+        job.write(route, &swap.key, swap.after.clone());
+    }
+    let applied = AppliedFix { file: active.file().into(), fix: Fix { changes, ..fix.clone() }, route: swaps, medic };
+    Ok(Job { then: Then::Fixed(applied), ..job })
+}
+
+pub(super) fn undo_fix(active: &ActiveConfig, id: &str) -> Planned {
+    require_state_file(active)?;
+    let applied = standing_fix(active, id).ok_or_else(|| {
+        Rejection::Conflict(text!(
+            "These settings have changed since the fix, so they are left as they are.",
+            "这些设置在修复之后又被改动过，因此保持原样。"
+        ))
+    })?;
+    let route = writable_route(active, &applied.fix.provider)?;
+    let mut job = Job::done(text!("Undone.", "已撤销。"));
+    for swap in &applied.route {
+        job.write(route, &swap.key, swap.before.clone());
+    }
+    Ok(Job { then: Then::Undone(id.into()), ..job })
+}
+
+pub(super) fn remember_fix(active: &mut ActiveConfig, applied: &AppliedFix) {
+    for swap in &applied.medic {
+        active.edit(medic_path(&applied.fix.provider, &swap.key), swap.after.clone());
+    }
+    let fixes = &mut active.saved.fixes;
+    fixes.retain(|other| (&other.fix.id, &other.file) != (&applied.fix.id, &applied.file));
+    fixes.push(applied.clone());
+    fixes.drain(..fixes.len().saturating_sub(MAX_REMEMBERED));
+}
+
+pub(super) fn forget_fix(active: &mut ActiveConfig, id: &str) {
+    let Some(at) = active.saved.fixes.iter().position(|it| it.fix.id == id && it.file == active.file()) else { return };
+    let applied = active.saved.fixes.remove(at);
+    for swap in applied.medic {
+        active.edit(medic_path(&applied.fix.provider, &swap.key), swap.before);
+    }
+}

@@ -1,0 +1,131 @@
+//! What an action has to write to dsh's settings, or why it was turned down.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use ts_rs::TS;
+
+use crate::config::active::ActiveConfig;
+use crate::config::host::Provider;
+use crate::config::saved::AppliedFix;
+use crate::config::settings::Problem;
+use crate::text;
+use crate::text::Text;
+
+/// Why an action was not carried out.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Rejection {
+    /// The input was not accepted.
+    Invalid(Vec<Problem>),
+    /// Someone else changed the same setting.
+    Conflict(Text),
+    /// It can't be done.
+    Refused(Text),
+}
+
+/// What an action did, or why it did nothing.
+pub type Outcome = Result<Text, Rejection>;
+
+pub(super) type Planned = Result<Job, Rejection>;
+
+/// One operation of dsh's `settings.mutate`.
+#[derive(Debug, Clone, PartialEq, Serialize, TS)]
+#[serde(tag = "op", rename_all = "lowercase")]
+pub enum Op {
+    /// Writes a value.
+    Set {
+        /// Where, within the namespace.
+        path: Vec<String>,
+        /// What.
+        #[ts(type = "unknown")]
+        value: Value,
+    },
+    /// Removes a key.
+    Unset {
+        /// Where, within the namespace.
+        path: Vec<String>,
+    },
+}
+
+/// The arguments of one call of `settings.mutate`.
+#[derive(Debug, Clone, PartialEq, Serialize, TS)]
+pub struct Mutation {
+    /// The namespace.
+    pub ns: String,
+    /// What to change, all or none.
+    pub ops: Vec<Op>,
+    /// The revision that the operations were planned against.
+    pub revision: u64,
+}
+
+/// What `settings.mutate` threw.
+#[derive(Debug, Clone, Deserialize, TS)]
+pub struct WriteError {
+    /// The namespace.
+    pub ns: String,
+    /// The error's code.
+    pub code: Option<String>,
+    /// The error's message.
+    pub message: String,
+}
+
+/// What to record once dsh has taken a job's mutations.
+#[derive(Debug, Clone)]
+pub(super) enum Then {
+    Nothing,
+    /// This provider's policy is the user's from now on.
+    Release(String),
+    /// Nothing in this settings file is ours any more.
+    Forget,
+    Fixed(AppliedFix),
+    Undone(String),
+}
+
+/// An action that has been validated.
+#[derive(Debug, Clone)]
+pub struct Job {
+    /// What the host is to write.
+    pub mutations: Vec<Mutation>,
+    pub(super) then: Then,
+    pub(super) outcome: Outcome,
+}
+
+impl Job {
+    /// A job that was turned down, and so has nothing to write.
+    pub fn rejected(rejection: Rejection) -> Self {
+        Self { mutations: Vec::new(), then: Then::Nothing, outcome: Err(rejection) }
+    }
+
+    pub(super) fn done(message: Text) -> Self {
+        Self { mutations: Vec::new(), then: Then::Nothing, outcome: Ok(message) }
+    }
+
+    /// Sets a key in a route's section, or removes it when `value` is null.
+    /// A write moves its namespace's revision on, so each namespace gets one mutation.
+    pub(super) fn write(&mut self, route: &Provider, key: &str, value: Value) {
+        let Some(ns) = &route.namespace else { return };
+        let path = route.path.iter().cloned().chain([key.to_owned()]).collect();
+        let op = if value.is_null() { Op::Unset { path } } else { Op::Set { path, value } };
+        match self.mutations.iter_mut().find(|mutation| mutation.ns == *ns) {
+            Some(mutation) => mutation.ops.push(op),
+            None => self.mutations.push(Mutation { ns: ns.clone(), ops: vec![op], revision: route.revision }),
+        }
+    }
+}
+
+pub(super) fn writable_route<'a>(active: &'a ActiveConfig, provider: &str) -> Result<&'a Provider, Rejection> {
+    match active.host.provider(provider) {
+        Some(route) if route.namespace.is_some() => Ok(route),
+        Some(_) => Err(Rejection::Refused(text!(
+            "{provider} keeps no settings that dsh can edit.",
+            "{provider} 没有可由 dsh 编辑的设置。"
+        ))),
+        None => Err(Rejection::Refused(text!(
+            "{provider} is no longer an active provider.",
+            "{provider} 已不是启用的提供方。"
+        ))),
+    }
+}
+
+pub(super) fn require_state_file(active: &ActiveConfig) -> Result<(), Rejection> {
+    active.trouble.clone().map_or(Ok(()), |trouble| Err(Rejection::Refused(trouble)))
+}

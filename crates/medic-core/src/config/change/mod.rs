@@ -1,0 +1,122 @@
+//! Changes to the settings, in two steps.
+//!
+//! [`plan`] turns an [`Action`] into a [`Job`]. The host carries out its mutations through dsh's settings service, and
+//! [`finish`] then records what came of them.
+
+mod fix;
+mod job;
+mod overlay;
+mod persist;
+mod policy;
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use ts_rs::TS;
+
+use super::active::ActiveConfig;
+use super::saved::Fix;
+use crate::redact::Redactor;
+use crate::text;
+pub use fix::{FixState, fix_status, host_before_fix};
+use job::Then;
+pub use job::{Job, Mutation, Op, Outcome, Rejection, WriteError};
+pub use policy::read_form;
+
+/// A change. `seen` is what the form was filled from: if that has changed since, nothing is written.
+#[derive(Debug, Clone, Deserialize, TS)]
+#[serde(tag = "kind", rename_all = "camelCase")]
+pub enum Action {
+    /// Writes a provider's `retryPolicy`.
+    SavePolicy {
+        /// The route's id.
+        provider: String,
+        /// The flat policy as typed.
+        #[ts(type = "unknown")]
+        policy: Value,
+        /// The `retryPolicy` that was written when editing began.
+        #[ts(type = "unknown")]
+        seen: Value,
+    },
+    /// Removes a provider's `retryPolicy`.
+    RestorePolicy {
+        /// The route's id.
+        provider: String,
+        /// The `retryPolicy` to be removed.
+        #[ts(type = "unknown")]
+        seen: Value,
+    },
+    /// Edits the plugin's own settings.
+    SaveSettings {
+        /// The edited keys, as typed.
+        #[ts(type = "Record<string, unknown>")]
+        values: Map<String, Value>,
+        /// The settings when editing began.
+        #[ts(type = "unknown")]
+        seen: Value,
+    },
+    /// Drops the edits made on the page.
+    ResetSettings,
+    /// Puts a rule before the others.
+    AddRule {
+        /// The rule as typed.
+        #[ts(type = "unknown")]
+        rule: Value,
+    },
+    /// Writes the planned policy to every provider.
+    Persist,
+    /// Takes back what [`Action::Persist`] wrote.
+    Unpersist,
+    /// Applies the settings that a verdict recommends.
+    ApplyFix {
+        /// As its card gave it.
+        fix: Fix,
+    },
+    /// Takes a fix back.
+    UndoFix {
+        /// The fix's id.
+        id: String,
+    },
+}
+
+/// Validates an action and says what to write. It may change [`ActiveConfig::saved`], which must be stored before dsh is.
+pub fn plan(active: &mut ActiveConfig, action: &Action) -> Job {
+    let planned = match action {
+        Action::SavePolicy { provider, policy, seen } => policy::save_policy(active, provider, policy, seen),
+        Action::RestorePolicy { provider, seen } => policy::restore_policy(active, provider, seen),
+        Action::SaveSettings { values, seen } => overlay::save_settings(active, values, seen),
+        Action::ResetSettings => overlay::reset_settings(active),
+        Action::AddRule { rule } => overlay::add_rule(active, rule),
+        Action::Persist => persist::persist(active),
+        Action::Unpersist => persist::unpersist(active),
+        Action::ApplyFix { fix } => fix::apply_fix(active, fix),
+        Action::UndoFix { id } => fix::undo_fix(active, id),
+    };
+    planned.unwrap_or_else(Job::rejected)
+}
+
+/// Records the outcome of a job. [`ActiveConfig::host`] must have been read again since its mutations.
+pub fn finish(active: &mut ActiveConfig, job: &Job, errors: &[WriteError]) -> Outcome {
+    persist::settle_ledger(active);
+    if let Some(error) = errors.first() {
+        return Err(write_failed(active, error));
+    }
+    match &job.then {
+        Then::Nothing => {}
+        Then::Release(provider) => persist::release(active, provider),
+        Then::Forget => persist::forget_ledger(active),
+        Then::Fixed(applied) => fix::remember_fix(active, applied),
+        Then::Undone(id) => fix::forget_fix(active, id),
+    }
+    job.outcome.clone()
+}
+
+fn write_failed(active: &ActiveConfig, error: &WriteError) -> Rejection {
+    if error.code.as_deref() == Some("SETTINGS_CONFLICT") {
+        return Rejection::Conflict(text!(
+            "dsh's settings changed at the same moment, so this was not written. Try again.",
+            "dsh 的设置恰好同时被修改，本次没有写入。请再试一次。"
+        ));
+    }
+    let (ns, reason, file) = (&error.ns, Redactor::default().quote(&error.message), active.file());
+    Rejection::Refused(text!("dsh refused to write {ns} to {file}: {reason}", "dsh 拒绝把 {ns} 写入 {file}：{reason}"))
+}

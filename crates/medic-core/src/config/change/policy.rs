@@ -1,0 +1,85 @@
+//! Saving and removing a provider's `retryPolicy`.
+
+use serde_json::{Value, json};
+
+use super::job::{Job, Planned, Rejection, Then, writable_route};
+use crate::config::active::ActiveConfig;
+use crate::config::host::Provider;
+use crate::config::json::same;
+use crate::config::policy::{Mode, Policy};
+use crate::config::saved::POLICY_KEY;
+use crate::config::settings::{Problem, parse_policy};
+use crate::config::words;
+use crate::text;
+
+/// A policy as dsh's settings hold it. Every field is given, because dsh checks a policy only after merging it with
+/// the layer beneath, and loses the provider if the result is invalid.
+pub(super) fn as_setting(policy: &Policy) -> Value {
+    let backoff = json!({
+        "initialDelayMs": policy.initial_delay_ms,
+        "maxDelayMs": policy.max_delay_ms,
+        "jitterRatio": policy.jitter_ratio,
+    });
+    match policy.mode {
+        Mode::Always => json!({ "mode": "always", "backoff": backoff }),
+        Mode::Normal => json!({
+            "mode": "normal",
+            "maxRetries": policy.max_retries,
+            "retryableCodes": policy.retryable_codes,
+            "backoff": backoff,
+        }),
+    }
+}
+
+/// Validates a form. Under `always` the count and the codes are disabled, so what they hold can't be an error.
+pub fn read_form(typed: &Value, base: Policy) -> Result<Policy, Vec<Problem>> {
+    let mut typed = typed.clone();
+    if let Some(fields) = typed.as_object_mut().filter(|fields| fields.get("mode").is_some_and(|it| it == "always")) {
+        fields.retain(|key, _| key != "maxRetries" && key != "retryableCodes");
+    }
+    parse_policy(&typed, base)
+}
+
+/// dsh's revision covers a whole namespace and restarts with each boot, so the policy itself is compared.
+fn require_unchanged(route: &Provider, seen: &Value) -> Result<(), Rejection> {
+    if same(&route.user[POLICY_KEY], seen) {
+        return Ok(());
+    }
+    let now = route.own_policy.as_ref().map_or_else(|| text!("none", "无"), words::summary);
+    Err(Rejection::Conflict(text!(
+        "This policy changed elsewhere while you were editing (now: {now}). Your input is kept: try again to overwrite it.",
+        "在你编辑期间，此策略已在别处被修改（现为：{now}）。你的输入仍保留，再试一次即可覆盖。",
+        now = now
+    )))
+}
+
+pub(super) fn save_policy(active: &ActiveConfig, provider: &str, typed: &Value, seen: &Value) -> Planned {
+    let route = writable_route(active, provider)?;
+    let policy = read_form(typed, active.default_policy()).map_err(Rejection::Invalid)?;
+    require_unchanged(route, seen)?;
+    let mut job = Job::done(text!("Saved. It applies from the next request.", "已保存，从下一次请求起生效。"));
+    job.write(route, POLICY_KEY, as_setting(&policy));
+    Ok(Job { then: Then::Release(route.id.clone()), ..job })
+}
+
+pub(super) fn restore_policy(active: &ActiveConfig, provider: &str, seen: &Value) -> Planned {
+    let route = writable_route(active, provider)?;
+    require_unchanged(route, seen)?;
+    if route.user[POLICY_KEY].is_null() {
+        let file = active.file();
+        return Err(Rejection::Refused(text!(
+            "{file} holds no policy for {provider}.",
+            "{file} 中没有 {provider} 的策略。"
+        )));
+    }
+    // Where our policy took the place of the user's, removing ours must not lose theirs.
+    let replaced = active.entry_held(route).filter(|entry| entry.replaced_something());
+    let before = replaced.map(|entry| entry.before.clone()).unwrap_or_default();
+    let mut job = Job::done(if before.is_null() {
+        text!("Removed. The default applies again.", "已移除，恢复使用默认策略。")
+    } else {
+        text!("Removed. The policy that you had written is back.", "已移除，并还原了你原先写的策略。")
+    });
+    job.write(route, POLICY_KEY, before);
+    Ok(Job { then: Then::Release(route.id.clone()), ..job })
+}

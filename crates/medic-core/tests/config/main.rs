@@ -1,0 +1,26 @@
+//! Changes to the settings, against a model of dsh's settings service.
+
+mod actions;
+mod dsh;
+mod persist;
+
+use dsh::Dsh;
+use medic_core::config::change::Rejection;
+use medic_core::config::policy::Plan;
+use serde_json::{Value, json};
+
+impl Dsh {
+    /// Carries out an action, and gives its outcome in a form that is short to compare.
+    fn act(&mut self, action: Value) -> Value {
+        match self.carry_out(action) {
+            Ok(message) => json!({ "kind": "done", "message": message }),
+            Err(Rejection::Invalid(problems)) => json!({ "kind": "invalid", "problems": problems }),
+            Err(Rejection::Conflict(_)) => json!({ "kind": "conflict" }),
+            Err(Rejection::Refused(_)) => json!({ "kind": "refused" }),
+        }
+    }
+
+    fn plan_of(&self, provider: &str) -> Plan {
+        self.active.host_for_engine().plan(provider, &self.active.settings().0)
+    }
+}

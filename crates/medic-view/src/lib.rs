@@ -1,0 +1,13 @@
+//! What people read: cards, health, timers, `/why` and reports.
+//!
+//! Each presenter is a plain function of the settings in force and of data from history.
+
+pub mod card;
+pub mod fix;
+pub mod health;
+pub mod overview;
+pub mod protocol;
+mod report;
+pub mod schedule;
+pub mod timers;
+pub mod why;

@@ -1,0 +1,115 @@
+//! What the browser asks, and what it is told.
+
+use medic_core::config::change::{Action, Outcome, Rejection};
+use medic_core::config::settings::Problem;
+use medic_core::stats::Period;
+use medic_core::text::Text;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use ts_rs::TS;
+
+use crate::card::{Card, TurnEnd, WaitLine};
+use crate::health::Health;
+use crate::overview::Overview;
+use crate::schedule::Schedule;
+
+/// A request from the browser.
+#[derive(Debug, Clone, Deserialize, TS)]
+#[serde(tag = "kind", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum PageRequest {
+    /// Providers, timers and the plugin's settings.
+    Overview,
+    /// The schedule that a policy would give if it were saved.
+    Schedule {
+        /// The route; absent for the plugin's own policy.
+        provider: Option<String>,
+        /// The flat policy as typed.
+        #[ts(type = "unknown")]
+        policy: Value,
+    },
+    /// Statistics and recent verdicts.
+    Health {
+        /// How far back to look.
+        period: Period,
+    },
+    /// The card for a failed turn.
+    Card {
+        /// What the session's log says of it.
+        end: TurnEnd,
+    },
+    /// The cards for one run of `/why`.
+    Why {
+        /// dsh's session id.
+        session: String,
+        /// When the command ran.
+        at_ms: u64,
+    },
+    /// What a session is waiting for.
+    Wait {
+        /// dsh's session id.
+        session: String,
+    },
+    /// Ends a session's wait.
+    RetryNow {
+        /// dsh's session id.
+        session: String,
+    },
+    /// Changes a setting.
+    Act {
+        /// The change.
+        action: Action,
+    },
+}
+
+/// The answer to a [`PageRequest`].
+#[derive(Debug, Clone, PartialEq, Serialize, TS)]
+#[serde(tag = "kind", rename_all = "camelCase")]
+pub enum PageReply {
+    /// Answers [`PageRequest::Overview`].
+    Overview(Box<Overview>),
+    /// Answers [`PageRequest::Schedule`].
+    Schedule(Schedule),
+    /// Answers [`PageRequest::Health`].
+    Health(Health),
+    /// Answers [`PageRequest::Card`] and [`PageRequest::Why`].
+    Cards {
+        /// Newest first.
+        cards: Vec<Card>,
+    },
+    /// Answers [`PageRequest::Wait`] and [`PageRequest::RetryNow`].
+    Wait {
+        /// Absent when the session isn't waiting.
+        line: Option<WaitLine>,
+    },
+    /// The action was carried out.
+    Done {
+        /// What was done.
+        message: Text,
+    },
+    /// The input was not accepted.
+    Invalid {
+        /// What is wrong with each field.
+        problems: Vec<Problem>,
+    },
+    /// Someone else changed the same setting.
+    Conflict {
+        /// What changed.
+        message: Text,
+    },
+    /// The request can't be met.
+    Refused {
+        /// Why.
+        message: Text,
+    },
+}
+
+impl From<Outcome> for PageReply {
+    fn from(outcome: Outcome) -> Self {
+        match outcome {
+            Ok(message) => Self::Done { message },
+            Err(Rejection::Invalid(problems)) => Self::Invalid { problems },
+            Err(Rejection::Conflict(message)) => Self::Conflict { message },
+            Err(Rejection::Refused(message)) => Self::Refused { message },
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! The list of failures that `/why` shows.
+
+use medic_core::record::{Attempt, Purpose};
+use medic_core::text;
+use medic_core::text::{Lang, Text};
+use medic_core::why::block;
+
+/// The latest of several attempts that failed alike.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Folded {
+    /// The latest attempt.
+    pub attempt: Attempt,
+    /// How many there were.
+    pub count: u32,
+}
+
+impl Folded {
+    /// Says how often it happened, if more than once.
+    pub fn repeats(&self) -> Option<Text> {
+        let count = self.count;
+        (count > 1).then(|| text!("{count} attempts failed this way", "共有 {count} 次尝试以同样方式失败"))
+    }
+}
+
+fn repeats(a: &Attempt, b: &Attempt) -> bool {
+    let kind = |attempt: &Attempt| attempt.verdict.as_ref().map(|verdict| (verdict.cause, verdict.also));
+    let (here, there) = (&a.place, &b.place);
+    // Timeouts of different tools need different fixes.
+    let same_tool = a.purpose != Purpose::Tool || a.verdict == b.verdict;
+    (&here.session, here.turn, &here.provider, kind(a)) == (&there.session, there.turn, &there.provider, kind(b))
+        && same_tool
+}
+
+/// Folds the failures of one turn that share a cause and a route, and keeps the first `keep`. Both lists are newest first.
+pub fn fold(failures: impl IntoIterator<Item = Attempt>, keep: usize) -> Vec<Folded> {
+    let mut folded: Vec<Folded> = Vec::new();
+    for attempt in failures {
+        if let Some(same) = folded.iter_mut().find(|seen| repeats(&seen.attempt, &attempt)) {
+            same.count += 1;
+            // A title that fails beside a step must not hide what became of the step.
+            if same.attempt.purpose == Purpose::Title && attempt.purpose != Purpose::Title {
+                same.attempt = attempt;
+            }
+        } else if folded.len() < keep {
+            folded.push(Folded { attempt, count: 1 });
+        }
+    }
+    folded
+}
+
+/// The answer to `/why`.
+pub fn render(folded: &[Folded], lang: Lang) -> String {
+    if folded.is_empty() {
+        return text!("No failures are on record for this conversation.", "这个对话没有失败记录。").get(lang).into();
+    }
+    let entries = folded.iter().filter_map(|entry| {
+        let repeats = entry.repeats().map(|repeats| format!("\n  ({})", repeats.get(lang)));
+        Some(block(&entry.attempt, lang)? + &repeats.unwrap_or_default())
+    });
+    entries.collect::<Vec<_>>().join("\n\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use medic_core::diagnose::{Context, diagnose};
+    use medic_core::evidence::{Evidence, Failure};
+    use medic_core::record::Place;
+
+    use super::*;
+
+    fn failed(turn: u32, attempt: u32, code: &str, purpose: Purpose) -> Attempt {
+        let evidence = Evidence::logged(Failure { code: code.into(), message: "failed".into(), ..Failure::default() });
+        Attempt {
+            place: Place { session: "session-ccc41e50-1111".into(), turn, ..Place::default() },
+            attempt,
+            purpose,
+            verdict: diagnose(&evidence, &Context::default()).map(|diagnosis| diagnosis.verdict),
+            next: Some(Text::same("stop")),
+            ..Attempt::default()
+        }
+    }
+
+    #[test]
+    fn folds_repeats_within_a_turn_and_keeps_the_newest() {
+        let newest_first = [
+            failed(2, 1, "EMPTY_RESPONSE", Purpose::Title),
+            failed(2, 3, "EMPTY_RESPONSE", Purpose::Step),
+            failed(2, 2, "QUEUE_FULL", Purpose::Step),
+            failed(2, 1, "EMPTY_RESPONSE", Purpose::Step),
+            failed(1, 1, "EMPTY_RESPONSE", Purpose::Step),
+        ];
+        let summary = |keep| -> Vec<_> {
+            fold(newest_first.clone(), keep)
+                .iter()
+                .map(|it| (it.attempt.place.turn, it.attempt.attempt, it.count))
+                .collect()
+        };
+        assert_eq!(summary(10), [(2, 3, 3), (2, 2, 1), (1, 1, 1)]);
+        assert_eq!(summary(1), [(2, 3, 3)]);
+    }
+}
