@@ -1,7 +1,8 @@
 // One model call: waits for the engine to admit it, passes its chunks on, and reports how it ended.
 import type { Ending, Evidence, Finished } from '../core.generated.js'
-import type { Driver } from './driver.js'
+import type { Driver, Release } from './driver.js'
 import type { CallOptions, Chunk, FinishChunk } from './dsh.js'
+import { forFallback } from './fallback.js'
 import type { Tap, Wiretap } from './wiretap.js'
 
 export interface Surroundings {
@@ -16,6 +17,11 @@ type Step = IteratorResult<Chunk>
 const DONE: Step = { done: true, value: undefined }
 const CANCELLED: Ending = { kind: 'cancelled' }
 
+function sizeOf({ system, messages, tools }: CallOptions): number {
+  const contents = messages.map((message) => message.content)
+  return Buffer.byteLength(JSON.stringify([system, contents, tools]))
+}
+
 function endingOf({ kind, failure }: FinishChunk['reason']): Ending {
   if (kind === 'error' && failure) return { kind: 'failed', failure }
   if (kind === 'aborted') return CANCELLED
@@ -25,7 +31,7 @@ function endingOf({ kind, failure }: FinishChunk['reason']): Ending {
 /** An iterator written by hand, because a generator would add three promises to every chunk. */
 export class Attempt implements AsyncIterableIterator<Chunk> {
   /** For a call that dsh won't repeat: the wait after which we should. */
-  retryAfter: number | undefined
+  retryWait: Promise<Release> | undefined
   #id: number | undefined
   #chunks: AsyncIterator<Chunk> | undefined
   #tap: Tap | undefined
@@ -58,20 +64,20 @@ export class Attempt implements AsyncIterableIterator<Chunk> {
   async #open(): Promise<Step> {
     const { driver, wiretap, dispatch } = this.around
     const { provider, model, sessionId, purpose, signal } = this.options
-    this.#id = driver.use((medic) => medic.begin({ target: { provider, model }, session: sessionId, purpose, nested: this.nested }))
+    this.#id = driver.use((medic) => {
+      const route = { provider, model }
+      const bytes = medic.isOnFallback(sessionId ?? '', route) ? sizeOf(this.options) : undefined
+      return medic.begin({ route, session: sessionId, purpose, nested: this.nested, bytes })
+    })
     signal?.addEventListener('abort', this.#abandon)
     const release = this.#id === undefined ? undefined : await driver.released(this.#id, signal)
-    if (release?.kind === 'refuse') {
-      this.#chunks = { next: () => Promise.resolve(DONE) }
-      return { value: { type: 'finish', reason: { kind: 'error', failure: release.failure } } }
-    }
     // With no admission the call was cancelled or we are off, and either way dsh knows best what to do with it.
-    const { detour, nodeTimeoutMs, mayCut } = release?.kind === 'admit' ? release : { detour: null, nodeTimeoutMs: null, mayCut: false }
-    const options = detour ? { ...this.options, ...detour, reasoningEffort: undefined, maxTokens: purpose ? this.options.maxTokens : undefined } : this.options
+    const { fallback, nodeTimeoutMs, mayCut } = release?.kind === 'admit' ? release : { fallback: null, nodeTimeoutMs: null, mayCut: false }
+    const options = fallback ? forFallback(this.options, fallback) : this.options
     this.#tap = { options, nodeTimeoutMs, mayCut }
     this.#startedAt = this.#lastContentAt = performance.now()
     return wiretap.during(this.#tap, () => {
-      this.#chunks = (detour ? dispatch(options) : this.send())[Symbol.asyncIterator]()
+      this.#chunks = (fallback ? dispatch(options) : this.send())[Symbol.asyncIterator]()
       return this.#chunks.next()
     })
   }
@@ -112,12 +118,9 @@ export class Attempt implements AsyncIterableIterator<Chunk> {
 
   #corrected(chunk: FinishChunk): FinishChunk {
     const finished = this.#finish(endingOf(chunk.reason))
-    this.retryAfter = finished?.wait ?? undefined
-    const reason = finished?.failure ? { ...chunk.reason, failure: { ...chunk.reason.failure, ...finished.failure } } : chunk.reason
-    // dsh files the reply under the chosen model, which couldn't replay another model's signed state.
-    const tookDetour = this.#tap !== undefined && this.#tap.options !== this.options
-    if (tookDetour) return { type: 'finish', reason }
-    return reason === chunk.reason ? chunk : { ...chunk, reason }
+    // Registered in this same tick, because a wait of 0 ms ends with the very next poll.
+    if (finished?.wait) this.retryWait = this.around.driver.released(finished.wait, this.options.signal)
+    return finished?.failure ? { ...chunk, reason: { ...chunk.reason, failure: { ...chunk.reason.failure, ...finished.failure } } } : chunk
   }
 
   #finish(ending: Ending): Finished | undefined {

@@ -6,12 +6,8 @@ import type { CallOptions, Chunk, Context } from './dsh.js'
 async function* repeated(around: Surroundings, options: CallOptions, first: Attempt): AsyncGenerator<Chunk> {
   for (let attempt = first; ; attempt = new Attempt(around, options, () => around.dispatch(options), false)) {
     const chunks: Chunk[] = []
-    let waited: Promise<unknown> | undefined
-    for await (const chunk of attempt) {
-      chunks.push(chunk)
-      if (attempt.retryAfter !== undefined) waited ??= around.driver.released(attempt.retryAfter, options.signal)
-    }
-    if (!(await waited)) return yield* chunks
+    for await (const chunk of attempt) chunks.push(chunk)
+    if (!(await attempt.retryWait)) return yield* chunks
   }
 }
 

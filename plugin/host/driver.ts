@@ -1,11 +1,11 @@
 // Runs the engine: asks it what to do after every event, and does it.
-import type { Effect } from '../core.generated.js'
+import type { Effect, Route } from '../core.generated.js'
 import { type Medic, reportFault } from './addon.js'
 import type { Session } from './dsh.js'
 import { probe } from './probe.js'
 
 /** What ends a wait. A wait that was cancelled, or outlived the plugin, ends with none. */
-export type Release = Extract<Effect, { kind: 'admit' | 'refuse' | 'wake' }> | undefined
+export type Release = Extract<Effect, { kind: 'admit' | 'wake' }> | undefined
 
 export class Driver {
   /** The sessions that countdowns may be appended to. */
@@ -17,7 +17,10 @@ export class Driver {
   #timer: NodeJS.Timeout | undefined
   #pollQueued = false
 
-  constructor(medic: Medic) {
+  constructor(
+    medic: Medic,
+    private readonly contextWindowOf: (route: Route) => Promise<number | undefined>,
+  ) {
     this.#medic = medic
     this.#queuePoll()
   }
@@ -111,6 +114,8 @@ export class Driver {
         return this.#append(effect.session, 'llm/retry-started', effect.data)
       case 'probe':
         return void probe(effect, this.#lifetime.signal).then((status) => this.use((medic) => medic.probed(effect.id, status)))
+      case 'look-up-model':
+        return void this.contextWindowOf(effect.route).then((window) => this.use((medic) => medic.lookedUp(effect.route, window)))
       default:
         return this.#waits.get(effect.id)?.(effect)
     }

@@ -3,8 +3,16 @@
 import { fileURLToPath } from 'node:url'
 import type { Failure, HostSnapshot, Mutation, Namespace, Op, Policy, Route } from '../core.generated.js'
 
+export interface Message {
+  readonly role: string
+  readonly content: unknown
+  readonly source?: Partial<Route> & { readonly replayState?: { readonly response?: Partial<Route> } }
+}
+
 export interface CallOptions extends Route {
-  readonly messages: unknown
+  readonly system?: string
+  readonly messages: readonly Message[]
+  readonly tools?: unknown
   readonly sessionId?: string
   readonly purpose?: string
   readonly maxTokens?: number
@@ -47,8 +55,8 @@ export interface ToolResult {
 export interface RequestError {
   readonly agent: Agent
   readonly provider: string
-  readonly failure: Failure
   readonly signal: AbortSignal
+  failure: Failure
   retryPolicy: unknown
 }
 
@@ -58,6 +66,9 @@ interface Events {
   'llm/stream': (options: CallOptions, next: () => AsyncIterable<Chunk>) => AsyncIterable<Chunk>
   'llm/adapters-updated': () => void
   'settings/document-updated': () => void
+  'credentials/updated': (name: string) => void
+  'credentials/reference-updated': (name: string) => void
+  'credentials/record-updated': (name: string) => void
   'agent/request': (request: { agent: Agent; turn: number; step: number }, next: () => Promise<Route>) => Promise<Route>
   'agent/request-error': (error: RequestError, next: () => Promise<RetryAction>) => Promise<RetryAction>
   'session/event': (session: Session, event: LogEvent) => void
@@ -77,6 +88,7 @@ interface Services {
     listProviders(): { id: string; name: string }[]
     listConfigurableProviders(): { provider: string; settingsNs: string; settingsPath: string[] }[]
     providerRetryPolicy(id: string): Policy
+    resolveModelInfo(provider: string, model: string): Promise<{ context?: { contextWindow: number } }>
   }
   settings: {
     readonly documentPath?: string
@@ -117,6 +129,19 @@ export function readSettings(ctx: Context): HostSnapshot {
     providers,
     namespaces: described.map(({ ns, value, user, revision }) => ({ ns, value, user, revision })),
     files: { settings: settings?.documentPath, patch: ctx.baseUrl && fileURLToPath(new URL('cordis.patch.yml', ctx.baseUrl)) },
+  }
+}
+
+/** A model's context window, unless dsh doesn't know the model. */
+export async function contextWindowOf(ctx: Context, { provider, model }: Route): Promise<number | undefined> {
+  const info = await ctx.get('llm')?.resolveModelInfo(provider, model).catch(() => undefined)
+  return info?.context?.contextWindow
+}
+
+/** Calls back with the name of each key that the user stores. dsh 0.2 split the one event of 0.1 in two. */
+export function onKeyStored(ctx: Context, listener: (name: string) => void): void {
+  for (const event of ['credentials/updated', 'credentials/reference-updated', 'credentials/record-updated'] as const) {
+    ctx.on(event, listener)
   }
 }
 

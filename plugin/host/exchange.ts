@@ -9,6 +9,7 @@ export interface UndiciRequest {
   readonly method: string
   readonly headers: RawHeaders
   readonly completed: boolean
+  readonly contentLength?: number | null
   headersTimeout?: number
   bodyTimeout?: number
   abort?: ((reason: Error) => void) | null
@@ -143,6 +144,7 @@ export class Exchange {
       ...this.#seen,
       ...address,
       requestHeaders: pairs(headers),
+      requestBytes: this.request.contentLength,
       headers: this.#seen.headers ?? {},
       bytes: this.#bytes,
       chunksSinceContent: this.chunksSinceContent,

@@ -2,7 +2,7 @@
 import { loadAddon, reportFault } from './addon.js'
 import { watchCalls } from './calls.js'
 import { Driver } from './driver.js'
-import type { CallOptions, Chunk, Context } from './dsh.js'
+import { type CallOptions, type Chunk, type Context, contextWindowOf } from './dsh.js'
 import { toJson } from './json.js'
 import { Writer, servePage } from './page.js'
 import { followSettings } from './settings.js'
@@ -17,7 +17,7 @@ function start(ctx: Context, config: unknown): void {
   const [llm, homePath] = [ctx.get('llm'), ctx.get('dshHomePath')]
   if (!llm || !homePath) throw new Error('this dsh offers no llm or dshHomePath service')
   const addon = loadAddon()
-  const driver = new Driver(new addon.Medic(toJson(config), homePath('medic')))
+  const driver = new Driver(new addon.Medic(toJson(config), homePath('medic')), (route) => contextWindowOf(ctx, route))
   const wiretap = new Wiretap(addon)
   ctx.effect(() => {
     const close = (): void => driver.close()

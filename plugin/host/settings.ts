@@ -1,6 +1,6 @@
 // Keeps the engine's copy of dsh's settings current.
 import type { Driver } from './driver.js'
-import { type Context, readSettings } from './dsh.js'
+import { type Context, onKeyStored, readSettings } from './dsh.js'
 
 /** Hands dsh's settings to the engine. dsh 0.2 can't describe them while its file is half typed; the last copy then stands. */
 export function copySettings(ctx: Context, driver: Driver): boolean {
@@ -30,6 +30,7 @@ export function followSettings(ctx: Context, driver: Driver, onRead: () => void)
   }
   ctx.on('llm/adapters-updated', changed)
   ctx.on('settings/document-updated', changed)
+  onKeyStored(ctx, (name) => driver.use((medic) => medic.keyChanged(String(name))))
   const booted = (): void => {
     hasBooted = true
     setImmediate(refresh)

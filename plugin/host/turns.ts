@@ -22,10 +22,11 @@ async function recover(driver: Driver, error: RequestError, next: () => Promise<
   const recovery = driver.use((medic) => medic.recover(error.agent.session.id, error.provider, error.failure))
   if (recovery === undefined || recovery.kind === 'abstain') return next()
   if (recovery.kind === 'retry') return (await driver.released(recovery.wait, error.signal)) && { kind: 'retry' }
+  if (recovery.kind === 'stop') return undefined
   // With no policy dsh's own retrier stands down, while compaction and other listeners still get their turn.
   error.retryPolicy = undefined
-  const action = await next()
-  return action === undefined && recovery.kind === 'offer' ? recover(driver, error, () => Promise.resolve(undefined)) : action
+  error.failure = { ...error.failure, code: recovery.code }
+  return (await next()) ?? recover(driver, error, () => Promise.resolve(undefined))
 }
 
 export function followTurns(ctx: Context, driver: Driver): void {
@@ -48,8 +49,8 @@ export function followTurns(ctx: Context, driver: Driver): void {
       const config = await next()
       driver.use((medic) => {
         driver.sessions.set(session.id, session)
-        const target = { provider: config.provider, model: config.model }
-        medic.observe(session.id, { kind: 'requesting', conversation: conversationOf(ctx, session), turn, step, target })
+        const route = { provider: config.provider, model: config.model }
+        medic.observe(session.id, { kind: 'requesting', conversation: conversationOf(ctx, session), turn, step, route })
       })
       return config
     },

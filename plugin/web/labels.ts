@@ -63,6 +63,7 @@ const LABELS = {
   'strategy.boost.hint': ["Also adds missing codes to a provider's own policy, and raises its limits.", '还会为提供方自己的策略补上缺少的错误码，并提高其上限。'],
   'strategy.force.hint': ["dsh-medic's policy applies to every provider.", '对所有提供方都使用 dsh-medic 的策略。'],
   maxWaitMs: ['Give up after (ms)', '最长等待（毫秒）'],
+  maxPaidRetries: ['Retries that cost tokens', '消耗 token 的重试次数'],
   keep: ['Verdicts that /why shows', '/why 显示的诊断条数'],
   defaultPolicy: ["dsh-medic's policy", 'dsh-medic 策略'],
   rules: ['Rules', '规则'],

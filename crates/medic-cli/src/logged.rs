@@ -2,8 +2,8 @@
 
 use medic_core::cause::Certainty;
 use medic_core::diagnose::{Context, compaction_failed, compaction_request_failed, diagnose, tool_timed_out};
-use medic_core::engine::unrepeated;
 use medic_core::evidence::{Ending, Evidence, Failure};
+use medic_core::record::unrepeated;
 use medic_core::record::{Attempt, Place, Timings};
 use medic_core::text;
 use medic_core::text::Text;

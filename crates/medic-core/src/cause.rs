@@ -107,6 +107,8 @@ causes! {
         "The forward proxy did not pass the request on.", "代理没有转发这次请求。";
     ServerClosed in Connection: "Connection cut", "连接被切断",
         "The server, or something on the way to it, cut the connection.", "服务器或链路上的某个环节切断了连接。";
+    MachineSlept in Connection: "Computer slept", "电脑休眠",
+        "The computer slept during the call, and the connection did not survive.", "调用期间电脑进入了休眠，连接因此中断。";
     StreamTruncated in Connection: "Stream ended early", "响应流提前结束",
         "The reply ended cleanly, but before the model had finished.", "响应正常结束，但模型尚未输出完毕。";
     MalformedStream in Connection: "Malformed stream", "响应流格式错误",

@@ -3,7 +3,6 @@
 //! Nothing here does I/O or reads a clock: time and the random seed are arguments.
 
 pub mod cause;
-pub mod codes;
 pub mod config;
 pub mod decide;
 pub mod diagnose;

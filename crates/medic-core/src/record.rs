@@ -5,6 +5,7 @@ use strum::{EnumString, IntoStaticStr};
 use ts_rs::TS;
 
 use crate::cause::Cause;
+use crate::text;
 use crate::text::Text;
 use crate::verdict::Verdict;
 
@@ -24,6 +25,19 @@ pub enum Purpose {
     Tool,
     /// Any other plugin's request.
     Other,
+}
+
+/// The `next` line of a failure that is never repeated.
+pub fn unrepeated(purpose: Purpose) -> Text {
+    match purpose {
+        Purpose::Step => text!("the turn ends with the reply so far", "本轮以现有的回复结束"),
+        Purpose::Compaction => text!("the conversation stays uncompacted", "对话保持未压缩状态"),
+        Purpose::Title => {
+            text!("not retried: only the conversation's title was asked for", "不重试：这只是生成对话标题的请求")
+        }
+        Purpose::Tool => text!("the model is told, and the turn goes on", "已告知模型，本轮继续"),
+        Purpose::Other => text!("left to the plugin that made the request", "交由发起请求的插件处理"),
+    }
 }
 
 /// Where an attempt belongs.

@@ -48,7 +48,7 @@ impl Medic {
         self.engine.take_records().into_iter().for_each(|record| history.write(record));
         for news in history.news() {
             match news {
-                News::Opened(origins) => self.engine.remember_answered(origins),
+                News::Opened(recollection) => self.engine.recall(recollection, self.now()),
                 News::Trouble(line) => self.engine.say(&line),
             }
         }
@@ -63,7 +63,7 @@ impl Medic {
         // A panic comes back as an exception, which the host reports in one line.
         std::panic::set_hook(Box::new(|_| ()));
         // Only the Web profile's settings service knows the language, so for the others it is read from dsh's files.
-        let engine = Engine::new(fastrand::u64(..), medic_cli::preferred_lang());
+        let engine = Engine::new(fastrand::u64(..), medic_cli::preferred_lang(), medic_core::why::block);
         let page = Page::new(serde_json::from_str(&config).map_err(failed)?, Path::new(&state_dir));
         let history = Worker::spawn(history::path_in(Path::new(&state_dir)))?;
         let mut medic = Self { engine, page, history: Some(history), started: Instant::now() };
@@ -83,6 +83,25 @@ impl Medic {
     pub fn observe(&mut self, session: String, #[napi(ts_arg_type = "core.SessionEvent")] event: Value) -> Result<()> {
         self.engine.observe(&session, from_js(event)?, self.now());
         Ok(())
+    }
+
+    /// Notes that the user has stored another key under `name`.
+    #[napi(catch_unwind)]
+    pub fn key_changed(&mut self, name: String) {
+        self.engine.key_changed(&name);
+    }
+
+    /// Takes a model's context window, as dsh gives it.
+    #[napi(catch_unwind)]
+    pub fn looked_up(&mut self, #[napi(ts_arg_type = "core.Route")] route: Value, window: Option<u32>) -> Result<()> {
+        self.engine.looked_up(&from_js(route)?, window.map(u64::from));
+        Ok(())
+    }
+
+    /// Whether `begin` needs the size of a session's request for this route.
+    #[napi(catch_unwind)]
+    pub fn is_on_fallback(&self, session: String, #[napi(ts_arg_type = "core.Route")] route: Value) -> Result<bool> {
+        Ok(self.engine.is_on_fallback(&session, &from_js(route)?))
     }
 
     /// Registers a model call, which must then wait to be admitted.
@@ -112,7 +131,7 @@ impl Medic {
             wire.body = body::decode(&bytes, wire.headers.get("content-encoding").map_or("", String::as_str));
         }
         self.exchange_with_history();
-        to_js(self.engine.finish(call, &evidence, self.now()))
+        to_js(self.engine.finish(call, evidence, self.now()))
     }
 
     /// Says what to do about a step's failure.

@@ -99,8 +99,7 @@ impl Medic {
 
     fn update_engine(&mut self) {
         let active = &self.page.active;
-        self.engine.configure(active.settings().0);
-        self.engine.set_host(active.host_for_engine());
+        self.engine.configure(active.settings().0, active.host_for_engine());
     }
 
     /// Gives the engine its first settings, and says what is wrong with them.
@@ -158,7 +157,7 @@ impl Medic {
                 PageReply::Wait { line: self.engine.wait_of(&session).map(Into::into) }
             }
             Ok(PageRequest::RetryNow { session }) => {
-                self.engine.retry_now(&session, now);
+                self.engine.retry_now(&session);
                 PageReply::Wait { line: None }
             }
             Ok(PageRequest::Card { end }) => {

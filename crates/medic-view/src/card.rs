@@ -71,13 +71,15 @@ pub struct WaitLine {
 }
 
 impl From<WaitView> for WaitLine {
-    fn from(WaitView { cause, reason, can_retry_now, .. }: WaitView) -> Self {
-        Self {
-            cause,
-            title: cause.map_or_else(|| text!("Queued", "排队中"), Cause::title),
-            detail: reason,
-            can_retry_now,
-        }
+    fn from(WaitView { cause, .. }: WaitView) -> Self {
+        let (title, detail) = match cause {
+            Some(cause) => (cause.title(), cause.meaning()),
+            None => (
+                text!("Queued", "排队中"),
+                text!("Queued until the route has a free slot.", "正在排队，等待路由空出并发名额。"),
+            ),
+        };
+        Self { cause, title, detail, can_retry_now: cause.is_some() }
     }
 }
 

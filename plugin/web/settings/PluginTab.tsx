@@ -10,7 +10,8 @@ import type { PolicyForm } from './PolicyFields.js'
 import { ScheduleChart } from './ScheduleChart.js'
 
 type Flag = 'recover' | 'stopWhenHopeless' | 'persist'
-type Form = PolicyForm & Pick<Settings, Flag | 'strategy' | 'rules' | 'fallback'> & Record<'maxWaitMs' | 'keep', string>
+type Count = 'maxWaitMs' | 'maxPaidRetries' | 'keep'
+type Form = PolicyForm & Pick<Settings, Flag | 'strategy' | 'rules' | 'fallback'> & Record<Count, string>
 
 const STRATEGIES: Strategy[] = ['fill', 'boost', 'force']
 
@@ -18,7 +19,7 @@ export function PluginTab({ overview }: { overview: Overview }): ReactNode {
   const { t } = useWords()
   const { settings, defaults, codes, routes, edited } = overview
   const { edits, seen, busy, outcome, edit, discard, submit } = useDraft<Form, Settings>(overview, (latest) => latest.settings)
-  const form: Form = { ...settings, ...policyForm(settings, codes), maxWaitMs: String(settings.maxWaitMs), keep: String(settings.keep), ...edits }
+  const form: Form = { ...settings, ...policyForm(settings, codes), maxWaitMs: String(settings.maxWaitMs), maxPaidRetries: String(settings.maxPaidRetries), keep: String(settings.keep), ...edits }
   const policy = typedPolicy(form)
   const preview = useReply({ kind: 'schedule', provider: null, policy }, { delayMs: PREVIEW_DELAY_MS })
   const problem = problemsIn(outcome, preview)
@@ -26,12 +27,12 @@ export function PluginTab({ overview }: { overview: Overview }): ReactNode {
   function save(): void {
     const rules = form.rules.map((rule) => ({ ...rule, match: orUnset(rule.match) }))
     const fallback = form.fallback.map((target) => ({ ...target, model: orUnset(target.model) }))
-    const typed = { ...form, ...policy, rules, fallback, maxWaitMs: orUnset(form.maxWaitMs), keep: orUnset(form.keep) }
+    const typed = { ...form, ...policy, rules, fallback, maxWaitMs: orUnset(form.maxWaitMs), maxPaidRetries: orUnset(form.maxPaidRetries), keep: orUnset(form.keep) }
     const values = Object.fromEntries(Object.entries(typed).filter(([key]) => edits && key in edits))
     void submit({ kind: 'saveSettings', values, seen })
   }
   const flag = (key: Flag): ReactNode => <Checkbox name={key} label={t(key)} hint={t(`${key}.hint`)} value={form[key]} onChange={(on) => edit({ [key]: on })} />
-  const number = (key: 'maxWaitMs' | 'keep'): ReactNode => (
+  const number = (key: Count): ReactNode => (
     <NumberField name={key} label={t(key)} value={form[key]} fallback={defaults[key]} problem={problem(key)} onChange={(value) => edit({ [key]: value })} />
   )
 
@@ -58,6 +59,7 @@ export function PluginTab({ overview }: { overview: Overview }): ReactNode {
         />
         <div className="medic-columns">
           {number('maxWaitMs')}
+          {number('maxPaidRetries')}
           {number('keep')}
         </div>
       </div>

@@ -1,5 +1,7 @@
 //! What dsh's settings say of each route, and where those settings live.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ts_rs::TS;
@@ -138,33 +140,42 @@ pub struct Host {
     pub files: Files,
     /// The language that the user picked in dsh.
     pub locale: Option<String>,
+    /// Codes that this dsh retries by default, and dsh 0.2.1 doesn't.
+    pub newer_default_codes: BTreeSet<String>,
 }
 
 impl From<HostSnapshot> for Host {
-    fn from(HostSnapshot { providers, namespaces, files }: HostSnapshot) -> Self {
+    fn from(HostSnapshot { providers: listings, namespaces, files }: HostSnapshot) -> Self {
         let find = |name: &str| namespaces.iter().find(|namespace| namespace.ns == name);
-        let mut routes: Vec<_> = providers
-            .into_iter()
-            .map(|listing| {
-                let namespace = listing.settings_ns.as_deref().and_then(find);
-                let section = |root: &Value| listing.settings_path.iter().fold(root, |node, key| &node[key]).clone();
-                let (value, user) = namespace.map(|it| (section(&it.value), section(&it.user))).unwrap_or_default();
-                let is_own = |policy: &Policy| !value["retryPolicy"].is_null() || *policy != Policy::dsh_default();
-                Provider {
-                    own_policy: listing.policy.filter(is_own),
-                    id: listing.id,
-                    name: listing.name,
-                    namespace: namespace.map(|it| it.ns.clone()),
-                    path: listing.settings_path,
-                    revision: namespace.map_or(0, |it| it.revision),
-                    value,
-                    user,
-                }
-            })
-            .collect();
-        routes.sort_by(|a, b| a.id.cmp(&b.id));
+        let mut providers = Vec::new();
+        let mut default_codes = Vec::new();
+        for listing in listings {
+            let namespace = listing.settings_ns.as_deref().and_then(find);
+            let section = |root: &Value| listing.settings_path.iter().fold(root, |node, key| &node[key]).clone();
+            let (value, user) = namespace.map(|it| (section(&it.value), section(&it.user))).unwrap_or_default();
+            // dsh's default differs between versions, so a policy is the user's only if the settings hold one.
+            let is_own = match namespace {
+                Some(_) => !value["retryPolicy"].is_null(),
+                None => listing.policy.as_ref().is_some_and(|policy| !policy.may_be_dsh_default()),
+            };
+            let (own_policy, default_policy) = if is_own { (listing.policy, None) } else { (None, listing.policy) };
+            default_codes.extend(default_policy.into_iter().flat_map(|policy| policy.retryable_codes));
+            providers.push(Provider {
+                own_policy,
+                id: listing.id,
+                name: listing.name,
+                namespace: namespace.map(|it| it.ns.clone()),
+                path: listing.settings_path,
+                revision: namespace.map_or(0, |it| it.revision),
+                value,
+                user,
+            });
+        }
+        providers.sort_by(|a, b| a.id.cmp(&b.id));
+        let known_default = Policy::dsh_default();
+        let newer_default_codes = default_codes.into_iter().filter(|code| !known_default.covers(code)).collect();
         let locale = find("locale").and_then(|it| it.value["preference"].as_str()).map(String::from);
-        Self { providers: routes, files, locale }
+        Self { providers, files, locale, newer_default_codes }
     }
 }
 
@@ -174,14 +185,26 @@ impl Host {
         self.providers.iter().find(|route| route.id == id)
     }
 
+    /// The providers that may read their key from the credential `name`.
+    pub fn providers_using_key(&self, name: &str) -> Vec<String> {
+        // A provider with no `apiKeyEnv` has a name of dsh's own, or a stored sign-in.
+        let may_use = |provider: &&Provider| provider.value["apiKeyEnv"].as_str().is_none_or(|own| own == name);
+        self.providers.iter().filter(may_use).map(|provider| provider.id.clone()).collect()
+    }
+
     /// The policy that a route runs under.
     pub fn plan(&self, provider: &str, settings: &Settings) -> Plan {
         let own = self.provider(provider).and_then(|route| route.own_policy.as_ref());
-        match (settings.recover, own) {
-            (true, _) => Plan::new(own, &settings.policy, settings.strategy),
-            (false, Some(own)) => Plan { policy: own.clone(), source: Source::User },
-            (false, None) => Plan { policy: Policy::dsh_default(), source: Source::Dsh },
+        if settings.recover {
+            return Plan::new(own, &settings.policy.with_codes(&self.newer_default_codes), settings.strategy);
         }
+        Plan { policy: self.dsh_policy(provider), source: if own.is_some() { Source::User } else { Source::Dsh } }
+    }
+
+    /// The policy that dsh alone would apply to a provider.
+    pub fn dsh_policy(&self, provider: &str) -> Policy {
+        let own = self.provider(provider).and_then(|provider| provider.own_policy.clone());
+        own.unwrap_or_else(|| Policy::dsh_default().with_codes(&self.newer_default_codes))
     }
 
     /// The timers that a route's requests run under.
@@ -273,6 +296,25 @@ pub(crate) mod tests {
         let source = |route| host(route).plan("local", &Settings::default()).source;
         assert_eq!(source(json!({})), Source::Medic);
         assert_eq!(source(json!({ "retryPolicy": { "mode": "normal" } })), Source::User);
+    }
+
+    #[test]
+    fn a_code_that_a_later_dsh_adds_to_its_default_is_retried_under_our_policy() {
+        let later = Policy::dsh_default().with_codes(&["INVALID_TOOL_ARGUMENTS".into()]);
+        let snapshot = json!({
+            "providers": [
+                { "id": "readable", "settingsNs": "llm", "policy": later },
+                { "id": "unreadable", "policy": later },
+                { "id": "unreadable-with-own", "policy": { "maxRetries": 9 } },
+            ],
+            "namespaces": [{ "ns": "llm", "value": {} }],
+        });
+        let host = Host::from(serde_json::from_value::<HostSnapshot>(snapshot).unwrap());
+        let plans = ["readable", "unreadable", "unreadable-with-own"].map(|id| host.plan(id, &Settings::default()));
+        assert_eq!(
+            plans.map(|plan| (plan.source, plan.policy.max_retries, plan.policy.covers("INVALID_TOOL_ARGUMENTS"))),
+            [(Source::Medic, 50, true), (Source::Medic, 50, true), (Source::User, 9, false)]
+        );
     }
 
     #[test]

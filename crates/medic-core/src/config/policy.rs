@@ -12,6 +12,9 @@ pub const MAX_TIMER_MS: u64 = 2_147_483_647;
 /// Our backoff grows by this much, which keeps the idle time after an outage near an eighth of its length.
 const GENTLE_GROWTH: f64 = 1.25;
 const DOUBLING: f64 = 2.0;
+const NO_JITTER: f64 = 0.5;
+/// By then a delay has stopped growing, even from 1 ms to the longest timer.
+const LEVEL_AFTER_DOUBLINGS: u32 = 32;
 
 const DSH_CODES: [&str; 5] = ["EMPTY_RESPONSE", "RATE_LIMIT", "SERVER", "TIMEOUT", "TRANSPORT"];
 const MEDIC_CODES: [&str; 8] =
@@ -81,6 +84,13 @@ impl Policy {
         }
     }
 
+    /// Whether this is dsh's default, or that with the codes that a later dsh added.
+    pub fn may_be_dsh_default(&self) -> bool {
+        let known = Self::dsh_default();
+        known.retryable_codes.iter().all(|code| self.covers(code))
+            && *self == Self { retryable_codes: self.retryable_codes.clone(), ..known }
+    }
+
     /// What we do with no settings.
     pub fn medic_default() -> Self {
         Self {
@@ -102,6 +112,24 @@ impl Policy {
         (jittered.min(self.max_delay_ms).round() as u64).min(MAX_TIMER_MS)
     }
 
+    /// The delay before paid retry number `retry`, from 1. It doubles up to the longest delay and then triples, so that
+    /// few attempts outlast a long fault.
+    pub fn paid_delay_ms(&self, retry: u32, random: f64) -> u64 {
+        let longest_ms = self.longest_delay_ms();
+        let reaches_longest = |number: &u32| self.delay_ms(*number, Growth::Doubling, NO_JITTER) >= longest_ms;
+        match (1..retry).find(reaches_longest) {
+            Some(number) => longest_ms.saturating_mul(3u64.saturating_pow(retry - number)).min(MAX_TIMER_MS),
+            None => self.delay_ms(retry, Growth::Doubling, random),
+        }
+    }
+
+    /// The longest that dsh itself would wait in all under this policy.
+    pub fn span_ms(&self) -> u64 {
+        let counted = u32::try_from(self.max_retries).unwrap_or(u32::MAX).min(LEVEL_AFTER_DOUBLINGS);
+        let growing_ms: u64 = (1..=counted).map(|retry| self.delay_ms(retry, Growth::Doubling, 1.0)).sum();
+        (self.max_retries - u64::from(counted)).saturating_mul(self.longest_delay_ms()).saturating_add(growing_ms)
+    }
+
     /// The longest delay, in whole ms.
     pub fn longest_delay_ms(&self) -> u64 {
         self.delay_ms(u32::MAX, Growth::Doubling, 1.0)
@@ -112,14 +140,24 @@ impl Policy {
         self.mode == Mode::Always || self.retryable_codes.iter().any(|listed| listed.eq_ignore_ascii_case(code))
     }
 
+    /// This policy, also retrying those of `codes` that it doesn't yet.
+    #[must_use]
+    pub fn with_codes<'a>(&self, codes: impl IntoIterator<Item = &'a String>) -> Self {
+        let mut policy = self.clone();
+        for code in codes {
+            if !policy.covers(code) {
+                policy.retryable_codes.push(code.clone());
+            }
+        }
+        policy
+    }
+
     fn boosted_by(&self, ours: &Self) -> Self {
-        let missing = ours.retryable_codes.iter().filter(|code| !self.covers(code));
         Self {
             mode: if ours.mode == Mode::Always { Mode::Always } else { self.mode },
             max_retries: self.max_retries.max(ours.max_retries),
-            retryable_codes: self.retryable_codes.iter().chain(missing).cloned().collect(),
             max_delay_ms: self.max_delay_ms.max(ours.max_delay_ms),
-            ..*self
+            ..self.with_codes(&ours.retryable_codes)
         }
     }
 }
@@ -196,6 +234,19 @@ mod tests {
     fn boost_never_lowers_a_limit() {
         let own = Policy { mode: Mode::Always, max_retries: 99, max_delay_ms: 90_000.0, ..Policy::dsh_default() };
         assert_eq!(Plan::new(Some(&own), &Policy::medic_default(), Strategy::Boost).policy, own);
+    }
+
+    #[test]
+    fn ten_paid_retries_outlast_forty_minutes() {
+        let seconds: Vec<_> = (1..=10).map(|retry| Policy::medic_default().paid_delay_ms(retry, 0.5) / 1000).collect();
+        assert_eq!(seconds, [1, 2, 4, 8, 16, 32, 60, 180, 540, 1620]);
+        assert_eq!(Policy::medic_default().paid_delay_ms(u32::MAX, 0.5), MAX_TIMER_MS);
+    }
+
+    #[test]
+    fn dsh_alone_waits_for_seventeen_seconds_at_most() {
+        assert_eq!(Policy::dsh_default().span_ms(), 17_050);
+        assert_eq!(Policy { max_retries: u64::MAX, ..Policy::dsh_default() }.span_ms(), u64::MAX);
     }
 
     #[test]

@@ -1,196 +1,162 @@
-//! Whether to repeat a failed request on the same route, and when.
+//! What to do about one failed attempt. This is the only place that chooses.
+//!
+//! A verdict is a reading of words, and may be wrong. A refused request costs nothing, so we send it again to find out.
+//! To stop or to compact we need proof: numbers, a code with one meaning, or the same answer again.
 
-use crate::cause::{Cause, Certainty, Layer, Retry};
-use crate::config::policy::{Growth, MAX_TIMER_MS, Mode, Plan};
-use crate::config::settings::Settings;
-use crate::diagnose::Diagnosis;
-use crate::diagnose::provider::SHORT_WAIT_MS;
-use crate::text;
-use crate::text::Text;
-
-/// A route that can't be reached and never has been is probably misconfigured.
-pub const NEW_ROUTE_PATIENCE_MS: u64 = 120_000;
-/// Added to a stated wait, since the provider's clock and ours tick apart.
-const STATED_WAIT_MARGIN_MS: u64 = 50;
-
-/// All that a decision rests on.
-#[derive(Debug, Clone, Copy)]
-pub struct Situation<'a> {
-    /// The plugin's settings.
-    pub settings: &'a Settings,
-    /// The route's policy.
-    pub plan: &'a Plan,
-    /// What went wrong.
-    pub diagnosis: &'a Diagnosis,
-    /// From [`crate::codes::matchable`].
-    pub codes: [&'a str; 2],
-    /// Retries so far, for this step on this route.
-    pub retries: u32,
-    /// Failures in a row on the route, in all conversations, this one included.
-    pub route_failures: u32,
-    /// The time since the step's first failure.
-    pub failing_for_ms: u64,
-    /// The model had begun its output, so the attempt cost tokens.
-    pub output_began: bool,
-    /// The route is known never to have answered.
-    pub never_answered: bool,
-    /// The server's return can be seen without a model request.
-    pub watchable: bool,
-    /// In `0..=1`.
-    pub random: f64,
-}
-
-/// When to try again, in ms from the failure.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Delay {
-    /// The provider's stated wait, which only the user can cut short.
-    pub stated_ms: u64,
-    /// The usual time.
-    pub soon_ms: u64,
-    /// The time if the server is seen to be still down.
-    pub late_ms: u64,
-}
-
-/// Why a request is not repeated.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Stop {
-    /// It is certain to fail again.
-    Hopeless,
-    /// The policy doesn't list its code.
-    NotListed,
-    /// An allowance is spent, and the provider doesn't say until when.
-    ResetUnknown,
-    /// The stated wait ends after `maxWaitMs`.
-    ResetsTooLate(u64),
-    /// `maxRetries` is used up.
-    OutOfRetries(u64),
-    /// `maxWaitMs` is used up.
-    OutOfTime,
-    /// [`NEW_ROUTE_PATIENCE_MS`] is used up.
-    NeverAnswered,
-}
-
-impl Stop {
-    /// The `next` line. `at_ms` is the time of the failure since the epoch.
-    pub fn wording(self, at_ms: u64) -> Text {
-        match self {
-            Self::Hopeless => text!("stop: the same request would fail again", "停止：同样的请求仍会失败"),
-            Self::NotListed => text!(
-                "stop: this code is not in the policy's retryableCodes",
-                "停止：该错误码不在策略的 retryableCodes 中"
-            ),
-            Self::ResetUnknown => text!(
-                "stop: come back when the allowance resets; the provider doesn't say when",
-                "停止：请在用量重置后再试，提供方没有说明重置时间"
-            ),
-            Self::ResetsTooLate(wait_ms) => {
-                // The clock time is rounded up to its minute.
-                let back_ms = at_ms.saturating_add(wait_ms).saturating_add(59_999);
-                let back = i64::try_from(back_ms).ok().and_then(|ms| jiff::Timestamp::from_millisecond(ms).ok());
-                let clock = back.map(|back| back.strftime(" (%Y-%m-%d %H:%M UTC)").to_string()).unwrap_or_default();
-                text!(
-                    "stop: come back in {wait}{clock}, which is later than maxWaitMs allows",
-                    "停止：请在 {wait}后{clock}再试，这超出了 maxWaitMs",
-                    wait = Text::duration(wait_ms)
-                )
-            }
-            Self::OutOfRetries(0) => text!("stop: maxRetries is 0", "停止：maxRetries 为 0"),
-            Self::OutOfRetries(1) => text!("stop: the one retry is used up", "停止：仅有的 1 次重试已用完"),
-            Self::OutOfRetries(count) => text!("stop: all {count} retries are used up", "停止：{count} 次重试已用完"),
-            Self::OutOfTime => {
-                text!("stop: another attempt would start later than maxWaitMs", "停止：再次尝试将超出 maxWaitMs")
-            }
-            Self::NeverAnswered => text!(
-                "stop: this address has never answered and didn't come up in two minutes, so it is probably wrong",
-                "停止：该地址从未响应过，等待两分钟后仍无法连接，很可能配置有误"
-            ),
-        }
-    }
-}
-
-impl Situation<'_> {
-    /// The positive evidence, if any, that waiting a little is of no use.
-    pub fn futility(&self) -> Option<Stop> {
-        let verdict = &self.diagnosis.verdict;
-        // Some daily caps state a wait of seconds whatever their reset, which one more refusal shows.
-        let reset_is_unknown = verdict.wait_ms.is_none_or(|ms| ms <= SHORT_WAIT_MS && self.retries > 0);
-        match verdict.retry {
-            _ if verdict.is_hopeless() => Some(Stop::Hopeless),
-            Retry::Later if reset_is_unknown && verdict.certainty > Certainty::Guess => Some(Stop::ResetUnknown),
-            _ => None,
-        }
-    }
-
-    fn delay(&self) -> Delay {
-        let (policy, verdict) = (&self.plan.policy, &self.diagnosis.verdict);
-        let server_worked = self.output_began || verdict.cause == Cause::GatewayTimeout || is_read_timer(verdict.cause);
-        let growth = if server_worked || verdict.retry != Retry::Yes { Growth::Doubling } else { self.plan.growth() };
-        let number = self.retries.saturating_add(1);
-        let longest_ms = policy.longest_delay_ms();
-        let is_gentle = growth == Growth::Gentle;
-        // Conversations take turns at a failing route, so together they back off as one would.
-        let backoff_ms =
-            policy.delay_ms(if is_gentle { number.max(self.route_failures) } else { number }, growth, self.random);
-
-        if let Some(stated) = verdict.wait_ms.filter(|ms| *ms > 0 && verdict.retry != Retry::No) {
-            let stated_ms = stated.saturating_add(STATED_WAIT_MARGIN_MS).min(MAX_TIMER_MS);
-            // A wait that has already proved too short must not burn through the retries.
-            let soon_ms = if self.retries == 0 { stated_ms } else { stated_ms.max(backoff_ms) };
-            return Delay { stated_ms, soon_ms, late_ms: soon_ms };
-        }
-        let quiet_ms = self.diagnosis.window_ms.filter(|_| is_gentle && self.diagnosis.counts_refusals);
-        let soon_ms = quiet_ms.map_or(backoff_ms, |window_ms| window_ms.min(longest_ms).max(backoff_ms));
-        Delay { stated_ms: 0, soon_ms, late_ms: if self.watchable && is_gentle { longest_ms } else { soon_ms } }
-    }
-}
-
-fn is_read_timer(cause: Cause) -> bool {
-    cause.layer() == Layer::Timers && cause != Cause::ConnectTimeout
-}
-
-/// Decides on one failure.
-pub fn decide(situation: &Situation<'_>) -> Result<Delay, Stop> {
-    let Situation { settings, plan: Plan { policy, .. }, diagnosis: Diagnosis { verdict, .. }, .. } = situation;
-    let delay = situation.delay();
-    if policy.mode == Mode::Always {
-        return Ok(delay);
-    }
-    if let Some(stop) = situation.futility().filter(|_| settings.stop_when_hopeless) {
-        return Err(stop);
-    }
-    if !situation.codes.iter().any(|code| policy.covers(code)) {
-        return Err(Stop::NotListed);
-    }
-    if u64::from(situation.retries) >= policy.max_retries {
-        return Err(Stop::OutOfRetries(policy.max_retries));
-    }
-    let never_connected =
-        matches!(verdict.cause, Cause::ServerUnreachable | Cause::ConnectTimeout | Cause::Dns | Cause::Proxy);
-    let (budget_ms, spent) = match settings.max_wait_ms {
-        ms if ms > NEW_ROUTE_PATIENCE_MS
-            && never_connected
-            && situation.never_answered
-            && settings.stop_when_hopeless =>
-        {
-            (NEW_ROUTE_PATIENCE_MS, Stop::NeverAnswered)
-        }
-        ms => (ms, Stop::OutOfTime),
-    };
-    let left_ms = budget_ms.saturating_sub(situation.failing_for_ms);
-    match verdict.wait_ms {
-        Some(stated) if delay.stated_ms > 0 && stated > left_ms => Err(Stop::ResetsTooLate(stated)),
-        // A stated wait that just fits is served, without its margin.
-        Some(_) if delay.stated_ms > 0 && left_ms > 0 => Ok(delay.within(left_ms)),
-        _ if delay.soon_ms > left_ms || left_ms == 0 => Err(spent),
-        _ => Ok(delay.within(left_ms)),
-    }
-}
-
-impl Delay {
-    fn within(self, ms: u64) -> Self {
-        Self { stated_ms: self.stated_ms.min(ms), soon_ms: self.soon_ms.min(ms), late_ms: self.late_ms.min(ms) }
-    }
-}
-
+mod codes;
+mod decision;
+mod delay;
+mod situation;
 #[cfg(test)]
 mod tests;
+mod vocabulary;
+
+pub use codes::corrected_code;
+pub use decision::{Action, Decision, Delay, Pace, Stop};
+pub use situation::{FailedAttempt, NextRoute, Refusals, Requester, RouteRecord, Situation, StepRecord};
+pub use vocabulary::makes_dsh_compact;
+
+use crate::cause::Cause;
+use crate::config::policy::{Mode, Source};
+
+/// A turn moves to its fallback once its route has failed for this long, or asks for a longer wait.
+const FALL_BACK_AFTER_MS: u64 = 60_000;
+/// A route that can't be reached, and never has been, is probably mistyped.
+const NEW_ROUTE_PATIENCE_MS: u64 = 120_000;
+/// How long a turn waits for a compaction that it can go on without.
+const OPTIONAL_COMPACTION_PATIENCE_MS: u64 = 5000;
+
+/// Decides on one failure.
+pub fn decide(situation: &Situation<'_>) -> Decision {
+    let action = choose_action(situation);
+    let code = codes::code_for(situation, &action);
+    Decision { offer_code: codes::code_to_offer(situation, &action, &code), code, action }
+}
+
+fn choose_action(it: &Situation<'_>) -> Action {
+    let (policy, step) = (&it.plan.policy, &it.step);
+
+    // With `recover` off, we only diagnose.
+    if !it.settings.recover {
+        return Action::LeaveToDsh;
+    }
+
+    // A fallback with a small window must not cost the user a conversation that fits another route.
+    if step.is_on_fallback
+        && it.may_be_too_large()
+        && let Some(action) = fall_back(it, None)
+    {
+        return action;
+    }
+
+    // dsh alone would compact, and we never take that away. If we read the error as a passing one, one retry goes first.
+    if it.can_compact() && it.dsh_would_compact() {
+        return if it.deserves_retry_before_compaction() { Action::Retry(delay::usual(it)) } else { Action::Compact };
+    }
+
+    // An overflow that dsh didn't recognise. Compacting can't be undone, so it needs proof.
+    if it.can_compact() && it.overflow_is_proven() {
+        return Action::Compact;
+    }
+
+    // dsh goes on with the turn when such a compaction fails, and tries it again before the next step.
+    if step.requester == Requester::OptionalCompaction
+        && step.failing_for_ms.saturating_add(delay::usual(it).latest_ms) > OPTIONAL_COMPACTION_PATIENCE_MS
+    {
+        return stop(it, Stop::TurnGoesOn);
+    }
+
+    // `always` mode never stops.
+    if policy.mode == Mode::Always {
+        return retry(it, delay::usual(it));
+    }
+
+    // The answer says that waiting won't help, and we have reason to believe it.
+    if it.settings.stop_when_hopeless && it.reads_as_final() && it.is_believed() && !it.user_asked_for_retry() {
+        return stop(it, it.final_reason());
+    }
+
+    // The policy's codes and count.
+    if !it.is_listed() {
+        return stop(it, Stop::NotListed);
+    }
+    if u64::from(step.retries) >= policy.max_retries {
+        return stop(it, Stop::OutOfRetries(policy.max_retries));
+    }
+
+    // Attempts that cost tokens have a smaller budget, except under a policy that the user wrote.
+    let is_users_retry = it.plan.source == Source::User || it.users_policy_would_retry();
+    if it.attempt.is_paid() && !is_users_retry && u64::from(step.paid_retries) >= it.settings.max_paid_retries {
+        return stop(it, Stop::OutOfPaidRetries(it.settings.max_paid_retries));
+    }
+
+    // The answer would end the turn or hold it for long, and may come from one bad upstream. Ask again to find out.
+    let left_ms = it.time_left_ms();
+    if it.needs_confirming() {
+        return retry_within(it, delay::confirming(it), left_ms, Stop::OutOfTime);
+    }
+
+    // The provider asks for more time than we have.
+    if let Some(stated_ms) = it.stated_wait_ms()
+        && stated_ms > left_ms
+    {
+        // dsh alone would go on by the user's own policy, so we do too.
+        if it.dsh_outlasts_our_time() {
+            return retry(it, delay::backoff(it));
+        }
+        return stop(it, Stop::ResetsTooLate(stated_ms));
+    }
+
+    // An address that has never answered gets two minutes to come up.
+    let patience_left_ms = NEW_ROUTE_PATIENCE_MS.saturating_sub(step.failing_for_ms);
+    let may_be_mistyped = it.settings.stop_when_hopeless && it.never_connected() && !it.users_policy_would_retry();
+    if may_be_mistyped && it.stated_wait_ms().is_none() && patience_left_ms < left_ms {
+        return retry_within(it, delay::usual(it), patience_left_ms, Stop::NeverAnswered);
+    }
+
+    retry_within(it, delay::usual(it), left_ms, Stop::OutOfTime)
+}
+
+/// Retries if the delay fits the time that is left.
+fn retry_within(it: &Situation<'_>, delay: Delay, left_ms: u64, out_of_time: Stop) -> Action {
+    // A stated wait that just fits loses only its margin, and the last paid retry is brought forward.
+    let may_be_shortened = matches!(delay.pace, Pace::Stated | Pace::Paid { .. });
+    if left_ms == 0 || (delay.usual_ms > left_ms && !may_be_shortened) {
+        return stop(it, out_of_time);
+    }
+    retry(it, delay.at_most(left_ms))
+}
+
+/// Retries, unless the wait is long and a fallback is ready sooner.
+fn retry(it: &Situation<'_>, delay: Delay) -> Action {
+    let is_long = delay.usual_ms > FALL_BACK_AFTER_MS || it.step.failing_on_route_ms >= FALL_BACK_AFTER_MS;
+    let is_futile = it.reads_as_final() && it.is_believed();
+    if (is_long || is_futile || it.route.was_left)
+        && let Some(action) = fall_back(it, Some(delay.usual_ms))
+    {
+        return action;
+    }
+    Action::Retry(delay)
+}
+
+/// Stops, unless there is a route to fall back to.
+fn stop(it: &Situation<'_>, reason: Stop) -> Action {
+    fall_back(it, None).unwrap_or(Action::Stop(reason))
+}
+
+/// `retry_here_in_ms` is when this route could be tried again, if ever.
+fn fall_back(it: &Situation<'_>, retry_here_in_ms: Option<u64>) -> Option<Action> {
+    let next = it.step.next_route.as_ref()?;
+    let verdict = &it.attempt.diagnosis.verdict;
+    // Sending refused content to another provider would be a way around its moderation.
+    if verdict.cause == Cause::ContentFilter || verdict.also == Some(Cause::ContentFilter) {
+        return None;
+    }
+    if it.plan.policy.mode == Mode::Normal && next.ready_in_ms > it.time_left_ms() {
+        return None;
+    }
+    if retry_here_in_ms.is_some_and(|here_ms| here_ms <= next.ready_in_ms) {
+        return None;
+    }
+    Some(Action::FallBack { to: next.route.clone(), in_ms: next.ready_in_ms, retry_here_in_ms })
+}

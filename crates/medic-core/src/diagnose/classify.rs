@@ -1,8 +1,10 @@
 //! The ranked classifiers.
 
+use serde_json::Value;
+
 use super::{Case, found, socket};
 use crate::cause::Certainty::{Certain, Guess, Likely};
-use crate::cause::{Cause, Retry};
+use crate::cause::{Cause, Layer, Retry};
 use crate::config::host::NODE_TIMER_MS;
 use crate::diagnose::provider::{self, Finding, Headers, Reply};
 use crate::evidence::{Ending, Failure};
@@ -11,6 +13,10 @@ use crate::text;
 
 /// A logged failure this close to five minutes was probably Node's timer.
 const NODE_TIMER_SLACK_MS: u64 = 5000;
+/// A shorter pause is blamed only if it makes up most of the silence.
+const CONNECTION_DIES_ASLEEP_MS: u64 = 30_000;
+/// Begins the code of a finding that one of the user's rules made.
+pub(super) const USER_RULE_LABEL: &str = "rules: ";
 
 type Classifier = fn(&Case<'_>, &Failure) -> Option<Finding>;
 
@@ -38,11 +44,21 @@ pub(super) fn classify(case: &Case<'_>) -> Option<Finding> {
     if finding.cause == Cause::ContextOverflow {
         finding.tokens.requested = finding.tokens.requested.or(case.evidence.input_tokens.filter(|count| *count > 0));
     }
+    if is_due_to_sleep(case, finding.cause) {
+        return Some(found(Cause::MachineSlept, Likely));
+    }
     Some(apply_user_rule(case, failure, finding))
 }
 
+/// A sleeping machine drops its connections, and on waking its timers fire.
+fn is_due_to_sleep(case: &Case<'_>, cause: Cause) -> bool {
+    let (slept_ms, silence_ms) = (case.evidence.slept_ms, case.evidence.last_silence_ms);
+    let slept_long = slept_ms > 0 && slept_ms >= CONNECTION_DIES_ASLEEP_MS.min(silence_ms / 2);
+    slept_long && (cause.layer() == Layer::Timers || cause == Cause::ServerClosed)
+}
+
 /// The body, where it is an error. A rule never sees the model's own output.
-fn error_body<'a>(case: &Case<'a>) -> Option<&'a str> {
+pub(super) fn error_body<'a>(case: &Case<'a>) -> Option<&'a str> {
     let wire = case.wire()?;
     if wire.status? >= 300 { Some(&wire.body) } else { provider::embedded_error(&wire.body) }
 }
@@ -66,7 +82,7 @@ fn apply_user_rule(case: &Case<'_>, failure: &Failure, finding: Finding) -> Find
     Finding {
         wait_ms: finding.wait_ms,
         message: finding.message,
-        code: Some(format!("rules: \"{quoted}\"")),
+        code: Some(format!("{USER_RULE_LABEL}\"{quoted}\"")),
         tokens: finding.tokens,
         ..found(rule.cause, Certain)
     }
@@ -144,6 +160,12 @@ fn mentions(failure: &Failure, phrases: &[&str]) -> bool {
     phrases.iter().any(|phrase| message.contains(phrase))
 }
 
+/// A model's reply as one JSON object, in any of the three APIs.
+fn is_whole_answer(body: &str) -> bool {
+    serde_json::from_str::<Value>(body)
+        .is_ok_and(|reply| ["choices", "content", "output"].iter().any(|key| reply[key].get(0).is_some()))
+}
+
 /// A reply that began well, with no error in it.
 fn broken_stream(case: &Case<'_>, failure: &Failure) -> Option<Finding> {
     if reports_http_error(case, failure) {
@@ -172,7 +194,8 @@ fn broken_stream(case: &Case<'_>, failure: &Failure) -> Option<Finding> {
             "The server answered without streaming. Turn streaming on in the server or gateway, and check that the route's api matches it.",
             "服务器没有以流式方式响应。请在服务器或网关上开启流式输出，并确认路由的 api 与之匹配。"
         );
-        return Some(Finding { advice: Some(advice), ..found(Cause::MalformedStream, Likely) });
+        let retry = if is_whole_answer(body) { Retry::No } else { Retry::Yes };
+        return Some(Finding { advice: Some(advice), retry, ..found(Cause::MalformedStream, Likely) });
     }
     let cause = match () {
         () if empty => Cause::EmptyResponse,

@@ -72,6 +72,10 @@ fn connection(case: &Case<'_>, finding: &Finding) -> Text {
             "Check that the proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY is running, takes your credentials and can reach the provider, or add the provider's host to NO_PROXY.",
             "请确认 HTTPS_PROXY、HTTP_PROXY 或 ALL_PROXY 指向的代理正在运行、凭据正确且能访问提供方，或把提供方的域名加入 NO_PROXY。"
         ),
+        Cause::MachineSlept => text!(
+            "No setting in dsh is at fault. For a long task, keep the computer awake and plugged in.",
+            "dsh 的设置没有问题。运行长任务时，请接通电源并让电脑保持唤醒。"
+        ),
         Cause::ServerClosed if case.is_local() => text!(
             "Read the server's log for a crash or restart. Behind nginx, raise proxy_read_timeout to 900s.",
             "请查看服务器日志，确认是否崩溃或重启。如果前面有 nginx，请把 proxy_read_timeout 调到 900s。"

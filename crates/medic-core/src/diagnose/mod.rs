@@ -7,6 +7,7 @@ mod classify;
 mod fix;
 mod hidden;
 mod observed;
+mod proof;
 pub mod provider;
 mod socket;
 mod summary;
@@ -21,7 +22,7 @@ use url::Url;
 use crate::cause::{Cause, Certainty};
 use crate::config::host::{Host, Provider, Timers};
 use crate::config::settings::Settings;
-use crate::diagnose::provider::Finding;
+use crate::diagnose::provider::{Finding, Tokens};
 use crate::evidence::{Evidence, Failure, Wire};
 use crate::redact::Redactor;
 use crate::verdict::Verdict;
@@ -60,6 +61,20 @@ impl Default for Context<'_> {
     }
 }
 
+/// What stands behind a verdict, besides the provider's words.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Proof {
+    /// Nothing.
+    #[default]
+    None,
+    /// The model answered in full, in a form that only a setting explains.
+    WrongSetting,
+    /// What answered is not a model's API: a web page, or a port that doesn't speak TLS.
+    WrongProtocol,
+    /// Token counts, an overflow code, the user's own rule, or dsh's own refusal to send the request.
+    Complete,
+}
+
 /// A verdict, with what only a decision needs.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Diagnosis {
@@ -69,6 +84,12 @@ pub struct Diagnosis {
     pub window_ms: Option<u64>,
     /// Refused requests use up the allowance too.
     pub counts_refusals: bool,
+    /// The token counts that the error states.
+    pub tokens: Tokens,
+    /// What stands behind the verdict.
+    pub proof: Proof,
+    /// The provider accepted the request, and didn't answer with nothing but an error.
+    pub was_accepted: bool,
 }
 
 /// One call under examination.
@@ -122,7 +143,7 @@ fn found(cause: Cause, certainty: Certainty) -> Finding {
         wait_ms: None,
         message: String::new(),
         code: None,
-        tokens: crate::diagnose::provider::Tokens::default(),
+        tokens: Tokens::default(),
         window_ms: None,
         counts_refusals: false,
         advice: None,
@@ -155,6 +176,9 @@ pub fn diagnose(evidence: &Evidence, context: &Context<'_>) -> Option<Diagnosis>
         verdict: write_up(&case, &finding),
         window_ms: finding.window_ms,
         counts_refusals: finding.counts_refusals,
+        tokens: finding.tokens,
+        proof: proof::proof(&case, &finding),
+        was_accepted: proof::was_accepted(&case, &finding),
     })
 }
 

@@ -9,6 +9,8 @@ use crate::text;
 
 const UNREACHABLE: [&str; 6] =
     ["ECONNREFUSED", "EHOSTUNREACH", "ENETUNREACH", "ENETDOWN", "EHOSTDOWN", "EADDRNOTAVAIL"];
+/// What TLS makes of an answer in plain HTTP.
+pub(super) const PLAIN_PORT: [&str; 2] = ["ERR_SSL_WRONG_VERSION_NUMBER", "ERR_SSL_PACKET_LENGTH_TOO_LONG"];
 const CUT: [&str; 7] = [
     "ECONNRESET",
     "EPIPE",
@@ -59,9 +61,7 @@ fn by_code(case: &Case<'_>, code: &str, message: &str) -> Option<Finding> {
             Finding { retry: Retry::No, ..found(Cause::Dns, Certain) }
         }
         "ENOTFOUND" | "EAI_AGAIN" | "EAI_FAIL" | "EAI_NODATA" => passing(Cause::Dns),
-        "ERR_SSL_WRONG_VERSION_NUMBER" | "ERR_SSL_PACKET_LENGTH_TOO_LONG"
-            if case.context.answered_before != Some(true) =>
-        {
+        _ if PLAIN_PORT.contains(&code) && case.context.answered_before != Some(true) => {
             let advice = text!(
                 "This port doesn't speak TLS. Start baseURL with http:// instead of https://, or use the server's TLS port.",
                 "该端口不使用 TLS。请把 baseURL 的 https:// 改为 http://，或改用服务器的 TLS 端口。"

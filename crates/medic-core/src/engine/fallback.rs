@@ -1,54 +1,61 @@
-//! Which route a turn is on, when the user has named others to fall back to.
+//! Which route a session's calls go to, when the user has named others to fall back to.
 //!
 //! A fallback happens beneath dsh: the session's chosen model never changes, so there is nothing to restore.
 
 use std::collections::HashMap;
 
-use crate::cause::{Cause, Layer};
 use crate::config::settings::Route;
-use crate::verdict::Verdict;
+use crate::decide::NextRoute;
 
-/// A route is left once it has failed for this long, or asks for a longer wait.
-pub(super) const LONG_WAIT_MS: u64 = 60_000;
-
-/// Sending refused content to another provider would be a way around its moderation.
-pub(super) fn may_leave_for(verdict: &Verdict) -> bool {
-    ![Some(verdict.cause), verdict.also].contains(&Some(Cause::ContentFilter))
+/// A route that the turn has left.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Left {
+    /// When it may be tried again; never, if `None`.
+    pub(super) ready_at: Option<u64>,
+    /// That time is the end of a wait that the provider stated.
+    pub(super) is_stated: bool,
 }
 
-/// Whether other turns should avoid the route too.
-pub(super) fn benches_route(cause: Cause) -> bool {
-    cause.layer() != Layer::Request || matches!(cause, Cause::ModelNotFound | Cause::WrongEndpoint)
-}
-
-/// Routes that a turn has left and that haven't answered since, with the end of the wait that each stated.
-pub(super) type Bench = HashMap<Route, u64>;
-
-/// One turn's way through the routes.
+/// The state of the calls that ask for one route.
 #[derive(Debug, Default)]
-pub(super) struct Itinerary {
-    /// Absent while the turn is on the route that the user chose.
-    pub(super) detour: Option<Route>,
-    /// When each route that was left may be tried again; never, if `None`.
-    left: HashMap<Route, Option<u64>>,
+pub(super) struct FallbackState {
+    /// Absent while they go to the route that the user chose.
+    current: Option<Route>,
+    left: HashMap<Route, Left>,
 }
 
-impl Itinerary {
-    /// The route that is ready soonest and when, the earliest listed among equals.
-    pub(super) fn soonest<'a>(
-        &self,
-        routes: impl Iterator<Item = &'a Route>,
-        bench: &Bench,
-        now: u64,
-    ) -> Option<(&'a Route, u64)> {
-        let ready_at = |route: &'a Route| {
-            let own = self.left.get(route).copied().unwrap_or(Some(now))?;
-            Some((route, own.max(now).max(bench.get(route).copied().unwrap_or(0))))
-        };
-        routes.filter_map(ready_at).min_by_key(|(_, at)| *at)
+impl FallbackState {
+    pub(super) fn current(&self) -> Option<&Route> {
+        self.current.as_ref()
     }
 
-    pub(super) fn leave(&mut self, from: &Route, ready_again_at: Option<u64>) {
-        self.left.insert(from.clone(), ready_again_at);
+    /// The route that is ready soonest, the earliest listed among equals.
+    pub(super) fn soonest<'a>(&self, routes: impl Iterator<Item = &'a Route>, now: u64) -> Option<NextRoute> {
+        let when_ready = |route: &Route| {
+            let ready_at = self.left.get(route).map_or(Some(now), |left| left.ready_at)?;
+            Some(NextRoute { route: route.clone(), ready_in_ms: ready_at.saturating_sub(now) })
+        };
+        routes.filter_map(when_ready).min_by_key(|next| next.ready_in_ms)
+    }
+
+    /// `to` is absent for a move back to the chosen route.
+    pub(super) fn switch(&mut self, from: &Route, left: Left, to: Option<Route>) {
+        self.left.insert(from.clone(), left);
+        self.current = to;
+    }
+
+    /// Makes the next call try the chosen route.
+    pub(super) fn go_back(&mut self) {
+        self.current = None;
+    }
+
+    /// Whether the route has told this session to wait, and that wait isn't over.
+    pub(super) fn is_told_to_wait(&self, route: &Route, now: u64) -> bool {
+        self.left.get(route).is_some_and(|left| left.is_stated && left.ready_at > Some(now))
+    }
+
+    /// Gives a provider's routes a new chance, after a change to its settings or key.
+    pub(super) fn forget(&mut self, provider: &str) {
+        self.left.retain(|route, _| route.provider != provider);
     }
 }

@@ -2,79 +2,82 @@
 //!
 //! The host reports what happens and then calls [`Engine::poll`], which says what to do and when to ask again. Every
 //! wait lives here, so the host needs one timer, and tests can play hours of outages on a made-up clock.
+//!
+//! This file passes each event to the parts that it concerns. The parts know nothing of the engine.
 
-mod admission;
-mod attempts;
-mod episode;
+mod attempt_log;
+mod calls;
+mod clock;
+mod concurrency;
+mod countdown;
+mod examine;
 mod fallback;
-mod outage;
+mod outbox;
 mod protocol;
 mod recovery;
-mod sessions;
-mod slots;
+mod route_health;
+mod session;
 #[cfg(test)]
 mod tests;
 mod waits;
+mod watch;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::HashMap;
 
-pub use attempts::unrepeated;
+pub use clock::Now;
+pub use outbox::Presenter;
 pub use protocol::*;
+pub use route_health::JUST_WORKED_MS;
 
-use crate::config::host::Host;
-use crate::config::policy::Plan;
+use self::attempt_log::AttemptLog;
+use self::calls::{Call, Calls, Traffic};
+use self::clock::{Clock, Time};
+use self::outbox::Outbox;
+use self::recovery::Recoverer;
+use self::route_health::RouteHealth;
+use self::session::{Compaction, Session};
+use self::waits::Waits;
+use crate::cause::Cause;
+use crate::config::host::{Host, NODE_TIMER_MS};
 use crate::config::settings::{Route, Settings};
-use crate::record::{Attempt, Record};
-use crate::redact::printable;
+use crate::decide::corrected_code;
+use crate::diagnose::{Context, Diagnosis, compaction_failed, diagnose, tool_timed_out};
+use crate::evidence::{Ending, Evidence, Failure};
+use crate::record::{Attempt, Purpose, Record, unrepeated};
+use crate::text;
 use crate::text::{Lang, Text};
-use crate::why;
+use crate::verdict::Verdict;
 
-/// Diagnoses calls, decides on failures, and schedules every wait in one dsh process.
+/// Diagnoses calls, carries out decisions, and schedules every wait in one dsh process.
 #[derive(Debug)]
 pub struct Engine {
     settings: Settings,
     host: Host,
     default_lang: Lang,
     rng: fastrand::Rng,
-    last_id: Id,
-    /// Counts admissions, to tell which of two calls was sent first.
-    admissions: u64,
-    /// Calls that haven't finished. Their order is that of the queue.
-    calls: BTreeMap<Id, admission::Call>,
-    sleepers: BTreeMap<Id, waits::Sleeper>,
-    sessions: HashMap<String, sessions::Session>,
-    outages: HashMap<Route, outage::Outage>,
-    limits: HashMap<String, slots::LearnedLimit>,
-    bench: fallback::Bench,
-    answered: HashSet<String>,
-    /// Until history is read, a route that hasn't answered here may still have answered before.
-    knows_history: bool,
-    announced: HashMap<String, Plan>,
-    effects: Vec<Effect>,
-    records: Vec<Record>,
+    clock: Clock,
+    sessions: HashMap<String, Session>,
+    calls: Calls,
+    waits: Waits,
+    health: RouteHealth,
+    outbox: Outbox,
 }
 
+/// Settings and history.
 impl Engine {
     /// An engine with default settings. It speaks `default_lang` until the user picks a language in dsh.
-    pub fn new(seed: u64, default_lang: Lang) -> Self {
+    pub fn new(seed: u64, default_lang: Lang, presenter: Presenter) -> Self {
         Self {
             settings: Settings::default(),
             host: Host::default(),
             default_lang,
             rng: fastrand::Rng::with_seed(seed),
-            last_id: 0,
-            admissions: 0,
-            calls: BTreeMap::new(),
-            sleepers: BTreeMap::new(),
+            clock: Clock::default(),
             sessions: HashMap::new(),
-            outages: HashMap::new(),
-            limits: HashMap::new(),
-            bench: HashMap::new(),
-            answered: HashSet::new(),
-            knows_history: false,
-            announced: HashMap::new(),
-            effects: Vec::new(),
-            records: Vec::new(),
+            calls: Calls::default(),
+            waits: Waits::default(),
+            health: RouteHealth::default(),
+            outbox: Outbox::new(default_lang, presenter),
         }
     }
 
@@ -83,84 +86,389 @@ impl Engine {
         &self.settings
     }
 
-    /// dsh's settings.
-    pub fn host(&self) -> &Host {
-        &self.host
-    }
-
     /// The language to speak.
     pub fn lang(&self) -> Lang {
-        self.host.locale.as_deref().map_or(self.default_lang, Lang::from_locale)
+        self.outbox.lang
     }
 
-    /// Replaces the plugin's settings.
-    pub fn configure(&mut self, settings: Settings) {
-        self.settings = settings;
-        self.announce_policies();
-    }
-
-    /// Replaces dsh's settings. What was learned of a route no longer holds once it points elsewhere or has another key.
-    pub fn set_host(&mut self, host: Host) {
-        let identity = |host: &Host, id: &str| {
-            host.provider(id).map(|route| ["baseURL", "apiKeyEnv"].map(|key| route.value[key].clone()))
-        };
-        let is_unchanged = |id: &str| identity(&self.host, id) == identity(&host, id);
-        self.outages.retain(|target, _| is_unchanged(&target.provider));
-        self.bench.retain(|target, _| is_unchanged(&target.provider));
-        self.limits.retain(|provider, _| is_unchanged(provider));
-        self.host = host;
-        self.announce_policies();
-    }
-
-    /// Adds the addresses that history has seen answer.
-    pub fn remember_answered(&mut self, origins: Vec<String>) {
-        self.answered.extend(origins);
-        self.knows_history = true;
-    }
-
-    /// Prints a line.
-    pub fn say(&mut self, line: &Text) {
-        self.effects.push(Effect::Print { text: format!("medic: {}", printable(line.get(self.lang()))) });
-    }
-
-    /// Ends the waits that are due, admits the calls that may go, and hands over all that is to be done.
-    pub fn poll(&mut self, now: Now) -> Agenda {
-        self.outages.retain(|_, outage| !outage.is_stale(now.tick_ms));
-        self.limits.retain(|_, limit| !limit.is_stale(now.tick_ms));
-        let next = [self.wake_sleepers(now.tick_ms), self.admit_calls(now), self.start_probes(now.tick_ms)];
-        let poll_in_ms = next.into_iter().flatten().min().map(|at| at.saturating_sub(now.tick_ms));
-        Agenda { effects: std::mem::take(&mut self.effects), poll_in_ms }
-    }
-
-    /// Hands over the records for history.
-    pub fn take_records(&mut self) -> Vec<Record> {
-        std::mem::take(&mut self.records)
-    }
-
-    fn plan(&self, target: &Route) -> Plan {
-        self.host.plan(&target.provider, &self.settings)
-    }
-
-    fn new_id(&mut self) -> Id {
-        self.last_id = self.last_id.wrapping_add(1);
-        self.last_id
-    }
-
-    fn announce_policies(&mut self) {
-        let ids: Vec<_> = self.host.providers.iter().map(|route| route.id.clone()).collect();
-        for id in ids {
-            let plan = self.host.plan(&id, &self.settings);
-            if self.announced.get(&id) != Some(&plan) {
-                self.say(&Text::same(format!("route={id} {} source={}", plan.policy, plan.source)));
-                self.announced.insert(id, plan);
+    /// Replaces the plugin's settings and dsh's.
+    pub fn configure(&mut self, settings: Settings, host: Host) {
+        let settings_before = std::mem::replace(&mut self.settings, settings);
+        let host_before = std::mem::replace(&mut self.host, host);
+        self.outbox.lang = self.host.locale.as_deref().map_or(self.default_lang, Lang::from_locale);
+        for provider in &self.host.providers {
+            let (id, plan) = (&provider.id, self.host.plan(&provider.id, &self.settings));
+            if host_before.provider(id).is_none() || host_before.plan(id, &settings_before) != plan {
+                self.outbox.say(&Text::same(format!("route={id} {} source={}", plan.policy, plan.source)));
+            }
+        }
+        for before in &host_before.providers {
+            if self.host.provider(&before.id).is_none_or(|now| now.value != before.value) {
+                self.start_afresh(&before.id);
             }
         }
     }
 
-    /// Records an attempt, and prints its block if it failed.
-    fn report(&mut self, attempt: Attempt, next: Option<Text>) {
-        let attempt = Attempt { next, ..attempt };
-        self.effects.extend(why::block(&attempt, self.lang()).map(|text| Effect::Print { text }));
-        self.records.push(Record::Attempt(Box::new(attempt)));
+    /// Notes that the user has stored another key under `name`.
+    pub fn key_changed(&mut self, name: &str) {
+        for provider in self.host.providers_using_key(name) {
+            self.start_afresh(&provider);
+        }
+    }
+
+    /// The user has changed a provider, and may well have fixed it. So we forget its answers, and try it again now.
+    fn start_afresh(&mut self, provider: &str) {
+        self.health.forget(provider);
+        self.sessions.values_mut().for_each(|session| session.forget(provider));
+        let is_chosen_by = |id: &str| self.sessions.get(id).is_some_and(|it| it.chosen().provider == provider);
+        self.waits.end_now(|wait| wait.route.provider == provider || is_chosen_by(&wait.session));
+    }
+
+    /// Takes in what history knows.
+    pub fn recall(&mut self, recollection: Recollection, now: Now) {
+        self.health.recall(recollection, self.clock.advance(now));
+    }
+
+    /// Takes dsh's answer to [`Effect::LookUpModel`].
+    pub fn looked_up(&mut self, route: &Route, context_window: Option<u64>) {
+        self.health.set_context_window(route, context_window);
+    }
+
+    /// Prints a line.
+    pub fn say(&mut self, line: &Text) {
+        self.outbox.say(line);
+    }
+
+    /// Hands over the records for history.
+    pub fn take_records(&mut self) -> Vec<Record> {
+        self.outbox.take_records()
+    }
+}
+
+/// Sessions.
+impl Engine {
+    fn session(&mut self, id: &str) -> &mut Session {
+        self.sessions.entry(id.into()).or_insert_with(|| Session::new(id))
+    }
+
+    fn recoverer(&mut self, id: &str, time: Time) -> Recoverer<'_> {
+        let Self { settings, host, sessions, health, waits, outbox, rng, .. } = self;
+        let session = sessions.entry(id.into()).or_insert_with(|| Session::new(id));
+        Recoverer { settings, host, session, health, waits, outbox, random: rng.f64(), time }
+    }
+
+    /// Takes in something that happened in a session.
+    pub fn observe(&mut self, id: &str, event: SessionEvent, now: Now) {
+        let time = self.clock.advance(now);
+        let turn_has_ended = || text!("stop: the turn has ended", "停止：本轮已结束");
+        match event {
+            SessionEvent::TurnStarted { turn } => self.session(id).start_turn(turn, time.elapsed_ms),
+            SessionEvent::Requesting { conversation, turn, step, route } => {
+                self.recoverer(id, time).report_pending(text!("another plugin retries it", "由其他插件重试"));
+                let nonce = self.rng.u64(..);
+                self.session(id).expect_call(conversation, turn, step, route, nonce);
+            }
+            SessionEvent::StepEnded => {
+                self.recoverer(id, time).report_pending(turn_has_ended());
+                self.session(id).end_step();
+            }
+            SessionEvent::TurnEnded { reason, error } => {
+                // dsh throws some errors, such as an unknown model, before any call begins.
+                if let Some(error) = error
+                    && !self.session(id).is_explained
+                {
+                    self.finish_unseen(id, error, time);
+                    self.recoverer(id, time).report_pending(text!("stop: dsh ended the turn", "停止：dsh 已结束本轮"));
+                }
+                if let Some(turn) = self.session(id).end_turn(&reason, time.epoch_ms) {
+                    self.outbox.record(Record::Turn(turn));
+                }
+            }
+            SessionEvent::CompactionEnded { error } => {
+                let compaction = self.session(id).compaction.take();
+                if let Some(error) = error
+                    && compaction.as_ref().is_none_or(|it| !it.is_explained)
+                {
+                    let verdict = compaction_failed(&self.host, &error, compaction.and_then(|it| it.max_tokens));
+                    self.report_without_call(id, Purpose::Compaction, verdict, time);
+                }
+            }
+            SessionEvent::ToolTimedOut { tool, report } => {
+                self.report_without_call(id, Purpose::Tool, tool_timed_out(&self.host, &tool, &report), time);
+            }
+            SessionEvent::Disposed => {
+                self.recoverer(id, time).report_pending(turn_has_ended());
+                self.sessions.remove(id);
+            }
+        }
+    }
+
+    fn report_without_call(&mut self, id: &str, purpose: Purpose, verdict: Verdict, time: Time) {
+        let session = self.session(id);
+        let blank = session.blank_record(session.chosen(), purpose, time.epoch_ms);
+        self.outbox.report(Attempt { verdict: Some(verdict), ..blank }, Some(unrepeated(purpose)));
+    }
+
+    /// Answers dsh's question what to do about a step's failure.
+    pub fn recover(&mut self, id: &str, provider: &str, failure: Failure, now: Now) -> Recovery {
+        let time = self.clock.advance(now);
+        let Some(session) = self.sessions.get_mut(id) else { return Recovery::Abstain };
+        if session.pending.is_none() && !session.is_explained {
+            session.note_request_logged(provider);
+            self.finish_unseen(id, failure, time);
+        }
+        self.recoverer(id, time).answer()
+    }
+}
+
+/// Calls.
+impl Engine {
+    /// Whether a session's calls for this route go to a fallback. [`Request::bytes`] is needed only then.
+    pub fn is_on_fallback(&self, session: &str, chosen: &Route) -> bool {
+        self.sessions.get(session).is_some_and(|session| session.current_fallback(chosen).is_some())
+    }
+
+    /// Registers a call. It may be sent once [`Engine::poll`] admits it, which is at once unless it has to queue.
+    pub fn begin(&mut self, request: Request, now: Now) -> Id {
+        let time = self.clock.advance(now);
+        let purpose = self.purpose_of(&request);
+        let route = self.fallback_for(&request).unwrap_or_else(|| request.route.clone());
+        for route in std::iter::once(&request.route).chain(self.settings.fallback_for(&request.route.provider)) {
+            if self.settings.recover && self.health.needs_look_up(route) {
+                self.outbox.push(Effect::LookUpModel { route: route.clone() });
+            }
+        }
+        let session = request.session.unwrap_or_default();
+        let call = Call { session, purpose, chosen: request.route, route, is_nested: request.nested };
+        let id = self.outbox.new_id();
+        self.calls.enqueue(id, call, time.elapsed_ms);
+        id
+    }
+
+    fn purpose_of(&mut self, request: &Request) -> Purpose {
+        let id = request.session.as_deref().unwrap_or_default();
+        match request.purpose.as_deref() {
+            _ if request.nested => Purpose::Other,
+            Some("session-title") => Purpose::Title,
+            Some("compaction") => {
+                let log = AttemptLog::new(self.rng.u64(..));
+                self.session(id).compaction.get_or_insert(Compaction { log, max_tokens: None, is_explained: false });
+                Purpose::Compaction
+            }
+            None if self.sessions.get_mut(id).is_some_and(|it| it.claim_call(&request.route.provider)) => Purpose::Step,
+            _ => Purpose::Other,
+        }
+    }
+
+    /// The fallback that the session is on, unless its conversation has outgrown that model.
+    fn fallback_for(&mut self, request: &Request) -> Option<Route> {
+        let session = self.sessions.get_mut(request.session.as_deref()?)?;
+        let fallback = session.current_fallback(&request.route)?.clone();
+        if !self.settings.recover || request.nested {
+            return None;
+        }
+        if !self.health.has_room_for(&fallback, request.bytes.map(examine::tokens_in)) {
+            session.fallback(&request.route).go_back();
+            return None;
+        }
+        Some(fallback)
+    }
+
+    /// Notes a call's first output, which shows that its route is up.
+    pub fn answering(&mut self, id: Id, now: Now) {
+        let time = self.clock.advance(now);
+        let Some((route, sent_at, served_at_once)) = self.calls.note_output(id) else { return };
+        self.health.concurrency(&route).served(served_at_once, time.elapsed_ms);
+        self.waits.note_success(&route, sent_at);
+    }
+
+    /// Ends a call, whether it was sent or is still queued.
+    pub fn finish(&mut self, id: Id, mut evidence: Evidence, now: Now) -> Finished {
+        let time = self.clock.advance(now);
+        let Some((call, traffic)) = self.calls.remove(id) else { return Finished::default() };
+        let is_cancelled = evidence.ending == Ending::Cancelled;
+        if call.purpose == Purpose::Compaction
+            && let Some(compaction) = &mut self.session(&call.session).compaction
+        {
+            (compaction.max_tokens, compaction.is_explained) = (evidence.max_tokens, is_cancelled);
+        }
+        if is_cancelled {
+            return Finished::default();
+        }
+        evidence.slept_ms = self.clock.slept_within(evidence.last_silence_ms);
+        self.examine(&call, traffic, &evidence, time)
+    }
+
+    /// Examines a step's failure that no call of ours carried.
+    fn finish_unseen(&mut self, id: &str, failure: Failure, time: Time) {
+        let chosen = self.session(id).chosen().clone();
+        let call = Call { session: id.into(), purpose: Purpose::Step, route: chosen.clone(), chosen, is_nested: true };
+        self.examine(&call, Traffic::default(), &Evidence::logged(failure), time);
+    }
+
+    fn examine(&mut self, call: &Call, traffic: Traffic, evidence: &Evidence, time: Time) -> Finished {
+        let mut record = examine::with_measurements(self.next_record(call, time), evidence);
+        let answered_before = record.origin.as_ref().and_then(|origin| self.health.has_answered(origin));
+        if let (Some(origin), Some(_)) = (&record.origin, record.status) {
+            self.health.note_answer(origin);
+        }
+        let (provider, model, at_ms) = (&*call.route.provider, &*call.route.model, Some(time.epoch_ms));
+        let context = Context { provider, model, host: &self.host, settings: &self.settings, answered_before, at_ms };
+        let diagnosis = diagnose(evidence, &context);
+        let never_answered = answered_before == Some(false);
+        let failed =
+            diagnosis.as_ref().and_then(|it| examine::failed_call(call, evidence, it, &record, never_answered));
+
+        let Some(failed) = failed else {
+            self.learn_from_success(call, traffic, evidence, time);
+            // A summary that hits its cap is reported when dsh ends the compaction, and a capped title harms nobody.
+            record.verdict = diagnosis.map(|it| it.verdict).filter(|_| call.purpose == Purpose::Step);
+            let next = record.verdict.is_some().then(|| unrepeated(call.purpose));
+            self.outbox.report(record, next);
+            return Finished::default();
+        };
+        let attempt = failed.attempt.clone();
+        let (code, wait) = if matches!(call.purpose, Purpose::Step | Purpose::Compaction) {
+            self.learn_from_failure(call, traffic, &attempt.diagnosis, evidence, time);
+            self.recoverer(&call.session, time).take_failure(failed)
+        } else {
+            self.outbox.report(failed.record, Some(unrepeated(call.purpose)));
+            (corrected_code(&attempt.reported.code, &attempt.diagnosis.verdict).into(), None)
+        };
+        Finished { failure: self.settings.recover.then(|| examine::completed_failure(&attempt, &code)), wait }
+    }
+
+    fn next_record(&mut self, call: &Call, time: Time) -> Attempt {
+        let Some(session) = self.sessions.get_mut(&call.session) else {
+            return Session::new(&call.session).blank_record(&call.route, call.purpose, time.epoch_ms);
+        };
+        let attempt = session.log(call.purpose).map_or(1, AttemptLog::count_attempt);
+        Attempt { attempt, ..session.blank_record(&call.route, call.purpose, time.epoch_ms) }
+    }
+
+    fn learn_from_success(&mut self, call: &Call, traffic: Traffic, evidence: &Evidence, time: Time) {
+        let (route, now) = (&call.route, time.elapsed_ms);
+        if !call.is_nested {
+            let served_at_once = self.calls.note_served(route, traffic, now);
+            self.health.concurrency(route).served(served_at_once, now);
+        }
+        // A slot has come free, so even those who failed after this call was sent may try again.
+        self.waits.note_success(route, now);
+        if self.health.note_success(route, examine::request_tokens(evidence).unwrap_or(0), time) {
+            self.outbox.say(&text!("{route} has recovered", "{route} 已恢复"));
+        }
+    }
+
+    fn learn_from_failure(
+        &mut self,
+        call: &Call,
+        traffic: Traffic,
+        diagnosis: &Diagnosis,
+        evidence: &Evidence,
+        time: Time,
+    ) {
+        self.health.set_watch(&call.route, examine::watch_for(diagnosis, evidence));
+        // A limit that names a time window counts requests or tokens, and not how many run at once.
+        let may_be_one_too_many = matches!(diagnosis.verdict.cause, Cause::RateLimit | Cause::Overloaded)
+            && !diagnosis.was_accepted
+            && diagnosis.window_ms.is_none();
+        if may_be_one_too_many {
+            let others_now = self.calls.in_flight(|route| *route == call.route);
+            self.health.concurrency(&call.route).refused(others_now, traffic.most_others, time.elapsed_ms);
+        }
+    }
+}
+
+/// Waits.
+impl Engine {
+    /// Ends the waits that are due, admits the calls that may go, and hands over all that is to be done.
+    pub fn poll(&mut self, now: Now) -> Agenda {
+        let now = self.clock.advance(now).elapsed_ms;
+        let next_due = [
+            self.end_due_waits(now),
+            self.admit_calls(now),
+            self.health.start_checks(|route| self.waits.has_any_on(route), &mut self.outbox, now),
+        ];
+        let is_busy = !self.calls.is_empty() || !self.waits.is_empty();
+        let poll_in_ms = self.clock.next_poll_in_ms(is_busy, next_due.into_iter().flatten().min());
+        Agenda { effects: self.outbox.take_effects(), poll_in_ms }
+    }
+
+    fn end_due_waits(&mut self, now: u64) -> Option<u64> {
+        let (due, next_due) = self.waits.take_due(|route| self.health.is_seen_down(route), now);
+        for (id, wait) in due {
+            if let Some(session) = self.sessions.get_mut(&wait.session) {
+                session.add_waiting(now - wait.since);
+                session.shortened_wait = wait.was_shortened.then_some(wait.cause);
+            }
+            if let Some(data) = wait.countdown {
+                self.outbox.push(Effect::CountdownEnded { session: wait.session, data });
+            }
+            self.outbox.push(Effect::Wake { id });
+        }
+        next_due
+    }
+
+    /// Goes through the queue in order of arrival, and says when a call may next move without another one ending.
+    fn admit_calls(&mut self, now: u64) -> Option<u64> {
+        let mut ask_again_at = Vec::new();
+        for id in self.calls.queued_ids() {
+            let Some((call, since)) = self.calls.queued(id) else { continue };
+            let provider = &call.route.provider;
+            if self.settings.recover && !call.is_nested {
+                let most = self.settings.provider(provider).and_then(|it| it.max_concurrent);
+                if most.is_some_and(|most| self.calls.in_flight(|route| route.provider == *provider) >= most) {
+                    continue;
+                }
+                let in_flight = self.calls.in_flight(|route| *route == call.route);
+                if let Err(at) = self.health.concurrency(&call.route).admit(in_flight, now) {
+                    ask_again_at.push(at);
+                    continue;
+                }
+            }
+            if let Some(session) = self.sessions.get_mut(&call.session) {
+                session.add_waiting(now - since);
+            }
+            let timers = self.host.timers(provider, &self.settings);
+            self.outbox.push(Effect::Admit {
+                id,
+                fallback: (call.route != call.chosen).then(|| call.route.clone()),
+                node_timeout_ms: (timers.node_pinned || timers.node_ms != NODE_TIMER_MS).then_some(timers.node_ms),
+                may_cut: self.settings.recover,
+            });
+            self.calls.send(id, now);
+        }
+        ask_again_at.into_iter().min()
+    }
+
+    /// Takes a check's result: the HTTP status, 200 for a connection that was accepted, or `None` for no answer.
+    pub fn probed(&mut self, id: Id, status: Option<u16>, now: Now) {
+        if let Some(route) = self.health.finish_check(id, status, self.clock.advance(now).elapsed_ms) {
+            self.waits.note_return(route);
+        }
+    }
+
+    /// Ends a wait with no retry, because the turn was cancelled or the plugin is unloading.
+    pub fn cancel(&mut self, id: Id, now: Now) {
+        let now = self.clock.advance(now).elapsed_ms;
+        let Some(wait) = self.waits.remove(id) else { return };
+        let Some(session) = self.sessions.get_mut(&wait.session) else { return };
+        session.add_waiting(now - wait.since);
+        if let Some(compaction) = &mut session.compaction {
+            compaction.is_explained = true;
+        }
+    }
+
+    /// Ends a session's wait at the user's wish, stated or not.
+    pub fn retry_now(&mut self, session: &str) {
+        self.waits.end_now(|wait| wait.session == session);
+    }
+
+    /// The wait that a session is in.
+    pub fn wait_of(&self, session: &str) -> Option<WaitView> {
+        match self.waits.of_session(session) {
+            Some(wait) => Some(WaitView { cause: Some(wait.cause), route: wait.route.clone() }),
+            None => self.calls.queue_of(session).map(|route| WaitView { cause: None, route: route.clone() }),
+        }
     }
 }

@@ -7,18 +7,17 @@ use crate::cause::Cause;
 use crate::config::policy::Mode;
 use crate::config::settings::Route;
 use crate::evidence::Failure;
-use crate::text::Text;
 
 /// Names a call or a wait.
 pub type Id = u32;
 
-/// The present, on two clocks.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Now {
-    /// A clock that never jumps, for waits.
-    pub tick_ms: u64,
-    /// Since the epoch, for history and for providers' reset times.
-    pub epoch_ms: u64,
+/// What history knows from earlier dsh processes.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Recollection {
+    /// The scheme, host and port of every server that has answered.
+    pub answered_origins: Vec<String>,
+    /// When each route last finished a reply, in ms since the epoch.
+    pub last_successes: Vec<(Route, u64)>,
 }
 
 /// A model call that dsh is about to make.
@@ -26,14 +25,16 @@ pub struct Now {
 #[serde(rename_all = "camelCase", default)]
 #[ts(optional_fields = nullable)]
 pub struct Request {
-    /// The route and model that were asked for.
-    pub target: Route,
+    /// The route that was asked for.
+    pub route: Route,
     /// The session that it serves.
     pub session: Option<String>,
     /// dsh's `purpose`, which an agent's step doesn't have.
     pub purpose: Option<String>,
     /// It is made from inside another call, whose slot it shares.
     pub nested: bool,
+    /// The size of its messages and tools.
+    pub bytes: Option<u64>,
 }
 
 /// Something that happened in a session.
@@ -48,8 +49,8 @@ pub enum SessionEvent {
         turn: u32,
         /// The step.
         step: u32,
-        /// The route and model that the user chose.
-        target: Route,
+        /// The route that the user chose.
+        route: Route,
     },
     /// A turn began.
     TurnStarted {
@@ -93,15 +94,18 @@ pub struct Finished {
 }
 
 /// The answer to `agent/request-error`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Recovery {
     /// Pass it on untouched.
     Abstain,
-    /// Pass it on without a policy, so that dsh can compact but not blindly retry.
-    Decline,
-    /// Decline, and ask again if nobody takes it.
-    Offer,
+    /// Pass it on without a policy, so that dsh can compact but not retry. Ask again if nobody takes it.
+    Offer {
+        /// The code to pass on.
+        code: String,
+    },
+    /// Let the turn end.
+    Stop,
     /// Retry when this wait ends.
     Retry {
         /// The wait.
@@ -174,18 +178,16 @@ pub enum Effect {
         /// The call.
         id: Id,
         /// A fallback route to send it to instead.
-        detour: Option<Route>,
+        fallback: Option<Route>,
         /// A value for Node's headers and body timers.
         node_timeout_ms: Option<u64>,
         /// Abort the request if its error body passes our limits, which dsh would read without end.
         may_cut: bool,
     },
-    /// Fail a call without sending it: its time ran out while it was held.
-    Refuse {
-        /// The call.
-        id: Id,
-        /// What to report.
-        failure: Failure,
+    /// Ask dsh for a model's context window, and report with `looked_up`.
+    LookUpModel {
+        /// The model and its provider.
+        route: Route,
     },
     /// End a wait, and retry.
     Wake {
@@ -220,9 +222,5 @@ pub struct WaitView {
     /// The failure behind it; absent in the queue for a slot.
     pub cause: Option<Cause>,
     /// The route that is waited for.
-    pub target: Route,
-    /// One line on why.
-    pub reason: Text,
-    /// Whether "retry now" would end it.
-    pub can_retry_now: bool,
+    pub route: Route,
 }

@@ -1,299 +1,213 @@
-//! What is done about a failed call.
-//!
-//! The course is chosen as soon as the call ends, so that no other conversation slips through to a failing route. For a
-//! step it is carried out when dsh asks, since another plugin may get there first.
+//! Gathers what a decision needs, and carries the decision out. It keeps no state of its own.
 
-use super::admission::{Call, Stage};
-use super::attempts::unrepeated;
-use super::fallback::{LONG_WAIT_MS, benches_route, may_leave_for};
-use super::outage::{Due, Outage, Watch, concerns_route};
-use super::slots::LearnedLimit;
-use super::{Engine, Id, Now, Recovery};
-use crate::cause::{Cause, Retry};
-use crate::codes;
-use crate::config::policy::{Growth, Mode, Plan};
-use crate::config::settings::Route;
-use crate::decide::{Delay, Situation, Stop, decide};
-use crate::diagnose::{Diagnosis, compaction_request_failed};
-use crate::evidence::{Evidence, Failure};
-use crate::record::{Attempt, Purpose};
+use super::clock::Time;
+use super::countdown::Chain;
+use super::fallback::Left;
+use super::outbox::Outbox;
+use super::protocol::{Effect, Id, Recovery};
+use super::route_health::RouteHealth;
+use super::session::{FailedCall, Session};
+use super::waits::{Wait, Waits};
+use crate::cause::{Cause, Layer};
+use crate::config::host::Host;
+use crate::config::settings::{Route, Settings};
+use crate::decide::{Action, Decision, Delay, NextRoute, Pace, RouteRecord, Situation, StepRecord, Stop, decide};
+use crate::diagnose::compaction_request_failed;
+use crate::evidence::Failure;
+use crate::record::{Purpose, unrepeated};
 use crate::text;
 use crate::text::Text;
 
-/// A call that has just failed.
-pub(super) struct Failed<'a> {
-    pub(super) call: &'a Call,
-    pub(super) evidence: &'a Evidence,
-    pub(super) diagnosis: &'a Diagnosis,
-    /// As dsh reported it.
-    pub(super) reported: &'a Failure,
-    /// Corrected and redacted.
-    pub(super) shown: Failure,
-    pub(super) never_answered: bool,
+/// The parts of the engine that one session's failure concerns.
+pub(super) struct Recoverer<'a> {
+    pub(super) settings: &'a Settings,
+    pub(super) host: &'a Host,
+    pub(super) session: &'a mut Session,
+    pub(super) health: &'a mut RouteHealth,
+    pub(super) waits: &'a mut Waits,
+    pub(super) outbox: &'a mut Outbox,
+    pub(super) random: f64,
+    pub(super) time: Time,
 }
 
-#[derive(Debug, Clone)]
-pub(super) enum Course {
-    Stop(Stop),
-    Retry(Delay),
-    Move(Route, Delay),
-}
-
-/// A course that is chosen and not yet carried out.
-#[derive(Debug)]
-pub(super) struct Pending {
-    pub(super) attempt: Attempt,
-    pub(super) target: Route,
-    pub(super) failure: Failure,
-    pub(super) course: Course,
-    /// It was offered to dsh's compaction, and its block is printed.
-    offered: bool,
-}
-
-impl Engine {
-    /// Chooses a course, and gives the wait if it is for us rather than dsh to repeat the call.
-    pub(super) fn handle_failure(&mut self, failed: &Failed<'_>, mut attempt: Attempt, now: Now) -> Option<Id> {
-        let call = failed.call;
-        let Some(course) = self.choose_course(failed, now.tick_ms) else {
-            self.report(attempt, Some(unrepeated(call.purpose)));
-            return None;
-        };
-        let session = self.sessions.get_mut(&call.session)?;
-        let is_final =
-            matches!(course, Course::Stop(_)) || !self.settings.recover || codes::dsh_can_shrink(&failed.shown.code);
-        if let Some(compaction) =
-            session.compaction.as_mut().filter(|_| call.purpose == Purpose::Compaction && is_final)
-        {
-            compaction.explained = true;
-            attempt.verdict = attempt.verdict.map(compaction_request_failed);
-            self.report(attempt, Some(unrepeated(call.purpose)));
-            return None;
+impl Recoverer<'_> {
+    /// Decides on a step's or a compaction's failure. Gives the code for dsh, and the wait if we repeat the call.
+    ///
+    /// A step's decision is carried out only when dsh asks, since another plugin may get there first.
+    pub(super) fn take_failure(&mut self, failed: FailedCall) -> (String, Option<Id>) {
+        let (purpose, cause) = (failed.record.purpose, failed.attempt.diagnosis.verdict.cause);
+        let policy = self.host.plan(&failed.route.provider, self.settings).policy;
+        if let Some(log) = self.session.log(purpose) {
+            log.note_failure(&failed.route, &policy, &failed.attempt, self.time);
         }
-        let pending =
-            Pending { attempt, target: call.target.clone(), failure: failed.shown.clone(), course, offered: false };
-        if call.purpose == Purpose::Compaction {
-            return self.carry_out(pending, now);
+        self.waits.note_refusal(&failed.route, cause, self.time.elapsed_ms);
+        let decision = self.decide(&failed);
+        let code = decision.code.clone();
+        if purpose == Purpose::Compaction {
+            return (code, self.carry_out(failed, &decision));
         }
-        session.turn.last_failure = Some((call.target.clone(), failed.diagnosis.verdict.cause));
-        session.pending = Some(pending);
-        None
+        self.session.note_failed_step(&failed.route, cause);
+        self.session.pending = Some((failed, decision));
+        (code, None)
     }
 
-    /// `None` for a call that nobody repeats.
-    fn choose_course(&mut self, failed: &Failed<'_>, now: u64) -> Option<Course> {
-        let Failed { call, diagnosis, .. } = failed;
-        let (target, cause, plan) = (&call.target, diagnosis.verdict.cause, self.plan(&call.target));
-        let is_crowded = self.learn_limit(failed, now);
-        let episode = self.sessions.get_mut(&call.session)?.episode(call.purpose)?;
-        let is_outage = concerns_route(cause)
-            && diagnosis.verdict.retry != Retry::No
-            && (!is_crowded || diagnosis.verdict.wait_ms.is_some());
-        let is_news = |outage: &Outage| matches!(call.stage, Stage::Sent { order, .. } if order > outage.learned_after);
-        let known = self.outages.get(target).map_or(1, |outage| outage.failures.saturating_add(is_news(outage).into()));
-        let watch = failed.evidence.wire.as_ref().and_then(|wire| Watch::for_failure(cause, wire));
-        let situation = Situation {
-            settings: &self.settings,
-            plan: &plan,
-            diagnosis,
-            codes: codes::matchable(&failed.reported.code, &diagnosis.verdict),
-            retries: episode.retries_on(target, &plan.policy),
-            route_failures: if is_outage { known } else { 0 },
-            failing_for_ms: now - *episode.first_failure_at.get_or_insert(now),
-            output_began: failed.evidence.first_content_ms.is_some(),
+    /// Answers dsh's question about the pending failure. After an offer that nobody took, dsh asks again.
+    pub(super) fn answer(&mut self) -> Recovery {
+        let Some((mut failed, mut decision)) = self.session.pending.take() else { return Recovery::Abstain };
+        self.session.is_explained = true;
+        if failed.went_to_compaction {
+            decision = self.decide(&failed);
+        }
+        if let Some(code) = decision.offer_code.take() {
+            if decision.action == Action::Compact {
+                let next = self.next_line(&failed, &decision.action);
+                self.add_refusal_count(&mut failed);
+                self.outbox.report(failed.record.clone(), Some(next));
+                failed.went_to_compaction = true;
+            }
+            self.session.pending = Some((failed, decision));
+            return Recovery::Offer { code };
+        }
+        match self.carry_out(failed, &decision) {
+            Some(wait) => Recovery::Retry { wait },
+            None if decision.action == Action::LeaveToDsh => Recovery::Abstain,
+            None => Recovery::Stop,
+        }
+    }
+
+    /// Reports a pending failure that we never got to act on, because another listener did or the turn ended.
+    pub(super) fn report_pending(&mut self, next: Text) {
+        let Some((failed, _)) = self.session.pending.take() else { return };
+        self.session.is_explained = true;
+        if !failed.went_to_compaction {
+            self.outbox.report(failed.record, Some(next));
+        }
+    }
+
+    fn step_record(&mut self, failed: &FailedCall) -> StepRecord {
+        let log = self.session.log(failed.record.purpose);
+        log.map(|log| log.record(&failed.route, self.time.awake_ms)).unwrap_or_default()
+    }
+
+    fn next_route(&mut self, failed: &FailedCall) -> Option<NextRoute> {
+        let listed = self.settings.fallback_for(&failed.chosen.provider);
+        let fitting = listed.iter().filter(|route| self.health.has_room_for(route, failed.attempt.request_tokens));
+        let others = std::iter::once(&failed.chosen).chain(fitting).filter(|route| **route != failed.route);
+        self.session.fallback(&failed.chosen).soonest(others, self.time.elapsed_ms)
+    }
+
+    fn decide(&mut self, failed: &FailedCall) -> Decision {
+        let provider = &failed.route.provider;
+        let step = StepRecord {
+            requester: self.session.requester(failed.record.purpose),
+            compaction_was_declined: failed.went_to_compaction,
+            ended_last_wait_in_vain: self.session.shortened_wait == Some(failed.attempt.diagnosis.verdict.cause),
+            is_on_fallback: failed.route != failed.chosen,
+            next_route: self.next_route(failed),
+            ..self.step_record(failed)
+        };
+        let route = RouteRecord {
             never_answered: failed.never_answered,
-            watchable: watch.is_some(),
-            random: self.rng.f64(),
+            has_other_waiters: self.waits.has_any_on(&failed.route),
+            ..self.health.record(&failed.route, self.time)
         };
-        let decision = decide(&situation);
-        let on_route_ms = now - *episode.failing_since.entry(target.clone()).or_insert(now);
-        if !self.settings.recover || codes::dsh_can_shrink(&failed.shown.code) {
-            return Some(decision.map_or_else(Course::Stop, Course::Retry));
-        }
-        let is_long = |delay: Delay| {
-            delay.soon_ms > LONG_WAIT_MS || on_route_ms >= LONG_WAIT_MS || self.bench.contains_key(target)
-        };
-        let wants_out = situation.futility().is_some() || decision.map_or(true, is_long);
-        let left_ms = match plan.policy.mode {
-            Mode::Normal => self.settings.max_wait_ms.checked_sub(situation.failing_for_ms),
-            Mode::Always => Some(u64::MAX),
-        };
-        let again = decision.ok().filter(|_| situation.futility().is_none() || plan.policy.mode == Mode::Always);
-        if let Some(course) =
-            left_ms.filter(|_| wants_out).and_then(|left_ms| self.fall_back(failed, again, left_ms, now))
+        decide(&Situation {
+            settings: self.settings,
+            plan: &self.host.plan(provider, self.settings),
+            dsh_policy: &self.host.dsh_policy(provider),
+            attempt: &failed.attempt,
+            step,
+            route,
+            random: self.random,
+        })
+    }
+
+    fn next_line(&mut self, failed: &FailedCall, action: &Action) -> Text {
+        let policy = self.host.plan(&failed.route.provider, self.settings).policy;
+        action.wording(self.step_record(failed).retries.saturating_add(1), &policy, self.time.epoch_ms)
+    }
+
+    /// Adds to the verdict how often the same answer came.
+    fn add_refusal_count(&mut self, failed: &mut FailedCall) {
+        if let (Some(sentence), Some(verdict)) =
+            (self.step_record(failed).refusals.wording(), &mut failed.record.verdict)
         {
-            return Some(course);
+            verdict.verdict = verdict.verdict.then(&sentence);
         }
-        if let (Ok(delay), true) = (decision, is_outage) {
-            self.learn_outage(failed, &plan, delay, known, watch, now);
-        }
-        Some(decision.map_or_else(Course::Stop, Course::Retry))
     }
 
-    /// Says whether the failure looks like one request too many.
-    fn learn_limit(&mut self, failed: &Failed<'_>, now: u64) -> bool {
-        let (diagnosis, provider) = (failed.diagnosis, &failed.call.target.provider);
-        let is_refusal = matches!(diagnosis.verdict.cause, Cause::RateLimit | Cause::Overloaded)
-            && failed.evidence.first_content_ms.is_none();
-        if !is_refusal || diagnosis.window_ms.is_some() {
-            return false;
-        }
-        let others = self.calls.values().filter(|call| call.takes_slot_of(provider)).count() as u64;
-        let limit = LearnedLimit::refused(self.limits.remove(provider), others, now);
-        self.limits.extend(limit.map(|limit| (provider.clone(), limit)));
-        limit.is_some()
-    }
-
-    fn learn_outage(
-        &mut self,
-        failed: &Failed<'_>,
-        plan: &Plan,
-        delay: Delay,
-        failures: u32,
-        watch: Option<Watch>,
-        now: u64,
-    ) {
-        // One request that keeps failing where others pass must not hold them back for all of its own long delay.
-        let quiet_ms = if failed.diagnosis.counts_refusals { delay.soon_ms } else { delay.stated_ms };
-        let soon_ms = delay.soon_ms.min(plan.policy.delay_ms(failures, plan.growth(), 1.0)).max(quiet_ms);
-        let late_ms = if watch.is_some() { delay.late_ms } else { soon_ms };
-        let before = self.outages.remove(&failed.call.target);
-        let stated_ms = delay.stated_ms.max(before.as_ref().map_or(0, |outage| outage.due.stated.saturating_sub(now)));
-        let outage = Outage {
-            cause: failed.diagnosis.verdict.cause,
-            failure: failed.shown.clone(),
-            failures,
-            learned_after: self.admissions,
-            due: Due::after(now, Delay { stated_ms, soon_ms: soon_ms.max(stated_ms), late_ms: late_ms.max(stated_ms) }),
-            watch,
-            scout: before.and_then(|outage| outage.scout),
-        };
-        self.outages.insert(failed.call.target.clone(), outage);
-    }
-
-    /// Moves the turn to another route, if one is ready before this one could be tried `again`.
-    fn fall_back(&mut self, failed: &Failed<'_>, again: Option<Delay>, left_ms: u64, now: u64) -> Option<Course> {
-        let (call, verdict) = (failed.call, &failed.diagnosis.verdict);
-        let listed = self.settings.fallback_for(&call.chosen.provider);
-        if listed.is_empty() || call.exempt || !may_leave_for(verdict) {
-            return None;
-        }
-        let itinerary = self.sessions.get_mut(&call.session)?.turn.itineraries.entry(call.chosen.clone()).or_default();
-        let others = std::iter::once(&call.chosen).chain(listed).filter(|route| **route != call.target);
-        let (next, ready_at) = itinerary.soonest(others, &self.bench, now)?;
-        let wait_ms = ready_at - now;
-        if wait_ms > left_ms || again.is_some_and(|delay| delay.soon_ms <= wait_ms) {
-            return None;
-        }
-        itinerary.leave(&call.target, again.map(|delay| now + delay.soon_ms));
-        itinerary.detour = (*next != call.chosen).then(|| next.clone());
-        if benches_route(verdict.cause) {
-            self.bench.insert(call.target.clone(), now.saturating_add(verdict.wait_ms.unwrap_or(0)));
-        }
-        Some(Course::Move(next.clone(), Delay { stated_ms: wait_ms, soon_ms: wait_ms, late_ms: wait_ms }))
-    }
-
-    /// Answers dsh's question what to do about a step's failure.
-    pub fn recover(&mut self, session_id: &str, provider: &str, failure: Failure, now: Now) -> Recovery {
-        let Some(session) = self.sessions.get_mut(session_id) else { return Recovery::Abstain };
-        if session.pending.is_none() {
-            if session.turn.explained {
-                return Recovery::Decline;
+    /// Gives the wait, if the call is to be repeated.
+    fn carry_out(&mut self, mut failed: FailedCall, decision: &Decision) -> Option<Id> {
+        let mut next = self.next_line(&failed, &decision.action);
+        failed.shown.code.clone_from(&decision.code);
+        let wait = match &decision.action {
+            Action::Retry(delay) => Some(self.start_wait(&failed, &failed.route, *delay)),
+            Action::FallBack { to, in_ms, retry_here_in_ms } => {
+                self.leave_route(&failed, to, *retry_here_in_ms);
+                Some(self.start_wait(&failed, to, Delay::fixed(*in_ms, Pace::Stated)))
             }
-            session.open(provider);
-            self.finish_unseen(session_id, failure, now);
+            Action::Stop(stop) if stop.rests_on_the_answer() => {
+                self.health.distrust(&failed.route);
+                self.add_refusal_count(&mut failed);
+                None
+            }
+            Action::Stop(_) | Action::LeaveToDsh | Action::Compact => None,
+        };
+        if let (Purpose::Compaction, None, Some(compaction)) =
+            (failed.record.purpose, wait, &mut self.session.compaction)
+        {
+            compaction.is_explained = true;
+            failed.record.verdict = failed.record.verdict.map(compaction_request_failed);
+            if decision.action != Action::Stop(Stop::TurnGoesOn) {
+                next = unrepeated(Purpose::Compaction);
+            }
         }
-        let Some(session) = self.sessions.get_mut(session_id) else { return Recovery::Abstain };
-        let Some(mut pending) = session.pending.take() else { return Recovery::Abstain };
-        session.turn.explained = true;
-        if !self.settings.recover {
-            self.report(
-                pending.attempt,
-                Some(text!("dsh's own policy decides (recover is false)", "由 dsh 自身的策略决定（recover 为 false）")),
-            );
-            return Recovery::Abstain;
-        }
-        if codes::dsh_can_shrink(&pending.failure.code) && !pending.offered {
-            let attempt = pending.attempt.clone();
-            pending.offered = true;
-            session.pending = Some(pending);
-            self.report(
-                attempt,
-                Some(text!("dsh compacts the request if it can, and tries again", "dsh 会尽量压缩请求，然后重试")),
-            );
-            return Recovery::Offer;
-        }
-        self.carry_out(pending, now).map_or(Recovery::Decline, |wait| Recovery::Retry { wait })
-    }
-
-    /// Reports a failure that dsh never asked us about, because an earlier listener answered or the turn was cancelled.
-    pub(super) fn report_unasked(&mut self, session_id: &str, is_retried: bool) {
-        let Some(session) = self.sessions.get_mut(session_id) else { return };
-        let Some(pending) = session.pending.take().filter(|pending| !pending.offered) else { return };
-        session.turn.explained = true;
-        // Whoever retries has already waited in their own way, so only a stated wait still holds.
-        if let Some(outage) = self.outages.get_mut(&pending.target).filter(|_| is_retried) {
-            outage.due.hasten();
-        }
-        let next = if is_retried {
-            text!("another plugin retries it", "由其他插件重试")
+        if failed.went_to_compaction {
+            self.outbox.say(&text!("dsh couldn't compact; {next}", "dsh 未能压缩；{next}", next = next));
         } else {
-            text!("stop: the turn has ended", "停止：本轮已结束")
-        };
-        self.report(pending.attempt, Some(next));
-    }
-
-    fn carry_out(&mut self, pending: Pending, now: Now) -> Option<Id> {
-        let plan = self.plan(&pending.target);
-        let (wait, next) = match &pending.course {
-            Course::Stop(stop) => (None, stop.wording(now.epoch_ms)),
-            Course::Retry(delay) => {
-                let (wait, number) = self.sleep(&pending, &plan, *delay, now.tick_ms)?;
-                (Some(wait), retry_wording(number, &plan, *delay))
-            }
-            Course::Move(to, delay) => {
-                let when = Text::duration(delay.soon_ms);
-                let next = text!(
-                    "fall back to {to} for the rest of this turn, in {when}",
-                    "{when}后改用备用路由 {to} 完成本轮",
-                    when = when
-                );
-                (Some(self.sleep(&pending, &plan, *delay, now.tick_ms)?.0), next)
-            }
-        };
-        if !pending.offered {
-            self.report(pending.attempt, Some(next));
+            self.outbox.report(failed.record, Some(next));
         }
         wait
     }
-}
 
-/// Only our own backoff is cut short by another conversation's success; the user's keeps its schedule.
-pub(super) fn may_be_hastened(cause: Cause, plan: &Plan) -> bool {
-    concerns_route(cause) && plan.growth() == Growth::Gentle
-}
+    fn leave_route(&mut self, failed: &FailedCall, to: &Route, retry_here_in_ms: Option<u64>) {
+        let verdict = &failed.attempt.diagnosis.verdict;
+        let left = Left {
+            ready_at: retry_here_in_ms.map(|ms| self.time.elapsed_ms + ms),
+            is_stated: verdict.wait_ms.is_some(),
+        };
+        let fallback = (*to != failed.chosen).then(|| to.clone());
+        self.session.fallback(&failed.chosen).switch(&failed.route, left, fallback);
+        // A fault in this one request is no reason for other turns to leave the route sooner.
+        if verdict.cause.layer() != Layer::Request
+            || matches!(verdict.cause, Cause::ModelNotFound | Cause::WrongEndpoint)
+        {
+            self.health.note_left(&failed.route);
+        }
+    }
 
-fn retry_wording(number: u32, plan: &Plan, delay: Delay) -> Text {
-    let most = plan.policy.max_retries;
-    let retry = match plan.policy.mode {
-        Mode::Normal => text!("retry {number} of {most}", "第 {number} 次重试（共 {most} 次）"),
-        Mode::Always => text!("retry {number}", "第 {number} 次重试"),
-    };
-    let time = Text::duration(delay.late_ms);
-    if delay.late_ms > delay.soon_ms {
-        text!(
-            "{retry} as soon as the server is back, in {time} at the latest",
-            "服务器恢复后立即进行{retry}，最迟 {time}后",
-            retry = retry,
-            time = time
-        )
-    } else if delay.stated_ms == delay.soon_ms {
-        text!(
-            "{retry} in {time}, as the provider asked",
-            "按提供方的要求，{time}后进行{retry}",
-            retry = retry,
-            time = time
-        )
-    } else {
-        text!("{retry} in {time}", "{time}后进行{retry}", retry = retry, time = time)
+    /// Starts the wait before the request goes to `to`, with its countdown.
+    fn start_wait(&mut self, failed: &FailedCall, to: &Route, delay: Delay) -> Id {
+        let (session_id, cause) = (&failed.record.place.session, failed.attempt.diagnosis.verdict.cause);
+        let mut wait = Wait::new(session_id.clone(), to.clone(), cause, delay, self.time.elapsed_ms);
+        let (chain, failure) = if *to == failed.route {
+            (Chain::Retry(to), failed.shown.clone())
+        } else {
+            let message = text!("Falling back to {to}: {why}", "改用备用路由 {to}：{why}", why = cause.meaning());
+            (Chain::Fallback, Failure { message: message.get(self.outbox.lang).into(), ..failed.shown.clone() })
+        };
+        let open_step = self.session.open_step();
+        if let Some(log) = self.session.log(failed.record.purpose) {
+            log.note_retry(&failed.route, failed.attempt.is_paid());
+            if let Some(step) = open_step {
+                let policy = self.host.plan(&failed.route.provider, self.settings).policy;
+                let data = log.countdowns.next_event(chain, &policy, step, delay.latest_ms, failure);
+                wait.countdown = Some(data.mark.clone());
+                self.outbox.push(Effect::Countdown { session: session_id.clone(), data });
+            }
+        }
+        let id = self.outbox.new_id();
+        self.waits.insert(id, wait);
+        id
     }
 }

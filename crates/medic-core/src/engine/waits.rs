@@ -1,195 +1,108 @@
-//! The waits before retries, and all that ends one early.
+//! The waits before retries, and all that moves one. Times are on the clock that counts sleep.
 
-use super::episode::Chain;
-use super::outage::{Due, Outage};
-use super::recovery::{Course, Pending, may_be_hastened};
-use super::{Effect, Engine, Id, Now, RetryMark, WaitView};
+use std::collections::BTreeMap;
+
+use super::protocol::{Id, RetryMark};
 use crate::cause::Cause;
-use crate::config::policy::Plan;
 use crate::config::settings::Route;
-use crate::decide::Delay;
-use crate::evidence::Failure;
-use crate::record::Purpose;
-use crate::text;
+use crate::decide::{Delay, Pace};
 
 /// A request that waits to be repeated.
 #[derive(Debug)]
-pub(super) struct Sleeper {
-    session: String,
-    purpose: Purpose,
-    target: Route,
-    cause: Cause,
-    since: u64,
-    due: Due,
-    may_be_hastened: bool,
-    countdown: Option<RetryMark>,
+pub(super) struct Wait {
+    pub(super) session: String,
+    /// Where the request goes next.
+    pub(super) route: Route,
+    pub(super) cause: Cause,
+    pub(super) since: u64,
+    /// The countdown that dsh shows for it.
+    pub(super) countdown: Option<RetryMark>,
+    /// A sign of recovery has shortened it.
+    pub(super) was_shortened: bool,
+    delay: Delay,
+    usual_at: u64,
+    latest_at: u64,
 }
 
-impl Engine {
-    /// Starts a wait with its countdown, and gives it and the retry's number.
-    pub(super) fn sleep(&mut self, pending: &Pending, plan: &Plan, delay: Delay, now: u64) -> Option<(Id, u32)> {
-        let Pending { attempt, target, failure, course, .. } = pending;
-        let (session_id, cause) = (&attempt.place.session, attempt.verdict.as_ref()?.cause);
-        let (chain, bound_for, failure) = match course {
-            Course::Move(to, _) => {
-                let message = text!("Falling back to {to}: {why}", "改用备用路由 {to}：{why}", why = cause.meaning());
-                (Chain::Fallback, to, Failure { message: message.get(self.lang()).into(), ..failure.clone() })
-            }
-            _ => (Chain::Retry(target), target, failure.clone()),
-        };
-        let session = self.sessions.get_mut(session_id)?;
-        let step = session.open_step.clone();
-        let episode = session.episode(attempt.purpose)?;
-        let event = episode.extend(chain, &plan.policy, step.as_ref(), delay.late_ms, failure);
-        episode.left.extend((bound_for != target).then(|| target.clone()));
-        let number = episode.retries_on(target, &plan.policy);
-        let sleeper = Sleeper {
-            session: session_id.clone(),
-            purpose: attempt.purpose,
-            target: bound_for.clone(),
-            cause,
-            since: now,
-            due: Due::after(now, delay),
-            may_be_hastened: may_be_hastened(cause, plan) && !std::mem::take(&mut episode.was_hastened),
-            countdown: event.as_ref().map(|event| event.mark.clone()),
-        };
-        self.effects.extend(event.map(|data| Effect::Countdown { session: session_id.clone(), data }));
-        let id = self.new_id();
-        self.sleepers.insert(id, sleeper);
-        Some((id, number))
+impl Wait {
+    pub(super) fn new(session: String, route: Route, cause: Cause, delay: Delay, now: u64) -> Self {
+        let (usual_at, latest_at) = (now + delay.usual_ms, now + delay.latest_ms);
+        Self { session, route, cause, since: now, countdown: None, was_shortened: false, delay, usual_at, latest_at }
     }
 
-    /// Closes a countdown, and adds to the time that the turn has waited.
-    pub(super) fn end_wait(&mut self, session: &str, countdown: Option<RetryMark>, waited_ms: u64) {
-        self.effects.extend(countdown.map(|data| Effect::CountdownEnded { session: session.into(), data }));
-        if let Some(session) = self.sessions.get_mut(session) {
-            session.turn.waited_ms += waited_ms;
+    fn end_at(&mut self, at: u64) {
+        (self.usual_at, self.latest_at) = (self.usual_at.min(at), self.latest_at.min(at));
+    }
+
+    fn end_after_stated_wait(&mut self) {
+        self.end_at(self.since + self.delay.stated_ms);
+        self.was_shortened = true;
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Waits {
+    by_id: BTreeMap<Id, Wait>,
+}
+
+impl Waits {
+    pub(super) fn is_empty(&self) -> bool {
+        self.by_id.is_empty()
+    }
+
+    pub(super) fn insert(&mut self, id: Id, wait: Wait) {
+        self.by_id.insert(id, wait);
+    }
+
+    pub(super) fn remove(&mut self, id: Id) -> Option<Wait> {
+        self.by_id.remove(&id)
+    }
+
+    pub(super) fn of_session(&self, session: &str) -> Option<&Wait> {
+        self.by_id.values().find(|wait| wait.session == session)
+    }
+
+    pub(super) fn has_any_on(&self, route: &Route) -> bool {
+        self.by_id.values().any(|wait| wait.route == *route)
+    }
+
+    fn on<'a>(&'a mut self, route: &'a Route) -> impl Iterator<Item = &'a mut Wait> {
+        self.by_id.values_mut().filter(|wait| wait.route == *route)
+    }
+
+    /// The route has served a call that was sent at `sent_at`. Those who failed before that need wait no longer.
+    pub(super) fn note_success(&mut self, route: &Route, sent_at: u64) {
+        for wait in self.on(route).filter(|wait| wait.delay.ends_on_success && wait.since <= sent_at) {
+            wait.end_after_stated_wait();
         }
     }
 
-    /// Wakes those that are due, and says when the next is.
-    pub(super) fn wake_sleepers(&mut self, now: u64) -> Option<u64> {
-        let outages = &self.outages;
-        let due_at = |sleeper: &Sleeper| sleeper.due.at(outages.get(&sleeper.target).is_some_and(Outage::seen_down));
-        let (due, asleep) =
-            std::mem::take(&mut self.sleepers).into_iter().partition(|(_, sleeper)| due_at(sleeper) <= now);
-        self.sleepers = asleep;
-        let next = self.sleepers.values().map(due_at).min();
-        for (id, sleeper) in due {
-            self.end_wait(&sleeper.session, sleeper.countdown, now - sleeper.since);
-            self.effects.push(Effect::Wake { id });
-        }
-        next
-    }
-
-    /// The route works for someone, so those who wait for it need not.
-    pub(super) fn hasten_sleepers(&mut self, target: &Route) {
-        for sleeper in self.sleepers.values_mut().filter(|sleeper| sleeper.target == *target && sleeper.may_be_hastened)
-        {
-            sleeper.due.hasten();
-            if let Some(episode) =
-                self.sessions.get_mut(&sleeper.session).and_then(|session| session.episode(sleeper.purpose))
-            {
-                episode.was_hastened = true;
-            }
+    /// The route has just refused someone, so those who take turns at it start their delay again.
+    pub(super) fn note_refusal(&mut self, route: &Route, cause: Cause, now: u64) {
+        for wait in self.on(route).filter(|wait| wait.delay.pace == Pace::TakingTurns && wait.cause == cause) {
+            wait.usual_at = (now + wait.delay.usual_ms).min(wait.latest_at);
         }
     }
 
-    fn is_awaited(&self, target: &Route) -> bool {
-        self.sleepers.values().any(|sleeper| sleeper.target == *target)
-            || self.calls.values().any(|call| call.target == *target)
+    /// A check has seen the server come back.
+    pub(super) fn note_return(&mut self, route: &Route) {
+        self.on(route).filter(|wait| wait.delay.ends_on_return).for_each(Wait::end_after_stated_wait);
     }
 
-    /// An outage holds others back only while a conversation is still working through it. After that the user is in
-    /// charge again, and may well have fixed something that we can't see.
-    pub(super) fn forget_unattended(&mut self, target: &Route) {
-        if !self.is_awaited(target) {
-            self.outages.remove(target);
-        }
+    /// Ends the waits that `picks` picks, stated or not.
+    pub(super) fn end_now(&mut self, picks: impl Fn(&Wait) -> bool) {
+        self.by_id.values_mut().filter(|wait| picks(wait)).for_each(|wait| wait.end_at(0));
     }
 
-    /// Starts the checks that are due, and says when the next is.
-    pub(super) fn start_probes(&mut self, now: u64) -> Option<u64> {
-        let next_check =
-            |(target, outage): (&Route, &Outage)| Some((target.clone(), outage.watch.as_ref()?.next_at()?));
-        let checks = self.outages.iter().filter_map(next_check).filter(|(target, _)| self.is_awaited(target));
-        let (due, later): (Vec<_>, Vec<_>) = checks.partition(|(_, at)| *at <= now);
-        for (target, _) in due {
-            let id = self.new_id();
-            let started = self.outages.get_mut(&target).and_then(|outage| Some(outage.watch.as_mut()?.start(id)));
-            self.effects.extend(started.map(|(url, connect_only)| Effect::Probe { id, url, connect_only }));
-        }
-        later.into_iter().map(|(_, at)| at).min()
-    }
-
-    /// Takes a check's result: the HTTP status, 200 for a connection that was accepted, or `None` for no answer.
-    pub fn probed(&mut self, id: Id, status: Option<u16>, now: Now) {
-        for (target, outage) in &mut self.outages {
-            if outage.watch.as_mut().is_some_and(|watch| watch.report(id, status, now.tick_ms)) {
-                outage.due.hasten();
-                self.sleepers
-                    .values_mut()
-                    .filter(|sleeper| sleeper.target == *target)
-                    .for_each(|sleeper| sleeper.due.hasten());
-            }
-        }
-    }
-
-    /// Ends a wait with no retry, because the turn was cancelled or the plugin is unloading.
-    pub fn cancel(&mut self, id: Id, now: Now) {
-        let Some(sleeper) = self.sleepers.remove(&id) else { return };
-        self.end_wait(&sleeper.session, None, now.tick_ms - sleeper.since);
-        if let Some(compaction) =
-            self.sessions.get_mut(&sleeper.session).and_then(|session| session.compaction.as_mut())
-        {
-            compaction.explained = true;
-        }
-        self.forget_unattended(&sleeper.target);
-    }
-
-    /// Ends a session's wait at the user's wish, stated or not. Says whether there was one.
-    pub fn retry_now(&mut self, session: &str, now: Now) -> bool {
-        let at_once = Due::after(now.tick_ms, Delay::default());
-        let sleepers = self.sleepers.values_mut().filter(|sleeper| sleeper.session == session);
-        let mut targets: Vec<_> = sleepers
-            .map(|sleeper| {
-                sleeper.due = at_once;
-                sleeper.target.clone()
-            })
-            .collect();
-        let held = self
-            .calls
-            .values()
-            .filter(|call| call.session == session && call.is_held() && self.outages.contains_key(&call.target));
-        targets.extend(held.map(|call| call.target.clone()));
-        for (_, outage) in self.outages.iter_mut().filter(|(target, _)| targets.contains(target)) {
-            (outage.due, outage.scout) = (at_once, None);
-        }
-        !targets.is_empty()
-    }
-
-    /// The wait that a session is in.
-    pub fn wait_of(&self, session: &str) -> Option<WaitView> {
-        if let Some(Sleeper { cause, target, .. }) = self.sleepers.values().find(|sleeper| sleeper.session == session) {
-            return Some(WaitView {
-                cause: Some(*cause),
-                target: target.clone(),
-                reason: cause.meaning(),
-                can_retry_now: true,
-            });
-        }
-        let target = &self
-            .calls
-            .values()
-            .find(|call| call.session == session && call.is_held() && call.purpose != Purpose::Title)?
-            .target;
-        let cause = self.outages.get(target).map(|outage| outage.cause);
-        let reason = match cause {
-            Some(cause) => cause
-                .meaning()
-                .then(&text!("One conversation tries first, and the rest follow.", "先由一个对话尝试，其余随后跟上。")),
-            None => text!("Queued until the route has a free slot.", "正在排队，等待路由空出并发名额。"),
-        };
-        Some(WaitView { cause, target: target.clone(), reason, can_retry_now: cause.is_some() })
+    /// Removes the waits that are over, and says when the next will be.
+    pub(super) fn take_due(
+        &mut self,
+        is_seen_down: impl Fn(&Route) -> bool,
+        now: u64,
+    ) -> (Vec<(Id, Wait)>, Option<u64>) {
+        let due_at = |wait: &Wait| if is_seen_down(&wait.route) { wait.latest_at } else { wait.usual_at };
+        let due_ids: Vec<Id> = self.by_id.iter().filter(|(_, wait)| due_at(wait) <= now).map(|(id, _)| *id).collect();
+        let due = due_ids.iter().filter_map(|id| self.by_id.remove_entry(id)).collect();
+        (due, self.by_id.values().map(due_at).min())
     }
 }

@@ -65,6 +65,8 @@ pub struct Wire {
     pub proxy_status: Option<u16>,
     /// The request's headers, read only for the keys to redact.
     pub request_headers: Vec<(String, String)>,
+    /// The size of the request's body.
+    pub request_bytes: Option<u64>,
     /// When a connection was ready to take the request.
     pub connected_ms: Option<u64>,
     /// When the whole request had been written.
@@ -115,6 +117,9 @@ pub struct Evidence {
     pub input_tokens: Option<u64>,
     /// The output token limit of the request.
     pub max_tokens: Option<u64>,
+    /// How long the machine slept during the last silence. The engine fills it in.
+    #[serde(skip)]
+    pub slept_ms: u64,
 }
 
 impl Evidence {

@@ -2,6 +2,8 @@
 
 use std::str::FromStr;
 
+use medic_core::config::settings::Route;
+use medic_core::engine::{JUST_WORKED_MS, Recollection};
 use medic_core::record::{Attempt, Place, Timings, TroubledTurn};
 use rusqlite::types::Type;
 use rusqlite::{Params, Row};
@@ -97,8 +99,18 @@ impl History {
         self.rows("SELECT * FROM turns WHERE at_ms >= ? ORDER BY id", [at_ms], turn)
     }
 
-    /// Every address that has ever sent a response.
-    pub fn answered_origins(&self) -> Result<Vec<String>, Error> {
-        self.rows("SELECT origin FROM answered", [], |row| row.get(0))
+    /// Every address that has ever sent a response, and the latest successes on each route.
+    pub fn recollection(&self) -> Result<Recollection, Error> {
+        // A route whose last call was refused has not "just worked", whatever came before.
+        let last_calls = "SELECT provider, model, max(at_ms), cause IS NULL OR cause = 'output-cap' FROM attempts
+                          WHERE at_ms >= (SELECT max(at_ms) FROM attempts) - ? AND purpose = 'step' GROUP BY 1, 2";
+        let last_calls = self.rows(last_calls, [JUST_WORKED_MS], |row| {
+            let route = Route { provider: row.get(0)?, model: row.get(1)? };
+            Ok(row.get::<_, bool>(3)?.then_some((route, row.get(2)?)))
+        })?;
+        Ok(Recollection {
+            answered_origins: self.rows("SELECT origin FROM answered", [], |row| row.get(0))?,
+            last_successes: last_calls.into_iter().flatten().collect(),
+        })
     }
 }

@@ -8,6 +8,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 
+use medic_core::engine::Recollection;
 use medic_core::record::Record;
 use medic_core::text;
 use medic_core::text::Text;
@@ -25,8 +26,8 @@ const OPEN_RETRY_PAUSE: Duration = Duration::from_millis(20);
 /// What the thread has to tell.
 #[derive(Debug, PartialEq, Eq)]
 pub enum News {
-    /// The file is open, and these addresses have answered before.
-    Opened(Vec<String>),
+    /// The file is open, and this is what it knows of the routes.
+    Opened(Recollection),
     /// The file can't be used. Said once.
     Trouble(Text),
 }
@@ -171,7 +172,7 @@ impl State {
             Some(file) => file,
             closed => {
                 let file = open_patiently(&self.herald.path)?;
-                let _ = self.herald.outbox.send(News::Opened(file.answered_origins()?));
+                let _ = self.herald.outbox.send(News::Opened(file.recollection()?));
                 closed.insert(file)
             }
         };

@@ -15,6 +15,8 @@ use crate::text;
 use fields::Fields;
 pub use fields::Problem;
 
+/// `maxWaitMs` when it isn't set.
+pub const DEFAULT_MAX_WAIT_MS: u64 = 3_600_000;
 const MAX_KEEP: u64 = 1000;
 const MAX_RULES: usize = 1000;
 const MAX_FALLBACKS: usize = 16;
@@ -38,10 +40,10 @@ pub struct Rule {
     pub cause: Cause,
 }
 
-/// A model on a route.
+/// A provider and one of its models.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, TS)]
 pub struct Route {
-    /// The route's id.
+    /// The provider's id.
     pub provider: String,
     /// The model's id.
     pub model: String,
@@ -82,6 +84,8 @@ pub struct Settings {
     /// Our policy.
     #[serde(flatten)]
     pub policy: Policy,
+    /// Of a step's retries under our policy, how many may follow an attempt that the provider accepted.
+    pub max_paid_retries: u64,
     /// No attempt starts later than this after a step's first failure.
     pub max_wait_ms: u64,
     /// Don't repeat a request that is certain to fail again.
@@ -162,7 +166,8 @@ impl Settings {
             recover: fields.flag("recover").unwrap_or(true),
             strategy: fields.choice("strategy").unwrap_or(Strategy::Fill),
             policy: read_policy(&mut fields, Policy::medic_default()),
-            max_wait_ms: fields.integer("maxWaitMs", 0..=MAX_TIMER_MS).unwrap_or(3_600_000),
+            max_paid_retries: fields.integer("maxPaidRetries", 0..=MAX_SAFE_INTEGER).unwrap_or(10),
+            max_wait_ms: fields.integer("maxWaitMs", 0..=MAX_TIMER_MS).unwrap_or(DEFAULT_MAX_WAIT_MS),
             stop_when_hopeless: fields.flag("stopWhenHopeless").unwrap_or(true),
             persist: fields.flag("persist").unwrap_or(false),
             rules: fields.list("rules", MAX_RULES, read_rule).unwrap_or_default(),

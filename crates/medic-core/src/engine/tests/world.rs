@@ -1,116 +1,136 @@
-//! A made-up dsh and provider around the engine, on a made-up clock.
+//! A made-up dsh on a made-up clock, with the engine or with only its own retrier.
 
 use std::collections::{BTreeMap, HashMap};
 
 use serde_json::{Value, json};
 
+use super::provider::{Adapter, Answer, Arrival, LATENCY_MS, OVERFLOW};
+use super::story::Story;
+use crate::config::host::{Host, HostSnapshot};
+use crate::config::policy::{Growth, Policy};
 use crate::config::settings::{Route, Settings};
-use crate::engine::{Effect, Engine, Id, Now, Recovery, Request, RetryEvent, SessionEvent};
-use crate::evidence::{Ending, Evidence, Failure, SocketError, Wire};
-use crate::record::{Outcome, Record};
+use crate::engine::{Effect, Engine, Id, Now, Recollection, Recovery, Request, SessionEvent};
+use crate::evidence::{Ending, Evidence, Failure};
+use crate::record::{Attempt, Purpose, Record};
 use crate::text::Lang;
 
-const LATENCY_MS: u64 = 5;
 /// No test plays more than a few hours, so this many rounds mean a livelock.
-const MAX_ROUNDS: u32 = 1_000_000;
+const MAX_ROUNDS: u32 = 2_000_000;
+pub(super) const COMPACTED_TOKENS: u64 = 3000;
 
+/// One turn of a conversation.
 #[derive(Debug, Clone)]
-pub(super) enum Answer {
-    /// Takes this long.
-    Serve(u64),
-    /// A status, a message and a `retry-after-ms`.
-    Refuse(u16, &'static str, Option<u64>),
-    Unreachable,
-}
-
-/// A request as the provider sees it.
-#[derive(Debug, Clone)]
-pub(super) struct Arrival {
-    pub(super) at: u64,
+pub(super) struct Task {
     pub(super) session: String,
-    pub(super) provider: String,
-    /// The requests that this provider is already serving.
-    pub(super) serving: usize,
-    pub(super) is_probe: bool,
+    pub(super) at: u64,
+    pub(super) model: &'static str,
+    pub(super) steps: u32,
+    pub(super) tokens: u64,
+    pub(super) has_title: bool,
 }
 
-enum Event {
-    Start(String),
+pub(super) fn task(session: &str, at: u64) -> Task {
+    Task { session: session.into(), at, model: "m", steps: 1, tokens: 8000, has_title: false }
+}
+
+struct Turn {
+    task: Task,
+    number: u32,
+    step: u32,
+    attempts: usize,
+    step_began_at: Option<u64>,
+    dsh_retries: u32,
+    has_compacted: bool,
+}
+
+pub(super) enum Event {
+    Start(Task),
     Cancel(String),
     RetryNow(String),
+    NewKey,
+    /// The machine sleeps for this long. On Linux and macOS the steady clock stops meanwhile.
+    Sleep {
+        ms: u64,
+        stops_clock: bool,
+    },
+    DshRetries(String),
     Answering(Id),
     Finish(Id, Box<Evidence>),
     Probed(Id, Option<u16>),
 }
 
-#[derive(Default)]
-pub(super) struct Story {
-    pub(super) requests: Vec<(Arrival, Answer)>,
-    /// Each turn's session, dsh's reason, and when it ended.
-    pub(super) ends: Vec<(String, &'static str, u64)>,
-    pub(super) countdowns: Vec<(String, RetryEvent)>,
-    pub(super) printed: String,
-    pub(super) outcomes: Vec<Outcome>,
-}
-
-impl Story {
-    pub(super) fn refusals(&self) -> usize {
-        self.requests.iter().filter(|(_, answer)| !matches!(answer, Answer::Serve(_))).count()
-    }
-
-    pub(super) fn served_at(&self) -> Vec<u64> {
-        self.requests.iter().filter(|(_, answer)| matches!(answer, Answer::Serve(_))).map(|(it, _)| it.at).collect()
-    }
-
-    pub(super) fn providers(&self) -> Vec<&str> {
-        self.requests.iter().map(|(arrival, _)| arrival.provider.as_str()).collect()
-    }
-
-    pub(super) fn reasons(&self) -> Vec<&str> {
-        self.ends.iter().map(|(_, reason, _)| *reason).collect()
-    }
-}
-
 pub(super) struct World<'a> {
-    engine: Engine,
+    engine: Option<Engine>,
     provider: Box<dyn FnMut(&Arrival) -> Answer + 'a>,
+    pub(super) adapter: Adapter,
+    /// The context window that dsh's settings give each model.
+    pub(super) windows: HashMap<&'static str, u64>,
+    dsh_policy: Policy,
+    rng: fastrand::Rng,
     now: u64,
+    unticked_ms: u64,
     agenda: BTreeMap<(u64, usize), Event>,
     scheduled: usize,
-    turns: HashMap<String, u32>,
-    /// The session behind each call or wait.
-    owners: BTreeMap<Id, String>,
-    serving: HashMap<Id, String>,
+    turns: HashMap<String, Turn>,
+    /// Whose each call or wait is.
+    owners: BTreeMap<Id, (String, Purpose)>,
+    serving: HashMap<Id, Route>,
     story: Story,
 }
 
-fn chosen() -> Route {
-    Route { provider: "main".into(), model: "m".into() }
-}
-
-fn evidence_of(answer: &Answer) -> Evidence {
-    let mut wire = Wire { url: "http://127.0.0.1:1/v1/chat/completions".into(), ..Wire::default() };
-    let failure = Failure { code: "PI_AI_ERROR".into(), message: "failed".into(), ..Failure::default() };
-    match answer {
-        Answer::Serve(_) => return Evidence { wire: Some(Wire { status: Some(200), ..wire }), ..Evidence::default() },
-        Answer::Unreachable => wire.error = Some(SocketError { code: "ECONNREFUSED".into(), message: String::new() }),
-        Answer::Refuse(status, message, wait_ms) => {
-            (wire.status, wire.body) = (Some(*status), json!({ "error": { "message": message } }).to_string());
-            wire.headers.extend(wait_ms.map(|ms| ("retry-after-ms".into(), ms.to_string())));
-        }
-    }
-    Evidence { ending: Ending::Failed { failure }, wire: Some(wire), total_ms: Some(LATENCY_MS), ..Evidence::default() }
+fn one_line(attempt: &Attempt, _: Lang) -> Option<String> {
+    let verdict = attempt.verdict.as_ref()?;
+    Some(format!("[{}] {} next: {}", verdict.cause, verdict.verdict.en, attempt.next.as_ref()?.en))
 }
 
 impl<'a> World<'a> {
+    pub(super) fn dsh_alone(provider: impl FnMut(&Arrival) -> Answer + 'a) -> Self {
+        let (adapter, windows, agenda, turns, owners, serving, story) = Default::default();
+        let (engine, provider, dsh_policy, rng) =
+            (None, Box::new(provider), Policy::dsh_default(), fastrand::Rng::with_seed(3));
+        let (now, unticked_ms, scheduled) = (0, 0, 0);
+        Self {
+            engine,
+            provider,
+            adapter,
+            windows,
+            dsh_policy,
+            rng,
+            now,
+            unticked_ms,
+            agenda,
+            scheduled,
+            turns,
+            owners,
+            serving,
+            story,
+        }
+    }
+
     pub(super) fn new(config: &Value, provider: impl FnMut(&Arrival) -> Answer + 'a) -> Self {
+        Self::with_own_policy(config, &Value::Null, provider)
+    }
+
+    /// `own_policy` is the `retryPolicy` that the user gave the provider `main`, in its flat form.
+    pub(super) fn with_own_policy(
+        config: &Value,
+        own_policy: &Value,
+        provider: impl FnMut(&Arrival) -> Answer + 'a,
+    ) -> Self {
         let (settings, problems) = Settings::read(config);
         assert_eq!(problems, []);
-        let mut engine = Engine::new(7, Lang::En);
-        engine.configure(settings);
-        engine.remember_answered(Vec::new());
-        let (agenda, turns, owners, serving, story) = Default::default();
-        Self { engine, provider: Box::new(provider), now: 0, agenda, scheduled: 0, turns, owners, serving, story }
+        let snapshot = json!({
+            "providers": [{ "id": "main", "settingsNs": "llm", "policy": own_policy }],
+            "namespaces": [{ "ns": "llm", "value": { "retryPolicy": own_policy, "apiKeyEnv": "MAIN_KEY" } }],
+        });
+        let host = Host::from(serde_json::from_value::<HostSnapshot>(snapshot).unwrap());
+        let mut world = Self { dsh_policy: host.dsh_policy("main"), ..Self::dsh_alone(provider) };
+        let mut engine = Engine::new(7, Lang::En, one_line);
+        engine.configure(settings, host);
+        engine.recall(Recollection::default(), world.clock());
+        engine.poll(world.clock());
+        world.engine = Some(engine);
+        world
     }
 
     fn schedule(&mut self, at: u64, event: Event) {
@@ -118,117 +138,248 @@ impl<'a> World<'a> {
         self.agenda.insert((at, self.scheduled), event);
     }
 
-    pub(super) fn turn(mut self, session: &str, at: u64) -> Self {
-        self.schedule(at, Event::Start(session.into()));
+    pub(super) fn at(mut self, at: u64, event: Event) -> Self {
+        self.schedule(at, event);
         self
     }
 
-    pub(super) fn turns_at_once(self, count: usize) -> Self {
-        (0..count).fold(self, |world, number| world.turn(&format!("s{number}"), 0))
+    pub(super) fn task(self, task: Task) -> Self {
+        self.at(task.at, Event::Start(task))
     }
 
-    pub(super) fn cancel(mut self, session: &str, at: u64) -> Self {
-        self.schedule(at, Event::Cancel(session.into()));
-        self
+    pub(super) fn turn(self, session: &str, at: u64) -> Self {
+        self.task(task(session, at))
     }
 
-    pub(super) fn retry_now(mut self, session: &str, at: u64) -> Self {
-        self.schedule(at, Event::RetryNow(session.into()));
-        self
+    pub(super) fn tasks_at_once(self, count: usize, steps: u32) -> Self {
+        (0..count).fold(self, |world, number| world.task(Task { steps, ..task(&format!("s{number}"), 0) }))
     }
 
     fn clock(&self) -> Now {
-        Now { tick_ms: self.now, epoch_ms: 1_800_000_000_000 + self.now }
+        Now { tick_ms: self.now - self.unticked_ms, epoch_ms: 1_800_000_000_000 + self.now }
+    }
+
+    fn tell<T>(&mut self, call: impl FnOnce(&mut Engine, Now) -> T) -> Option<T> {
+        let now = self.clock();
+        self.engine.as_mut().map(|engine| call(engine, now))
+    }
+
+    fn observe(&mut self, session: &str, event: SessionEvent) {
+        self.tell(|engine, now| engine.observe(session, event, now));
     }
 
     /// Plays until nothing more is scheduled, and checks that nobody is left waiting.
     pub(super) fn play(mut self) -> Story {
         for _ in 0..MAX_ROUNDS {
-            let agenda = self.engine.poll(self.clock());
+            let agenda = self.tell(Engine::poll).unwrap_or_default();
             let acted = !agenda.effects.is_empty();
             agenda.effects.into_iter().for_each(|effect| self.perform(effect));
             let poll_at = if acted { Some(self.now) } else { agenda.poll_in_ms.map(|ms| self.now + ms) };
             if let Some(next) = self.agenda.first_entry().filter(|next| poll_at.is_none_or(|at| next.key().0 < at)) {
-                self.now = next.key().0;
+                self.now = self.now.max(next.key().0);
                 let event = next.remove();
                 self.happen(event);
             } else if let Some(at) = poll_at {
                 self.now = at;
             } else {
-                assert!(
-                    self.owners.is_empty() && self.engine.calls.is_empty() && self.engine.sleepers.is_empty(),
-                    "a waiter was lost"
-                );
+                assert!(self.owners.is_empty(), "a waiter was lost");
                 let outcome = |record| if let Record::Turn(turn) = record { Some(turn.outcome) } else { None };
-                self.story.outcomes = self.engine.take_records().into_iter().filter_map(outcome).collect();
+                let records = self.tell(|engine, _| engine.take_records()).unwrap_or_default();
+                self.story.outcomes = records.into_iter().filter_map(outcome).collect();
                 return self.story;
             }
         }
         panic!("the engine never came to rest");
     }
 
-    fn request(&mut self, session: String) {
-        let (turn, now) = (self.turns[&session], self.clock());
-        self.engine.observe(
-            &session,
-            SessionEvent::Requesting { conversation: session.clone(), turn, step: 1, target: chosen() },
-            now,
-        );
-        let id =
-            self.engine.begin(Request { target: chosen(), session: Some(session.clone()), ..Request::default() }, now);
-        self.owners.insert(id, session);
+    fn chosen(&self, session: &str) -> Route {
+        Route { provider: "main".into(), model: self.turns[session].task.model.into() }
     }
 
-    fn end_turn(&mut self, session: String, reason: &'static str) {
-        self.engine.observe(&session, SessionEvent::StepEnded, self.clock());
-        self.engine.observe(&session, SessionEvent::TurnEnded { reason: reason.into(), error: None }, self.clock());
-        self.story.ends.push((session, reason, self.now));
-    }
-
-    fn failed(&mut self, session: String, failure: Failure) {
-        match self.engine.recover(&session, "main", failure, self.clock()) {
-            Recovery::Retry { wait } => drop(self.owners.insert(wait, session)),
-            _ => self.end_turn(session, "error"),
+    fn call(&mut self, session: &str, purpose: Purpose) {
+        let (route, turn) = (self.chosen(session), &self.turns[session]);
+        let (number, step, bytes) = (turn.number, turn.step, Some(turn.task.tokens * 4));
+        let word = match purpose {
+            Purpose::Compaction => Some("compaction".into()),
+            Purpose::Title => Some("session-title".into()),
+            _ => None,
+        };
+        if purpose == Purpose::Step {
+            let (conversation, route) = (session.into(), route.clone());
+            self.observe(session, SessionEvent::Requesting { conversation, turn: number, step, route });
         }
+        let request = Request { route, session: Some(session.into()), purpose: word, nested: false, bytes };
+        let queued = self.tell(|engine, now| engine.begin(request, now));
+        let id = queued.unwrap_or_else(|| self.scheduled.try_into().unwrap());
+        self.owners.insert(id, (session.into(), purpose));
+        if queued.is_none() {
+            self.send(id, None);
+        }
+    }
+
+    fn send(&mut self, id: Id, fallback: Option<Route>) {
+        let (session, purpose) = self.owners[&id].clone();
+        let route = fallback.unwrap_or_else(|| self.chosen(&session));
+        let turn = self.turns.get_mut(&session).unwrap();
+        let arrival = Arrival {
+            at: self.now,
+            purpose: Some(purpose),
+            step: turn.step,
+            attempts: turn.attempts,
+            step_age_ms: self.now - *turn.step_began_at.get_or_insert(self.now),
+            tokens: if purpose == Purpose::Title { 100 } else { turn.task.tokens },
+            serving: self.serving.values().filter(|serving| **serving == route).count(),
+            session,
+            route,
+        };
+        turn.attempts += usize::from(purpose == Purpose::Step);
+        let answer = (self.provider)(&arrival);
+        let evidence = self.adapter.evidence(&answer, arrival.tokens);
+        let ends_at = self.now + evidence.total_ms.unwrap();
+        match answer {
+            Answer::Serve(_) | Answer::Cut(_) => self.schedule(self.now + LATENCY_MS, Event::Answering(id)),
+            Answer::ServeAtOnce(_) => self.schedule(ends_at, Event::Answering(id)),
+            _ => {}
+        }
+        if !matches!(answer, Answer::Refuse { .. } | Answer::Socket(_)) {
+            self.serving.insert(id, arrival.route.clone());
+        }
+        self.schedule(ends_at, Event::Finish(id, Box::new(evidence)));
+        self.story.requests.push((arrival, answer));
+    }
+
+    fn end_turn(&mut self, session: &str, reason: &'static str) {
+        self.observe(session, SessionEvent::StepEnded);
+        self.observe(session, SessionEvent::TurnEnded { reason: reason.into(), error: None });
+        self.story.ends.push((session.into(), reason, self.now));
+    }
+
+    fn step_succeeded(&mut self, session: &str) {
+        let turn = self.turns.get_mut(session).unwrap();
+        if turn.step == turn.task.steps {
+            return self.end_turn(session, "completed");
+        }
+        (turn.step, turn.attempts, turn.step_began_at) = (turn.step + 1, 0, None);
+        (turn.dsh_retries, turn.has_compacted) = (0, false);
+        self.observe(session, SessionEvent::StepEnded);
+        self.call(session, Purpose::Step);
+    }
+
+    /// dsh's `agent/request-error`: first our listener, then dsh's retrier, then its compaction.
+    fn step_failed(&mut self, session: &str, failure: &Failure) {
+        let recovery = self.tell(|engine, now| engine.recover(session, "main", failure.clone(), now));
+        let is_taken = match recovery.unwrap_or(Recovery::Abstain) {
+            Recovery::Retry { wait } => self.owners.insert(wait, (session.into(), Purpose::Step)).is_none(),
+            Recovery::Stop => false,
+            Recovery::Abstain => self.dsh_retries(session, failure) || self.dsh_compacts(session, &failure.code),
+            Recovery::Offer { code } => {
+                self.story.offers.push((self.now, code.clone()));
+                if !self.dsh_compacts(session, &code) {
+                    self.step_failed(session, failure);
+                }
+                true
+            }
+        };
+        if !is_taken {
+            self.end_turn(session, "error");
+        }
+    }
+
+    fn dsh_retries(&mut self, session: &str, failure: &Failure) -> bool {
+        let (policy, turn) = (&self.dsh_policy, self.turns.get_mut(session).unwrap());
+        let stated = failure.provider_retry_after_ms.filter(|ms| *ms > 0.0);
+        if !policy.covers(&failure.code)
+            || u64::from(turn.dsh_retries) >= policy.max_retries
+            || stated > Some(policy.max_delay_ms)
+        {
+            return false;
+        }
+        turn.dsh_retries += 1;
+        let backoff_ms = policy.delay_ms(turn.dsh_retries, Growth::Doubling, self.rng.f64());
+        let delay_ms = stated.map_or(backoff_ms, |ms| ms.ceil().to_string().parse().unwrap());
+        self.schedule(self.now + delay_ms, Event::DshRetries(session.into()));
+        true
+    }
+
+    /// dsh compacts once for each step.
+    fn dsh_compacts(&mut self, session: &str, code: &str) -> bool {
+        let turn = self.turns.get_mut(session).unwrap();
+        if code != OVERFLOW || turn.has_compacted {
+            return false;
+        }
+        turn.has_compacted = true;
+        self.call(session, Purpose::Compaction);
+        true
+    }
+
+    fn finish(&mut self, id: Id, evidence: Evidence) {
+        self.serving.remove(&id);
+        let Some((session, purpose)) = self.owners.remove(&id) else { return };
+        let failure = evidence.failure().cloned();
+        let finished = self.tell(|engine, now| engine.finish(id, evidence, now)).unwrap_or_default();
+        match (purpose, finished.failure.or(failure), finished.wait) {
+            (_, _, Some(wait)) => drop(self.owners.insert(wait, (session, purpose))),
+            (Purpose::Step, None, _) => self.step_succeeded(&session),
+            (Purpose::Step, Some(failure), _) => self.step_failed(&session, &failure),
+            (Purpose::Compaction, None, _) => {
+                self.observe(&session, SessionEvent::CompactionEnded { error: None });
+                self.turns.get_mut(&session).unwrap().task.tokens = COMPACTED_TOKENS;
+                self.story.compactions.push(session.clone());
+                self.call(&session, Purpose::Step);
+            }
+            (Purpose::Compaction, Some(failure), _) => {
+                self.observe(&session, SessionEvent::CompactionEnded { error: Some(failure.message) });
+                self.step_failed(&session, &Failure { code: OVERFLOW.into(), ..Failure::default() });
+            }
+            _ => {}
+        }
+    }
+
+    fn cancel(&mut self, session: &str) {
+        let is_its = |owner: &(String, Purpose)| owner.0 == session && owner.1 != Purpose::Title;
+        let Some(id) = self.owners.iter().find(|(_, owner)| is_its(owner)).map(|(id, _)| *id) else { return };
+        self.owners.remove(&id);
+        self.serving.remove(&id);
+        self.tell(|engine, now| {
+            engine.cancel(id, now);
+            engine.finish(id, Evidence { ending: Ending::Cancelled, ..Evidence::default() }, now)
+        });
+        self.end_turn(session, "aborted");
     }
 
     fn happen(&mut self, event: Event) {
-        let now = self.clock();
         match event {
-            Event::Start(session) => {
-                let turn = self.turns.entry(session.clone()).or_default();
-                *turn += 1;
-                self.engine.observe(&session, SessionEvent::TurnStarted { turn: *turn }, now);
-                self.request(session);
-            }
-            Event::Cancel(session) => {
-                let Some(id) = self.owners.iter().find(|(_, owner)| **owner == session).map(|(id, _)| *id) else {
-                    return;
+            Event::Start(task) => {
+                let (session, has_title) = (task.session.clone(), task.has_title);
+                let number = self.turns.get(&session).map_or(1, |turn| turn.number + 1);
+                let turn = Turn {
+                    task,
+                    number,
+                    step: 1,
+                    attempts: 0,
+                    step_began_at: None,
+                    dsh_retries: 0,
+                    has_compacted: false,
                 };
-                self.owners.remove(&id);
-                self.serving.remove(&id);
-                self.engine.cancel(id, now);
-                self.engine.finish(id, &Evidence { ending: Ending::Cancelled, ..Evidence::default() }, now);
-                self.end_turn(session, "aborted");
-            }
-            Event::RetryNow(session) => drop(self.engine.retry_now(&session, now)),
-            Event::Answering(id) => self.engine.answering(id, now),
-            Event::Probed(id, status) => self.engine.probed(id, status, now),
-            Event::Finish(id, evidence) => {
-                self.serving.remove(&id);
-                let Some(session) = self.owners.remove(&id) else { return };
-                self.engine.finish(id, &evidence, now);
-                match evidence.failure() {
-                    Some(failure) => self.failed(session, failure.clone()),
-                    None => self.end_turn(session, "completed"),
+                self.turns.insert(session.clone(), turn);
+                self.observe(&session, SessionEvent::TurnStarted { turn: number });
+                self.call(&session, Purpose::Step);
+                if has_title {
+                    self.call(&session, Purpose::Title);
                 }
             }
+            Event::Cancel(session) => self.cancel(&session),
+            Event::RetryNow(session) => drop(self.tell(|engine, _| engine.retry_now(&session))),
+            Event::NewKey => drop(self.tell(|engine, _| engine.key_changed("MAIN_KEY"))),
+            Event::Sleep { ms, stops_clock } => {
+                self.now += ms;
+                self.unticked_ms += if stops_clock { ms } else { 0 };
+            }
+            Event::DshRetries(session) => self.call(&session, Purpose::Step),
+            Event::Answering(id) => drop(self.tell(|engine, now| engine.answering(id, now))),
+            Event::Probed(id, status) => drop(self.tell(|engine, now| engine.probed(id, status, now))),
+            Event::Finish(id, evidence) => self.finish(id, *evidence),
         }
-    }
-
-    fn arrival(&self, session: String, provider: String, is_probe: bool) -> Arrival {
-        let serving = self.serving.values().filter(|serving| **serving == provider).count();
-        Arrival { at: self.now, session, provider, serving, is_probe }
     }
 
     fn perform(&mut self, effect: Effect) {
@@ -239,30 +390,31 @@ impl<'a> World<'a> {
                 assert!(self.story.countdowns.iter().any(|(owner, event)| *owner == session && event.mark == data));
             }
             Effect::Wake { id } => {
-                let session = self.owners.remove(&id).unwrap();
-                self.request(session);
+                let (session, purpose) = self.owners.remove(&id).unwrap();
+                self.call(&session, purpose);
             }
-            Effect::Refuse { id, failure } => {
-                let session = self.owners.remove(&id).unwrap();
-                self.failed(session, failure);
+            Effect::LookUpModel { route } => {
+                let window = self.windows.get(route.model.as_str()).copied().unwrap_or(200_000);
+                self.tell(|engine, _| engine.looked_up(&route, Some(window)));
             }
             Effect::Probe { id, .. } => {
-                let arrival = self.arrival(String::new(), "main".into(), true);
-                let status = evidence_of(&(self.provider)(&arrival)).status();
+                let (session, route) = (String::new(), Route { provider: "main".into(), model: "m".into() });
+                let (step, attempts, step_age_ms, tokens, serving) = Default::default();
+                let arrival = Arrival {
+                    at: self.now,
+                    session,
+                    route,
+                    purpose: None,
+                    step,
+                    attempts,
+                    step_age_ms,
+                    tokens,
+                    serving,
+                };
+                let status = self.adapter.evidence(&(self.provider)(&arrival), 0).status();
                 self.schedule(self.now + LATENCY_MS, Event::Probed(id, status));
             }
-            Effect::Admit { id, detour, .. } => {
-                let arrival = self.arrival(self.owners[&id].clone(), detour.unwrap_or_else(chosen).provider, false);
-                let answer = (self.provider)(&arrival);
-                let mut ends_at = self.now + LATENCY_MS;
-                if let Answer::Serve(ms) = answer {
-                    self.serving.insert(id, arrival.provider.clone());
-                    self.schedule(ends_at, Event::Answering(id));
-                    ends_at += ms;
-                }
-                self.schedule(ends_at, Event::Finish(id, Box::new(evidence_of(&answer))));
-                self.story.requests.push((arrival, answer));
-            }
+            Effect::Admit { id, fallback, .. } => self.send(id, fallback),
         }
     }
 }

@@ -1,0 +1,65 @@
+//! dsh's failure codes, and the one that fits each cause.
+
+use crate::cause::Cause;
+
+pub(super) const OVERFLOW: &str = "CONTEXT_WINDOW_EXCEEDED";
+pub(super) const UNKNOWN: &str = "UNKNOWN";
+
+/// Whether dsh answers this code by shrinking the conversation: with a summary, or by offloading images.
+pub fn makes_dsh_compact(code: &str) -> bool {
+    code == OVERFLOW || code == "IMAGE_OFFLOAD_REQUIRED"
+}
+
+/// The code that fits a cause.
+pub(super) fn code_of(cause: Cause) -> &'static str {
+    vocabulary(cause).0
+}
+
+/// Whether a code is no mistake for a cause.
+pub(super) fn fits(code: &str, cause: Cause) -> bool {
+    let (fitting, acceptable) = vocabulary(cause);
+    code == fitting || acceptable.contains(&code)
+}
+
+/// Codes that dsh guesses from a status or a message. Any other was raised on purpose, and stays.
+pub(super) fn is_guessed(code: &str) -> bool {
+    let vague =
+        ["PI_AI_ERROR", "UNKNOWN", "STREAM_CLOSED", "MALFORMED_RESPONSE", "EMPTY_RESPONSE", "TRANSPORT", "TIMEOUT"];
+    let specific = ["AUTH", "QUOTA", "RATE_LIMIT", "INVALID_REQUEST", "SERVER", OVERFLOW];
+    code.starts_with("HTTP_") || vague.contains(&code) || specific.contains(&code)
+}
+
+/// The code that dsh's own vocabulary has for a cause, and other codes that are no mistake for it.
+fn vocabulary(cause: Cause) -> (&'static str, &'static [&'static str]) {
+    use Cause as C;
+    match cause {
+        C::IdleWatchdog | C::SdkTimeout | C::NodeHeadersTimeout | C::NodeBodyTimeout | C::ConnectTimeout => {
+            ("TIMEOUT", &["TRANSPORT"])
+        }
+        C::ServerUnreachable
+        | C::Dns
+        | C::Tls
+        | C::Proxy
+        | C::ServerClosed
+        | C::MachineSlept
+        | C::StreamTruncated
+        | C::MalformedStream => ("TRANSPORT", &["STREAM_CLOSED", "MALFORMED_RESPONSE"]),
+        C::RateLimit | C::GateQueue => ("RATE_LIMIT", &[]),
+        C::UsageWindow | C::BalanceExhausted => ("QUOTA", &[]),
+        C::Auth => ("AUTH", &[]),
+        // dsh's Web UI words AUTH as "API key is invalid", which would mislead here.
+        C::Permission | C::ModelNotFound | C::WrongEndpoint | C::InvalidRequest | C::ContentFilter | C::RouteConfig => {
+            ("INVALID_REQUEST", &["HTTP_404"])
+        }
+        // Compaction shrinks such a request too.
+        C::RequestTooLarge => ("INVALID_REQUEST", &[OVERFLOW, "HTTP_413"]),
+        C::ContextOverflow => (OVERFLOW, &[]),
+        C::Overloaded => ("SERVER", &["RATE_LIMIT"]),
+        C::GatewayTimeout => ("SERVER", &["TIMEOUT"]),
+        C::ServerError | C::UpstreamUnavailable | C::ModelLoading | C::GpuFault | C::OutOfMemory | C::RouterReload => {
+            ("SERVER", &[])
+        }
+        C::EmptyResponse => ("EMPTY_RESPONSE", &[]),
+        C::OutputCap | C::CompactionFailed | C::ToolTimeout | C::Unknown => ("UNKNOWN", &[]),
+    }
+}

@@ -1,0 +1,110 @@
+//! The calls that have begun and not ended. A call may queue for a slot, before any of dsh's timers has started.
+
+use std::collections::BTreeMap;
+
+use super::protocol::Id;
+use crate::config::settings::Route;
+use crate::record::Purpose;
+
+/// A reply that ends this soon after another request was sent may have left the server before that one arrived.
+const SURE_OVERLAP_MS: u64 = 100;
+
+#[derive(Debug)]
+pub(super) struct Call {
+    pub(super) session: String,
+    pub(super) purpose: Purpose,
+    /// What was asked for.
+    pub(super) chosen: Route,
+    /// Where it goes.
+    pub(super) route: Route,
+    /// It is made from inside another call, whose slot it shares.
+    pub(super) is_nested: bool,
+}
+
+/// How busy the route was during a call.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Traffic {
+    /// When it was sent.
+    pub(super) sent_at: u64,
+    /// The most other calls that were in flight beside it.
+    pub(super) most_others: u64,
+    has_output: bool,
+    /// Calls that were in flight when it was sent, and have since ended well.
+    served_beside: u64,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Calls {
+    /// In order of arrival, each with the time of that.
+    queued: BTreeMap<Id, (Call, u64)>,
+    sent: BTreeMap<Id, (Call, Traffic)>,
+}
+
+impl Calls {
+    pub(super) fn is_empty(&self) -> bool {
+        self.queued.is_empty() && self.sent.is_empty()
+    }
+
+    pub(super) fn enqueue(&mut self, id: Id, call: Call, now: u64) {
+        self.queued.insert(id, (call, now));
+    }
+
+    pub(super) fn queued_ids(&self) -> Vec<Id> {
+        self.queued.keys().copied().collect()
+    }
+
+    /// A queued call, and when it arrived.
+    pub(super) fn queued(&self, id: Id) -> Option<(&Call, u64)> {
+        self.queued.get(&id).map(|(call, since)| (call, *since))
+    }
+
+    /// The route that a session's step or compaction queues for.
+    pub(super) fn queue_of(&self, session: &str) -> Option<&Route> {
+        let mut calls = self.queued.values().map(|(call, _)| call);
+        calls.find(|call| call.session == session && call.purpose != Purpose::Title).map(|call| &call.route)
+    }
+
+    /// How many slots are taken on the routes that `counts` picks.
+    pub(super) fn in_flight(&self, counts: impl Fn(&Route) -> bool) -> u64 {
+        self.sent.values().filter(|(call, _)| !call.is_nested && counts(&call.route)).count() as u64
+    }
+
+    fn traffic_on<'a>(&'a mut self, route: &'a Route) -> impl Iterator<Item = &'a mut Traffic> {
+        self.sent.values_mut().filter(|(call, _)| !call.is_nested && call.route == *route).map(|(_, traffic)| traffic)
+    }
+
+    pub(super) fn send(&mut self, id: Id, now: u64) {
+        let Some((call, _)) = self.queued.remove(&id) else { return };
+        let route = call.route.clone();
+        self.sent.insert(id, (call, Traffic { sent_at: now, ..Traffic::default() }));
+        let others = self.in_flight(|other| *other == route).saturating_sub(1);
+        for traffic in self.traffic_on(&route) {
+            traffic.most_others = traffic.most_others.max(others);
+        }
+    }
+
+    /// Notes a call's first output. Gives its route, when it was sent, and how many calls now have output there.
+    pub(super) fn note_output(&mut self, id: Id) -> Option<(Route, u64, u64)> {
+        let (call, traffic) = self.sent.get_mut(&id)?;
+        traffic.has_output = true;
+        let (route, sent_at) = (call.route.clone(), traffic.sent_at);
+        let count = self.traffic_on(&route).filter(|traffic| traffic.has_output).count() as u64;
+        Some((route, sent_at, count))
+    }
+
+    /// Notes that a call which was just removed ended well, and says how many were served at once with it.
+    ///
+    /// Some servers send a whole reply in one piece, so two calls are never seen to have output together.
+    pub(super) fn note_served(&mut self, route: &Route, served: Traffic, now: u64) -> u64 {
+        for other in self.traffic_on(route) {
+            if other.sent_at >= served.sent_at && now - other.sent_at >= SURE_OVERLAP_MS {
+                other.served_beside += 1;
+            }
+        }
+        served.served_beside + 1
+    }
+
+    pub(super) fn remove(&mut self, id: Id) -> Option<(Call, Traffic)> {
+        self.sent.remove(&id).or_else(|| self.queued.remove(&id).map(|(call, _)| (call, Traffic::default())))
+    }
+}

@@ -1,0 +1,189 @@
+//! What the engine follows of one session: its turn, its step, and the compaction that may be under way.
+
+use std::collections::HashMap;
+
+use super::attempt_log::AttemptLog;
+use super::countdown::OpenStep;
+use super::fallback::FallbackState;
+use crate::cause::Cause;
+use crate::config::settings::Route;
+use crate::decide::{Decision, FailedAttempt, Requester};
+use crate::evidence::Failure;
+use crate::record::{Attempt, Outcome, Place, Purpose, TroubledTurn};
+
+/// A failed call, from its diagnosis until we have acted on it.
+#[derive(Debug)]
+pub(super) struct FailedCall {
+    /// Its row in history, with no `next` line yet.
+    pub(super) record: Attempt,
+    pub(super) attempt: FailedAttempt,
+    pub(super) chosen: Route,
+    pub(super) route: Route,
+    /// dsh's failure with the keys masked, for the countdown.
+    pub(super) shown: Failure,
+    pub(super) never_answered: bool,
+    /// It was offered to dsh's compaction, and its block is printed.
+    pub(super) went_to_compaction: bool,
+}
+
+#[derive(Debug)]
+pub(super) struct Compaction {
+    pub(super) log: AttemptLog,
+    pub(super) max_tokens: Option<u64>,
+    /// Its failure was already reported, or the user cancelled it.
+    pub(super) is_explained: bool,
+}
+
+/// What is forgotten when a turn ends.
+#[derive(Debug, Default)]
+struct Turn {
+    is_running: bool,
+    /// The route and cause of the last failed step.
+    last_failure: Option<(Route, Cause)>,
+    waited_ms: u64,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Session {
+    /// A step's failure and our decision on it, until dsh asks for that.
+    pub(super) pending: Option<(FailedCall, Decision)>,
+    pub(super) compaction: Option<Compaction>,
+    /// The failure of the step's latest request has been reported.
+    pub(super) is_explained: bool,
+    /// The cause of the last wait, if a sign of recovery ended that wait early.
+    pub(super) shortened_wait: Option<Cause>,
+    id: String,
+    conversation: Option<String>,
+    turn_number: u32,
+    step_number: u32,
+    chosen: Route,
+    open_step: Option<OpenStep>,
+    /// The next call with no purpose is the agent's own.
+    expects_call: bool,
+    step: AttemptLog,
+    turn: Turn,
+    /// By the route that was asked for.
+    fallbacks: HashMap<Route, FallbackState>,
+}
+
+impl Session {
+    pub(super) fn new(id: &str) -> Self {
+        Self { id: id.into(), ..Self::default() }
+    }
+
+    pub(super) fn chosen(&self) -> &Route {
+        &self.chosen
+    }
+
+    pub(super) fn open_step(&self) -> Option<OpenStep> {
+        self.open_step.clone()
+    }
+
+    pub(super) fn start_turn(&mut self, turn: u32, now: u64) {
+        (self.turn_number, self.step_number, self.turn.is_running) = (turn, 0, true);
+        // Each turn tries the user's own route again, unless that has asked this session for a wait.
+        self.fallbacks.retain(|chosen, state| state.is_told_to_wait(chosen, now));
+    }
+
+    /// The agent is about to make a step's request, or repeat it. `nonce` is used if the step is new.
+    pub(super) fn expect_call(&mut self, conversation: String, turn: u32, step: u32, chosen: Route, nonce: u64) {
+        if (self.turn_number, self.step_number) != (turn, step) {
+            (self.step, self.shortened_wait) = (AttemptLog::new(nonce), None);
+        }
+        (self.turn_number, self.step_number, self.chosen) = (turn, step, chosen);
+        (self.conversation, self.expects_call, self.is_explained) = (Some(conversation), true, false);
+    }
+
+    /// Says whether a call with no purpose is the step's own.
+    pub(super) fn claim_call(&mut self, provider: &str) -> bool {
+        let is_expected = std::mem::take(&mut self.expects_call);
+        if is_expected {
+            self.note_request_logged(provider);
+        }
+        is_expected
+    }
+
+    /// dsh accepts retry events once it has logged the step's request header.
+    pub(super) fn note_request_logged(&mut self, provider: &str) {
+        self.open_step = Some(OpenStep { turn: self.turn_number, step: self.step_number, provider: provider.into() });
+    }
+
+    pub(super) fn end_step(&mut self) {
+        (self.open_step, self.expects_call) = (None, false);
+    }
+
+    /// Ends the turn, and gives its row for history if it met a failure.
+    pub(super) fn end_turn(&mut self, reason: &str, at_ms: u64) -> Option<TroubledTurn> {
+        let turn = std::mem::take(&mut self.turn);
+        self.is_explained = false;
+        let (route, cause) = turn.last_failure?;
+        let outcome = match reason {
+            "completed" | "max-tokens" => Outcome::Saved,
+            "error" => Outcome::Lost,
+            _ => Outcome::Cancelled,
+        };
+        Some(TroubledTurn { place: self.place(&route, at_ms), outcome, cause, waited_ms: turn.waited_ms })
+    }
+
+    pub(super) fn note_failed_step(&mut self, route: &Route, cause: Cause) {
+        self.turn.last_failure = Some((route.clone(), cause));
+    }
+
+    pub(super) fn add_waiting(&mut self, ms: u64) {
+        self.turn.waited_ms += ms;
+    }
+
+    /// Only steps and compactions are repeated, so only they have a log.
+    pub(super) fn log(&mut self, purpose: Purpose) -> Option<&mut AttemptLog> {
+        match purpose {
+            Purpose::Step => Some(&mut self.step),
+            Purpose::Compaction => self.compaction.as_mut().map(|compaction| &mut compaction.log),
+            _ => None,
+        }
+    }
+
+    pub(super) fn requester(&self, purpose: Purpose) -> Requester {
+        let follows_overflow = self.pending.as_ref().is_some_and(|(failed, _)| failed.went_to_compaction);
+        match purpose {
+            Purpose::Compaction if self.turn.is_running && !follows_overflow => Requester::OptionalCompaction,
+            Purpose::Compaction => Requester::NeededCompaction,
+            _ => Requester::Step,
+        }
+    }
+
+    pub(super) fn fallback(&mut self, chosen: &Route) -> &mut FallbackState {
+        self.fallbacks.entry(chosen.clone()).or_default()
+    }
+
+    /// The fallback that calls for `chosen` now go to, if any.
+    pub(super) fn current_fallback(&self, chosen: &Route) -> Option<&Route> {
+        self.fallbacks.get(chosen)?.current()
+    }
+
+    /// Forgets what a provider has answered, after a change to its settings or key.
+    pub(super) fn forget(&mut self, provider: &str) {
+        self.step.forget_refusals(provider);
+        for (chosen, state) in &mut self.fallbacks {
+            state.forget(provider);
+            if chosen.provider == provider {
+                state.go_back();
+            }
+        }
+    }
+
+    fn place(&self, route: &Route, at_ms: u64) -> Place {
+        Place {
+            at_ms,
+            session: self.id.clone(),
+            conversation: self.conversation.clone().unwrap_or_else(|| self.id.clone()),
+            turn: self.turn_number,
+            provider: route.provider.clone(),
+            model: route.model.clone(),
+        }
+    }
+
+    /// A blank row for something that happens in this session now.
+    pub(super) fn blank_record(&self, route: &Route, purpose: Purpose, at_ms: u64) -> Attempt {
+        Attempt { place: self.place(route, at_ms), step: self.step_number, attempt: 1, purpose, ..Attempt::default() }
+    }
+}
