@@ -11,6 +11,7 @@ const chat = {
   beginText: () => '',
   text: (content) => chunk({ content }),
   endText: () => '',
+  thinking: (text) => chunk({ reasoning_content: text }),
   tool: (index, name, args) =>
     chunk({ tool_calls: [{ index, id: `call_${++callIds}`, type: 'function', function: { name, arguments: JSON.stringify(args) } }] }),
   finish: (reason) => `${chunk({}, reason)}data: [DONE]\n\n`,
@@ -28,6 +29,11 @@ const messages = {
   beginText: () => event('content_block_start', { index: 0, content_block: { type: 'text', text: '' } }),
   text: (text) => event('content_block_delta', { index: 0, delta: { type: 'text_delta', text } }),
   endText: () => event('content_block_stop', { index: 0 }),
+  thinking: (thinking, signature) =>
+    event('content_block_start', { index: 0, content_block: { type: 'thinking', thinking: '', signature: '' } }) +
+    event('content_block_delta', { index: 0, delta: { type: 'thinking_delta', thinking } }) +
+    event('content_block_delta', { index: 0, delta: { type: 'signature_delta', signature } }) +
+    event('content_block_stop', { index: 0 }),
   tool: (index, name, args) =>
     event('content_block_start', { index, content_block: { type: 'tool_use', id: `call_${++callIds}`, name, input: {} } }) +
     event('content_block_delta', { index, delta: { type: 'input_json_delta', partial_json: JSON.stringify(args) } }) +

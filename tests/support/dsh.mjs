@@ -180,7 +180,10 @@ export class Dsh {
     const patch = path.join(scratchDir(), 'puppet.yml')
     const puppet = { id: 'puppet', name: new URL('puppet.mjs', import.meta.url).href }
     fs.writeFileSync(patch, YAML.stringify([{ id: 'headless-runner', disabled: true }, { insert: [puppet] }]))
-    return this.start(['--patch', patch, 'unused'], { ...options, env: { PUPPET_SCENARIO: JSON.stringify({ source: String(scenario), input }) } })
+    // In a file, since a long prompt doesn't fit in the environment.
+    const scenarioFile = path.join(path.dirname(patch), 'scenario.json')
+    fs.writeFileSync(scenarioFile, JSON.stringify({ source: String(scenario), input }))
+    return this.start(['--patch', patch, 'unused'], { ...options, env: { PUPPET_SCENARIO: scenarioFile } })
   }
 
   /** Runs a scenario inside dsh to its end. What it returns is in `result`. */

@@ -48,13 +48,16 @@ function installed(name, install) {
 }
 
 /** Installs one npm package apart from the project's own dependencies, and returns its folder. */
-export function npmPackage(name, version) {
+export function npmPackage(name, version, { peers = true } = {}) {
   const dir = installed(`${name}-${version}`, (into) => {
     fs.writeFileSync(path.join(into, 'package.json'), '{"private":true}')
-    run('npm', ['install', '--ignore-scripts', `${name}@${version}`], { cwd: into })
+    run('npm', ['install', '--ignore-scripts', ...(peers ? [] : ['--legacy-peer-deps']), `${name}@${version}`], { cwd: into })
   })
   return path.join(dir, 'node_modules', name)
 }
+
+/** npm can't resolve this plugin's peers, which dsh supplies. */
+export const fallbacksPlugin = () => npmPackage('dsh-llm-fallbacks', '0.5.2', { peers: false })
 
 export function nodeBinary(major = 24) {
   const appleSilicon = process.platform === 'darwin' && process.arch === 'arm64'

@@ -30,6 +30,12 @@ export const useTools =
     response.end(tools.map(([name, args], index) => dialect.tool(index, name, args)).join('') + dialect.finish('tool_calls'))
   }
 
+/** Reasons, and then calls one tool. Only Anthropic Messages carries the signature. */
+export const thinkAndUse = (thought, signature, [name, args]) => (response, dialect) => {
+  open(response, dialect)
+  response.end(dialect.thinking(thought, signature) + dialect.tool(1, name, args) + dialect.finish('tool_calls'))
+}
+
 export const httpError =
   (status, body, headers = {}) =>
   (response) => {
@@ -83,6 +89,19 @@ export const streamError = (error) => async (response, dialect) => {
   await begin(response, dialect)
   response.end(dialect.error(error))
 }
+
+/** A stream that holds an error and nothing else. */
+export const onlyStreamError = (error) => (response, dialect) =>
+  response.writeHead(200, { 'content-type': 'text/event-stream' }).end(dialect.error(error))
+
+/** A whole Chat Completions answer from a server that ignores `stream: true`. */
+export const notStreamed = () =>
+  httpError(200, {
+    id: 'chat-1',
+    object: 'chat.completion',
+    model: 'test-model',
+    choices: [{ index: 0, message: { role: 'assistant', content: ANSWER }, finish_reason: 'stop' }],
+  })
 
 export const empty = () => (response, dialect) => {
   open(response, dialect)
