@@ -2,4 +2,5 @@
 
 pub mod history;
 pub mod logs;
+mod owner_only;
 pub mod state;

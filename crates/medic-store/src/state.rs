@@ -12,6 +12,8 @@ use medic_core::text;
 use medic_core::text::Text;
 use serde::{Deserialize, Serialize};
 
+use crate::owner_only;
+
 const VERSION: u32 = 1;
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
 const LOCK_RETRY_PAUSE: Duration = Duration::from_millis(5);
@@ -81,7 +83,7 @@ impl StateFile {
         let mut saved = self.read()?;
         let result = change(&mut saved);
         let draft_path = self.path.with_extension("tmp");
-        let mut draft = File::create(&draft_path)?;
+        let mut draft = owner_only::write_options().create(true).truncate(true).open(&draft_path)?;
         draft.write_all(&serde_json::to_vec_pretty(&Document { version: VERSION, saved: &saved })?)?;
         draft.sync_all()?;
         drop(draft);
@@ -91,8 +93,8 @@ impl StateFile {
 
     /// The system releases the lock when the file is closed, so a killed process leaves none behind.
     fn lock(&self) -> Result<File, Error> {
-        fs::create_dir_all(self.path.parent().unwrap_or(&self.path))?;
-        let file = File::options().create(true).write(true).truncate(false).open(self.path.with_extension("lock"))?;
+        owner_only::prepare_folder_of(&self.path)?;
+        let file = owner_only::write_options().create(true).truncate(false).open(self.path.with_extension("lock"))?;
         let began = Instant::now();
         loop {
             match file.try_lock() {

@@ -18,6 +18,8 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior, params};
 pub use survey::Measured;
 pub use worker::{News, Worker};
 
+use crate::owner_only;
+
 const MAX_AGE_MS: u64 = 90 * 24 * 3_600_000;
 const MAX_ATTEMPTS: u64 = 200_000;
 /// A verdict's text is some twenty times the size of an attempt's row, so fewer are kept.
@@ -83,7 +85,10 @@ pub struct History {
 impl History {
     /// Opens the file for writing, creating or migrating it as needed.
     pub fn open(path: &Path) -> Result<Self, Error> {
-        std::fs::create_dir_all(path.parent().unwrap_or(path))?;
+        owner_only::prepare_folder_of(path)?;
+        // SQLite would make the file readable by all, and gives its other files the same mode. An existing file isn't
+        // opened here, because closing it would drop this process's locks. SQLite reports any other failure.
+        drop(owner_only::write_options().create_new(true).open(path));
         Self::prepare(Connection::open(path)?)
     }
 
