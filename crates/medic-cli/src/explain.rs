@@ -35,9 +35,9 @@ pub(crate) fn run(app: &App, input: &[OsString], provider: &str) -> Result<(), E
         return print(app, &explain(cause));
     }
     let provider = printable(provider);
-    match paste::diagnose(&text, &app.context(&provider, ""), &app.secrets) {
+    match paste::diagnose(&text, &app.context(&provider, ""), &app.redactor) {
         Some(verdict) if verdict.cause == Cause::Unknown && looks_like_id(id) => {
-            Err(Error::NoSuchCause { id: app.secrets.mask(id), nearest: nearest_id(id) })
+            Err(Error::NoSuchCause { id: app.redactor.mask(id), nearest: nearest_id(id) })
         }
         Some(verdict) => print(app, &verdict),
         None => app.out.print_nothing(&text!("This reply shows no failure.", "这个响应中没有失败。")),

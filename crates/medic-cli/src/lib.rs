@@ -9,7 +9,6 @@ mod output;
 mod paste;
 mod report;
 mod scan;
-mod secrets;
 mod why;
 
 use std::ffi::OsString;
@@ -19,15 +18,16 @@ use error::Error;
 use home::{Home, Preferences};
 use medic_core::config::settings::Settings;
 use medic_core::diagnose::Context;
+use medic_core::redact::Redactor;
 use medic_core::text::Lang;
 use output::Output;
-use secrets::Secrets;
 
 /// What every subcommand works with.
 struct App {
     home: Home,
     settings: Settings,
-    secrets: Secrets,
+    /// A log or a paste doesn't say what the key was, so this knows the keys in the environment.
+    redactor: Redactor,
     out: Output,
 }
 
@@ -63,7 +63,10 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
     let Preferences { locale, settings } = home.preferences();
     let out = Output { lang: lang_of(args::language_in(&args).or(locale)), json: false };
     let outcome = args::parse(args, out.lang).and_then(|(request, json)| {
-        App { home, settings, secrets: Secrets::from_environment(), out: Output { json, ..out } }.answer(request)
+        let variables =
+            std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        App { home, settings, redactor: Redactor::for_environment(variables), out: Output { json, ..out } }
+            .answer(request)
     });
     outcome.map_or_else(|error| error.report(out), |()| 0)
 }

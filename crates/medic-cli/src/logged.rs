@@ -28,12 +28,12 @@ pub(crate) fn verdict(app: &App, call: &Call) -> Option<Verdict> {
     };
     match call.fault.as_ref()? {
         Fault::Request(failure) => {
-            let failure = Failure { message: app.secrets.mask(&failure.message), ..failure.clone() };
+            let failure = Failure { message: app.redactor.mask(&failure.message), ..failure.clone() };
             of_request(Ending::Failed { failure })
         }
         Fault::MaxTokens => of_request(Ending::MaxTokens),
         Fault::Compaction(error) => {
-            let message = app.secrets.mask(error);
+            let message = app.redactor.mask(error);
             // dsh's own complaints are all about the summary; any other error is the request's.
             let failure =
                 (!message.starts_with("summar")).then(|| Failure { message: message.clone(), ..Failure::default() });

@@ -62,7 +62,7 @@ pub(crate) fn styled(blocks: &str) -> String {
 
 /// An argument as an error repeats it. It may be a paste in the wrong place, keys and all.
 pub(crate) fn echoed(argument: &str) -> String {
-    Redactor::default().quote(argument)
+    Redactor::for_names().quote(argument)
 }
 
 pub(crate) fn shown(path: &Path) -> String {

@@ -7,6 +7,7 @@ use medic_core::diagnose::{Context, diagnose};
 use medic_core::engine::WaitView;
 use medic_core::evidence::{Ending, Evidence, Failure};
 use medic_core::record::{Attempt, Place, Purpose};
+use medic_core::redact::Redactor;
 use medic_core::text;
 use medic_core::text::Text;
 use medic_core::verdict::Verdict;
@@ -19,8 +20,6 @@ use crate::why::{Folded, fold};
 
 const MAX_RULE_WORDS: usize = 12;
 const MAX_RULE_CHARS: usize = 80;
-/// A word this long with a digit in it may be a key.
-const MIN_KEY_CHARS: usize = 12;
 
 /// The end of a failed turn, as its session's log has it.
 #[derive(Debug, Clone, Default, Deserialize, TS)]
@@ -109,15 +108,6 @@ fn rule_text(quote: &str) -> String {
     text.chars().take(MAX_RULE_CHARS).collect::<String>().trim_matches([' ', ':', ',', '.', '(', '：']).into()
 }
 
-/// A logged rejection may echo the key, and with the request gone its shape is all there is to go by.
-fn without_keys(failure: &Failure) -> Failure {
-    let is_separator = |c: char| !(c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.' | '+' | '/' | '='));
-    let words = failure.message.split(is_separator);
-    let keys = words.filter(|word| word.len() >= MIN_KEY_CHARS && word.contains(|c: char| c.is_ascii_digit()));
-    let message = keys.fold(failure.message.clone(), |message, key| message.replace(key, "[redacted]"));
-    Failure { message, ..failure.clone() }
-}
-
 fn fix_id(place: &Place, cause: Cause) -> String {
     format!("{}/{}/{}/{cause}", place.session, place.turn, place.provider)
 }
@@ -160,13 +150,11 @@ fn logged_card(active: &ActiveConfig, end: &TurnEnd) -> Option<Card> {
         };
         diagnose(&Evidence { ending: ending.clone(), ..Evidence::default() }, &context).map(|found| found.verdict)
     };
-    let mut ending = end.failure.clone().map_or(Ending::MaxTokens, |failure| Ending::Failed { failure });
+    let redactor = active.host.provider(&place.provider).map(Redactor::for_provider).unwrap_or_default();
+    let masked =
+        end.failure.as_ref().map(|failure| Failure { message: redactor.mask(&failure.message), ..failure.clone() });
+    let ending = masked.map_or(Ending::MaxTokens, |failure| Ending::Failed { failure });
     let cause = verdict_of(&ending, &active.host)?.cause;
-    if let Ending::Failed { failure } = &mut ending
-        && (cause == Cause::Auth || failure.code == "AUTH")
-    {
-        *failure = without_keys(failure);
-    }
     let host = host_before_fix(active, &fix_id(place, cause));
     let verdict = verdict_of(&ending, &host);
     let note = text!(

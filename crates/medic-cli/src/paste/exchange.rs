@@ -146,8 +146,9 @@ impl Reader {
     fn request_line(&mut self, line: &str) {
         if line.contains(" HTTP/") && header(line).is_none_or(|(name, _)| name.contains(' ')) {
             self.tunnelling = line.starts_with("CONNECT ");
-            // The path may hold a key, which the redactor finds in a URL.
+            // The path and the query may hold a key.
             let path = line.split(' ').nth(1).filter(|path| path.starts_with('/'));
+            self.learn(path.and_then(|path| path.split('?').next()).map(|path| (":path", path)));
             self.learn(
                 path.into_iter().flat_map(|path| path.split(['?', '&'])).filter_map(|pair| pair.split_once('=')),
             );

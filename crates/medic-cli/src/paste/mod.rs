@@ -13,11 +13,10 @@ use medic_core::cause::Cause;
 use medic_core::diagnose::Context;
 use medic_core::diagnose::provider::embedded_error;
 use medic_core::evidence::{Ending, Evidence, Failure, Wire};
+use medic_core::redact::Redactor;
 use medic_core::verdict::Verdict;
 use medic_store::logs;
 use regex_lite::Regex;
-
-use crate::secrets::Secrets;
 
 /// Text with no known shape is tried line by line, this far from its end.
 const MAX_LINES_TRIED: usize = 200;
@@ -35,7 +34,7 @@ fn pattern(source: &str) -> Regex {
 }
 
 /// `None` when the text shows a request that succeeded.
-pub(crate) fn diagnose(text: &str, context: &Context<'_>, secrets: &Secrets) -> Option<Verdict> {
+pub(crate) fn diagnose(text: &str, context: &Context<'_>, redactor: &Redactor) -> Option<Verdict> {
     let text = tidy(text);
     let Exchange { wire, error } = exchange::read(&text);
     let judge = |ending, wire: Option<Wire>| {
@@ -43,14 +42,14 @@ pub(crate) fn diagnose(text: &str, context: &Context<'_>, secrets: &Secrets) -> 
         medic_core::diagnose::diagnose(&evidence, context).map(|diagnosis| diagnosis.verdict)
     };
     if wire.status.is_some() || wire.proxy_status.is_some() || error.is_some() {
-        let ending = ending_of(&wire, error.map(|message| secrets.mask(&message)));
-        return judge(ending, Some(Wire { body: secrets.mask(&wire.body), ..wire }));
+        let ending = ending_of(&wire, error.map(|message| redactor.mask(&message)));
+        return judge(ending, Some(Wire { body: redactor.mask(&wire.body), ..wire }));
     }
     // A command that was pasted with its output names the key and the host.
     let request = (!wire.request_headers.is_empty() || !wire.url.is_empty()).then_some(wire);
     let judge_report = |failure: Failure| {
         judge(
-            Ending::Failed { failure: Failure { message: secrets.mask(&failure.message), ..failure } },
+            Ending::Failed { failure: Failure { message: redactor.mask(&failure.message), ..failure } },
             request.clone(),
         )
     };

@@ -25,7 +25,7 @@ const VERBOSE: &str = r#"*   Trying 127.0.0.1:7890...
 "#;
 
 fn verdict(text: &str) -> Option<Verdict> {
-    diagnose(text, &Context::default(), &Secrets::default())
+    diagnose(text, &Context::default(), &Redactor::default())
 }
 
 fn response() -> String {
@@ -138,6 +138,12 @@ fn the_keys_of_a_pasted_request_are_masked() {
         let shown = serde_json::to_string(&verdict(text)).unwrap();
         assert!(shown.contains("[redacted]") && !shown.contains("sesame") && !shown.contains("plain-words"), "{shown}");
     }
+}
+
+#[test]
+fn a_token_in_a_pasted_path_is_masked_where_the_error_echoes_it() {
+    let text = VERBOSE.replace("POST /v1", "POST /tulip/v1").replace("or plain-words", "for tulip");
+    assert_eq!(verdict(&text).unwrap().quote.unwrap(), "Invalid API key [redacted] for [redacted]");
 }
 
 #[test]

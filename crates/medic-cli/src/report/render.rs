@@ -1,8 +1,9 @@
 //! A report as tables for a terminal, or as Markdown for strangers.
 
 use comfy_table::{CellAlignment, Table, presets};
+use medic_core::config::host::Host;
 use medic_core::diagnose::explain;
-use medic_core::redact::Redactor;
+use medic_core::redact::{Anonymizer, Redactor};
 use medic_core::text;
 use medic_core::text::{Lang, Text};
 
@@ -10,19 +11,16 @@ use super::advice::Suggestion;
 use super::tally::Percentiles;
 use super::{Report, period};
 use crate::output::HEADING;
-use crate::secrets::Secrets;
-
-/// dsh's own ids say nothing about the user. Any other id is the user's choice, and may name their employer.
-const PUBLIC_PROVIDERS: [&str; 2] = ["deepseek-official", "deepseek-account"];
 
 struct Page<'a> {
     report: &'a Report,
     lang: Lang,
     markdown: bool,
+    anonymizer: Anonymizer,
 }
 
 pub(super) fn tables(report: &Report, searched: &Text, lang: Lang) -> String {
-    Page { report, lang, markdown: false }.render(searched.get(lang))
+    Page { report, lang, markdown: false, anonymizer: Anonymizer::default() }.render(searched.get(lang))
 }
 
 pub(super) fn markdown(report: &Report, lang: Lang) -> String {
@@ -31,7 +29,8 @@ pub(super) fn markdown(report: &Report, lang: Lang) -> String {
         "dsh-medic {version} on {os}. Provider ids, paths, addresses and error text are left out.",
         "dsh-medic {version}，{os}。已略去提供方 id、路径、地址和错误原文。"
     );
-    Page { report, lang, markdown: true }.render(footer.get(lang))
+    let anonymizer = Anonymizer::new(&Host::default(), report.routes.iter().map(|route| route.provider.as_str()));
+    Page { report, lang, markdown: true, anonymizer }.render(footer.get(lang))
 }
 
 impl Page<'_> {
@@ -55,18 +54,11 @@ impl Page<'_> {
     }
 
     fn route(&self, provider: &str, model: &str) -> String {
-        let safe = |name: &str| if name.is_empty() { "?".into() } else { Redactor::default().quote(name) };
-        if !self.markdown {
-            return format!("{}/{}", safe(provider), safe(model));
+        if self.markdown {
+            return format!("`{}`", self.anonymizer.route(provider, model).replace(['`', '|'], " "));
         }
-        let mut providers: Vec<_> = self.report.routes.iter().map(|route| &route.provider).collect();
-        providers.sort_unstable();
-        providers.dedup();
-        let alias = format!("provider-{}", providers.partition_point(|it| it.as_str() < provider) + 1);
-        // A local model is often named by its file's path.
-        let model = safe(&Secrets::default().mask(model.rsplit(['/', '\\']).next().unwrap_or(model)));
-        let provider = if PUBLIC_PROVIDERS.contains(&provider) { provider } else { &alias };
-        format!("`{provider}/{}`", model.replace(['`', '|'], " "))
+        let safe = |name: &str| if name.is_empty() { "?".into() } else { Redactor::for_names().quote(name) };
+        format!("{}/{}", safe(provider), safe(model))
     }
 
     /// The first `words` columns are text, and the rest are figures. A table without rows is empty.

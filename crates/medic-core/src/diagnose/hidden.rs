@@ -103,7 +103,7 @@ pub fn compaction_request_failed(request: Verdict) -> Verdict {
 
 /// A tool that ran past its limit. `report` is dsh's message, or the limit in ms.
 pub fn tool_timed_out(host: &Host, tool: &str, report: &str) -> Verdict {
-    let tool = Redactor::default().quote(tool);
+    let tool = Redactor::for_names().quote(tool);
     let limit_ms =
         report.split(|c: char| !c.is_ascii_digit()).rfind(|digits| !digits.is_empty()).and_then(|ms| ms.parse().ok());
     let verdict = text!("The tool \"{tool}\" ran past its time limit.", "工具“{tool}”运行超过了时间限制。");

@@ -79,7 +79,9 @@ fn socket_error(case: &Case<'_>, wire: &Wire) -> Option<Text> {
 
 fn exchange(case: &Case<'_>, wire: &Wire, finding: &Finding) -> Vec<Text> {
     let header = |name: &&str| {
-        wire.headers.get(*name).map(|value| Text::same(format!("{name}: {}", case.redactor.quote(value))))
+        let value = wire.headers.get(*name)?;
+        let shown = if *name == "location" { case.redactor.url(value) } else { case.redactor.quote(value) };
+        Some(Text::same(format!("{name}: {shown}")))
     };
     let mut facts: Vec<_> = TELLING_HEADERS.iter().filter_map(header).collect();
     if wire.cut_off {

@@ -29,6 +29,14 @@ fn labelled_failures_get_their_cause_decision_and_wait() {
 }
 
 #[test]
+fn masking_a_logged_error_never_changes_its_finding() {
+    for mut case in corpus::parse(include_str!("cases.jsonl")).unwrap() {
+        case.body = medic_core::redact::Redactor::default().mask(&case.body);
+        assert_eq!(case.miss(&case.diagnose()), None, "{}", case.body);
+    }
+}
+
+#[test]
 fn a_bad_line_in_a_case_file_is_named() {
     let good = r#"{"id":"a","status":429,"body":"","cause":"rate-limit","retry":"yes"}"#;
     assert_eq!(corpus::parse(&format!("\u{feff}{good}\r\n\r\n{good}\r\n")).map(|cases| cases.len()), Ok(2));

@@ -3,6 +3,8 @@
 use std::str::FromStr;
 
 use medic_core::record::{Attempt, Place, Timings, TroubledTurn};
+use medic_core::redact::Redactor;
+use medic_core::verdict::Verdict;
 use rusqlite::types::Type;
 use rusqlite::{Params, Row};
 use serde::de::DeserializeOwned;
@@ -43,6 +45,15 @@ pub(super) fn place(row: &Row<'_>) -> rusqlite::Result<Place> {
     })
 }
 
+/// Version 0.1.0 stored the request's whole path, and `/why` would copy a token in it to dsh's log.
+fn without_path_tokens(mut verdict: Verdict) -> Verdict {
+    let redactor = Redactor::for_names();
+    for text in [&mut verdict.evidence.en, &mut verdict.evidence.zh].into_iter().chain(&mut verdict.quote) {
+        *text = redactor.mask(text);
+    }
+    verdict
+}
+
 pub(super) fn attempt(row: &Row<'_>) -> rusqlite::Result<Attempt> {
     Ok(Attempt {
         place: place(row)?,
@@ -58,7 +69,7 @@ pub(super) fn attempt(row: &Row<'_>) -> rusqlite::Result<Attempt> {
             longest_silence_ms: row.get("longest_silence_ms")?,
             total_ms: row.get("total_ms")?,
         },
-        verdict: from_json(row, "verdict")?,
+        verdict: from_json::<Option<Verdict>>(row, "verdict")?.map(without_path_tokens),
         next: from_json(row, "next")?,
     })
 }
@@ -100,5 +111,25 @@ impl History {
     /// Every address that has ever sent a response.
     pub fn answered_origins(&self) -> Result<Vec<String>, Error> {
         self.rows("SELECT origin FROM answered", [], |row| row.get(0))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use medic_core::cause::Cause;
+    use medic_core::diagnose::explain;
+    use medic_core::record::Record;
+    use medic_core::text::Text;
+
+    use super::*;
+
+    #[test]
+    fn a_token_that_an_earlier_version_stored_in_a_path_is_not_read_back() {
+        let evidence = Text::same("HTTP 401; https://gw.example/sesame/v1/messages; answered in 4 ms");
+        let attempt = Attempt { verdict: Some(Verdict { evidence, ..explain(Cause::Auth) }), ..Attempt::default() };
+        let mut history = History::in_memory().unwrap();
+        history.write(&[Record::Attempt(Box::new(attempt))]).unwrap();
+        let read = history.failures("").unwrap().remove(0).verdict.unwrap();
+        assert_eq!(read.evidence, Text::same("HTTP 401; https://gw.example/[redacted]/v1/messages; answered in 4 ms"));
     }
 }

@@ -35,16 +35,27 @@ fn a_logged_rejection_does_not_show_the_key_that_it_echoes() {
 }
 
 #[test]
+fn a_logged_error_of_any_cause_shows_no_key_and_no_token_of_the_base_url() {
+    let dsh = Dsh::new(json!({ "baseURL": "https://gw.example/sesame/v1" }), Value::Null);
+    for lead in ["402 Insufficient balance", "429 Rate limit reached", "500 Oops", "404 No such model"] {
+        let card = dsh.logged_card("PI_AI_ERROR", &format!("{lead}: gpt-4o-2024-08-06, house-4f9a77c1, tenant sesame"));
+        let shown = json!(card).to_string();
+        assert!(!shown.contains("4f9a77c1") && !shown.contains("sesame"), "{shown}");
+        assert!(card.report.en.contains("gpt-4o-2024-08-06"), "{shown}");
+    }
+}
+
+#[test]
 fn a_report_names_no_person_host_path_or_session() {
     let dsh = Dsh::new(json!({ "api": "openai-completions", "baseURL": "https://llm.corp.example/v1" }), Value::Null);
     let message = "404 no model m for ann@corp.example in org-Ab12Cd34Ef on llm.corp.example, 10.1.2.3 or \
                    http://127.0.0.1:80\n```\nsee /Users/ann/models and https://wiki.corp.example/x";
     let report = dsh.logged_card("PI_AI_ERROR", message).report;
     for report in [&report.en, &report.zh] {
-        for private in ["corp.example", "Ab12Cd34Ef", "10.1.2.3", "/ann", "session-77"] {
+        for private in ["corp.example", "Ab12Cd34Ef", "10.1.2.3", "/ann", "session-77", "local"] {
             assert!(!report.contains(private), "{private} is in {report}");
         }
-        assert!(report.contains("http://127.0.0.1:80") && report.contains("route: local/m"), "{report}");
+        assert!(report.contains("http://127.0.0.1:80") && report.contains("route: provider-1/m"), "{report}");
         assert_eq!(report.lines().filter(|line| line.starts_with("```")).count(), 2);
     }
 }

@@ -1,0 +1,75 @@
+//! Undoes the escapes of URLs, JSON and HTML, and remembers where each byte came from.
+
+use std::ops::Range;
+
+use percent_encoding::percent_decode;
+
+/// A URL inside JSON inside a web page is escaped three times.
+const MAX_LAYERS: usize = 3;
+const MAX_ENTITY_BYTES: usize = 12;
+const UNICODE_ESCAPE_BYTES: usize = r"\u0000".len();
+
+/// A text with some layers of escapes undone.
+pub(super) struct Decoded {
+    pub(super) bytes: Vec<u8>,
+    /// Where each byte begins in the original, and then the original's length. Empty when nothing was undone.
+    origins: Vec<usize>,
+}
+
+impl Decoded {
+    /// The text as it is, and then with one more layer undone each time.
+    pub(super) fn layers(text: &str) -> impl Iterator<Item = Self> {
+        let original = Self { bytes: text.into(), origins: Vec::new() };
+        std::iter::successors(Some(original), Self::unescaped).take(MAX_LAYERS + 1)
+    }
+
+    /// The part of the original that these bytes stand for.
+    pub(super) fn in_original(&self, range: Range<usize>) -> Range<usize> {
+        self.origin(range.start)..self.origin(range.end)
+    }
+
+    fn origin(&self, at: usize) -> usize {
+        self.origins.get(at).copied().unwrap_or(at)
+    }
+
+    /// `None` when there is no escape left.
+    fn unescaped(&self) -> Option<Self> {
+        (0..self.bytes.len()).find_map(|at| escape(&self.bytes[at..]))?;
+        let (mut bytes, mut origins, mut at) = (Vec::new(), Vec::new(), 0);
+        while at < self.bytes.len() {
+            let origin = self.origin(at);
+            if let Some((meaning, length)) = escape(&self.bytes[at..]) {
+                bytes.extend(meaning);
+                at += length;
+            } else {
+                bytes.push(self.bytes[at]);
+                at += 1;
+            }
+            origins.resize(bytes.len(), origin);
+        }
+        origins.push(self.origin(at));
+        Some(Self { bytes, origins })
+    }
+}
+
+/// The meaning and the length of the escape that `text` begins with.
+fn escape(text: &[u8]) -> Option<(Vec<u8>, usize)> {
+    let json = |length| {
+        let quoted = [b"\"", text.get(..length)?, b"\""].concat();
+        Some((serde_json::from_slice::<String>(&quoted).ok()?.into_bytes(), length))
+    };
+    let (meaning, length) = match text {
+        [b'%', _, _, ..] => (percent_decode(&text[..3]).collect(), 3),
+        [b'\\', b'x', high, low, ..] => (hex::decode([*high, *low]).ok()?, 4),
+        // A character outside the basic plane takes two escapes.
+        [b'\\', b'u', ..] => json(UNICODE_ESCAPE_BYTES).or_else(|| json(2 * UNICODE_ESCAPE_BYTES))?,
+        [b'\\', ..] => json(2)?,
+        [b'&', ..] => {
+            let end = text.iter().take(MAX_ENTITY_BYTES).position(|byte| *byte == b';')?;
+            let entity = str::from_utf8(&text[..=end]).ok().filter(|entity| !entity[1..].contains('&'))?;
+            (html_escape::decode_html_entities(entity).as_bytes().into(), entity.len())
+        }
+        _ => return None,
+    };
+    (meaning.len() < length).then_some((meaning, length))
+}

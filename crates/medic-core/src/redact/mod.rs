@@ -1,0 +1,15 @@
+//! The one masker. [`Redactor`] removes keys from all that is printed or stored, and [`Anonymizer`] also removes
+//! what would identify the author of a public report.
+
+mod anonymizer;
+mod escapes;
+mod known;
+mod paths;
+mod random;
+mod redactor;
+#[cfg(test)]
+mod tests;
+mod words;
+
+pub use anonymizer::Anonymizer;
+pub use redactor::{MAX_QUOTE_CHARS, Redactor, printable};
