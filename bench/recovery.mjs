@@ -6,7 +6,8 @@ import { NEW } from '../tests/support/hosts.mjs'
 import { certificate } from '../tests/support/network.mjs'
 import { startProvider } from '../tests/support/provider.mjs'
 import { seededRandom } from '../tests/support/random.mjs'
-import { cut, httpError, limited, ok, refuse, spawnSubagents, streamError, subtaskOf } from '../tests/support/replies.mjs'
+import { after, cut, httpError, limited, ok, refuse, spawnSubagents, streamError, subtaskOf } from '../tests/support/replies.mjs'
+import { task } from '../tests/support/tasks.mjs'
 import { mean, printTable } from './figures.mjs'
 
 const { values } = parseArgs({ options: { seed: { type: 'string', default: '1' }, dsh: { type: 'string', default: NEW } } })
@@ -14,8 +15,9 @@ const random = seededRandom(Number(values.seed))
 
 const OUTAGE_SECONDS = [9, 24, 47, 80]
 const OUTAGE_SPREAD = 0.2
-const STOP_WITHIN_MS = 3000
+const [PROVEN_WITHIN_MS, CONFIRMED_WITHIN_MS] = [3000, 20_000]
 const [SUBAGENTS, SLOTS, REPLY_MS] = [8, 2, 2000]
+const [RANDOM_STEPS, STEP_MS] = [8, 1000]
 
 const BOOST_POLICY = {
   mode: 'normal',
@@ -40,12 +42,19 @@ const PASSING = [
   { name: '429 whose text holds 403', reply: () => refuse(429, 'Too many requests (request 403)') },
   { name: 'overload after output began', reply: () => (random() < 0.5 ? cut() : streamError({ message: 'Overloaded' })) },
 ]
-const HOPELESS = [
+// dsh alone stops on these at once too, or numbers or the protocol prove them.
+const PROVEN = [
   { reply: refuse(429, 'You exceeded your current quota. See https://platform.openai.com/docs', { code: 'insufficient_quota' }) },
   { reply: refuse(401, 'Incorrect API key provided') },
   { reply: refuse(404, 'The model `x` does not exist', { code: 'model_not_found' }) },
   { reply: refuse(429, 'Request too large on tokens per min (TPM): Limit 30000, Requested 31538.', { code: 'rate_limit_exceeded' }) },
+  { reply: httpError(200, '<!doctype html><html><title>New API</title></html>', { 'content-type': 'text/html' }) },
+  { reply: ok(), scheme: 'https' },
+]
+// dsh alone retries these, so only the same answer again proves them.
+const UNPROVEN = [
   { reply: refuse(429, 'You have reached your weekly usage limit') },
+  { reply: refuse(500, 'decode() failed: vk::Queue::submit: ErrorDeviceLost') },
   { reply: ok(), tls: await certificate() },
 ]
 const outages = PASSING.flatMap((fault) => OUTAGE_SECONDS.map((seconds) => ({ fault, ms: seconds * 1000 * (1 + OUTAGE_SPREAD * (2 * random() - 1)) })))
@@ -84,8 +93,12 @@ async function playOutages(arm) {
   })
 }
 
-async function playHopeless(arm) {
-  const providers = await Promise.all(HOPELESS.map(({ reply, tls }) => startProvider([reply], { tls })))
+async function playHopeless(arm, faults, limitMs) {
+  const start = async ({ reply, tls, scheme }) => {
+    const { url } = await startProvider([reply], { tls })
+    return { url: scheme ? url.replace('http', scheme) : url }
+  }
+  const providers = await Promise.all(faults.map(start))
   const allAtOnce = ({ open, sleep }, { count, limitMs }) =>
     Promise.all(
       Array.from({ length: count }, async (_, index) => {
@@ -93,8 +106,8 @@ async function playHopeless(arm) {
         return Promise.race([chat.say('hello').then(() => true), sleep(limitMs).then(() => (chat.cancel(), false))])
       }),
     )
-  const { result } = await dshFor(arm, providers).inside(allAtOnce, { count: HOPELESS.length, limitMs: STOP_WITHIN_MS })
-  return `${result.filter(Boolean).length}/${HOPELESS.length}`
+  const { result } = await dshFor(arm, providers).inside(allAtOnce, { count: faults.length, limitMs })
+  return `${result.filter(Boolean).length}/${faults.length}`
 }
 
 async function playCrowd(arm) {
@@ -110,6 +123,21 @@ async function playCrowd(arm) {
   return `${script.stats.refusals} refusals, ${ratio.toFixed(2)}x the ideal time${lost}`
 }
 
+/** Each attempt meets the same luck in every arm. */
+async function playRandomRefusals(arm) {
+  const draw = seededRandom(Number(values.seed))
+  const luck = Array.from({ length: SUBAGENTS }, () => Array.from({ length: 100 }, draw))
+  const [calls, work] = [[], task(RANDOM_STEPS)]
+  const script = (call) => {
+    if (call.raw.includes('share out the work')) return call.index === 0 ? spawnSubagents(SUBAGENTS) : ok()
+    calls.push(call)
+    const isRefused = luck[/subtask (\d+)/.exec(call.raw)[1]].pop() < 0.2
+    return isRefused ? refuse(429, 'Too many requests') : after(STEP_MS, work(call))
+  }
+  await dshFor(arm, [await startProvider(script)]).turn('share out the work')
+  return `${((calls.at(-1).at + STEP_MS - calls[0].at) / 1000).toFixed(1)} s`
+}
+
 function idle(turns, chosen) {
   const [all, saved] = [turns.filter(chosen), turns.filter((turn) => chosen(turn) && turn.saved)]
   if (saved.length === 0) return 'none saved'
@@ -118,9 +146,11 @@ function idle(turns, chosen) {
 }
 
 const turns = await Promise.all(ARMS.map(playOutages))
-const [hopeless, crowds] = [[], []]
+const confirmed = await Promise.all(ARMS.map((arm) => playHopeless(arm, UNPROVEN, CONFIRMED_WITHIN_MS)))
+const [proven, crowds, unlucky] = [[], [], []]
 for (const arm of ARMS) {
-  hopeless.push(await playHopeless(arm))
+  proven.push(await playHopeless(arm, PROVEN, PROVEN_WITHIN_MS))
+  unlucky.push(await playRandomRefusals(arm))
   crowds.push(await playCrowd(arm))
 }
 
@@ -130,7 +160,9 @@ printTable(header, [
   ['Turns saved', ...turns.map((arm) => `${arm.filter((turn) => turn.saved).length}/${arm.length}`)],
   ['Idle time after the provider is back, when it stated a wait or its return can be seen', ...turns.map((arm) => idle(arm, (turn) => turn.fault.told))],
   ['The same when only another request can tell', ...turns.map((arm) => idle(arm, (turn) => !turn.fault.told))],
-  [`Hopeless faults stopped within ${STOP_WITHIN_MS / 1000} s`, ...hopeless],
+  [`Proven hopeless faults stopped within ${PROVEN_WITHIN_MS / 1000} s`, ...proven],
+  [`Other hopeless faults stopped within ${CONFIRMED_WITHIN_MS / 1000} s`, ...confirmed],
+  ['Eight subagents of eight steps, with one request in five refused at random', ...unlucky],
   ['Eight subagents on a provider that serves two at a time', ...crowds],
 ])
 printTable(header, PASSING.map((fault) => [fault.name, ...turns.map((arm) => idle(arm, (turn) => turn.fault === fault))]))

@@ -7,7 +7,7 @@ import { NEW } from '../support/hosts.mjs'
 import { PROXIED_HOST, certificate, freePort, listening, resolverEnv, startProxy } from '../support/network.mjs'
 import { startProvider } from '../support/provider.mjs'
 import { ok, refuse, silent, streamError } from '../support/replies.mjs'
-import { QUICK, VERSIONS, assertLost, assertSaved, play } from '../support/scenes.mjs'
+import { QUICK, VERSIONS, assertLost, assertSaved, confirmed, play } from '../support/scenes.mjs'
 
 const tls = await certificate()
 const NO_RETRIES = { maxRetries: 0 }
@@ -27,14 +27,14 @@ for (const version of VERSIONS) {
       const provider = await startProvider()
       const dsh = dshAt(`http://${PROXIED_HOST}:${provider.port}`, { version })
       const turn = (...answers) => dsh.turn('hello', { env: resolverEnv(answers) })
-      assertLost(await turn('ENOTFOUND'), ['dns'])
+      assertLost(await turn('ENOTFOUND'), confirmed('dns'))
       assertSaved(await turn('EAI_AGAIN', 'ok'), ['dns'])
       assertSaved(await turn('ENOTFOUND', 'ok'), ['dns'])
     })
 
-    test('an untrusted certificate stops the turn at once, and the fix works', async () => {
+    test('an untrusted certificate stops the turn, and the fix works', async () => {
       const run = await play([ok()], { version, scripts: { tls } })
-      assertLost(run, ['tls'])
+      assertLost(run, confirmed('tls'))
       assert.match(run.blocks[0].fix, /NODE_EXTRA_CA_CERTS/)
       assertSaved(await run.dsh.turn('hello', { env: { NODE_EXTRA_CA_CERTS: tls.certFile } }), [])
     })
@@ -93,9 +93,9 @@ for (const node of [22, 24]) {
       })
     }
 
-    test('a proxy that wants credentials stops the turn at once', async () => {
+    test('a proxy that wants credentials stops the turn', async () => {
       const run = await behind((await startProxy(0, { refuseWith: 407 })).url, 'https', QUICK).turn()
-      assertLost(run, ['proxy'])
+      assertLost(run, confirmed('proxy'))
       assert.match(run.blocks[0].evidence, /CONNECT with 407/)
     })
   })

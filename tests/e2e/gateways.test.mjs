@@ -9,7 +9,7 @@ import { PROXIED_HOST, certificate, freePort, resolverEnv } from '../support/net
 import { serve, unless } from '../support/programs.mjs'
 import { startProvider } from '../support/provider.mjs'
 import { ok, refuse, reset, silent, stall } from '../support/replies.mjs'
-import { QUICK, VERSIONS, assertLost, assertSaved, causesOf } from '../support/scenes.mjs'
+import { QUICK, VERSIONS, assertLost, assertSaved, causesOf, confirmed } from '../support/scenes.mjs'
 
 const tls = await certificate()
 
@@ -44,7 +44,7 @@ describe('nginx', { skip: unless('nginx') }, () => {
     })
 
     test(`dsh ${version}: an untrusted certificate stops the turn`, async (t) => {
-      assertLost(await through(await nginx(t, await startProvider(), { listen: 'ssl' }), { version }).turn(), ['tls'])
+      assertLost(await through(await nginx(t, await startProvider(), { listen: 'ssl' }), { version }).turn(), confirmed('tls'))
     })
   }
 

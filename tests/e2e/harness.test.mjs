@@ -64,7 +64,7 @@ for (const version of VERSIONS) {
     for (const [what, reply, verdict] of [
       ['a summary cut at its cap', ok('Summ', { reason: 'length' }), /cut off at its token cap/],
       ['a summary with no text', ok(' '), /no summary text/],
-      ['a hopeless request', refuse(402, 'Insufficient Balance'), /because its request did \[balance-exhausted\]/],
+      ['a hopeless request', refuse(400, 'Content Exists Risk'), /because its request did \[content-filter\]/],
     ]) {
       test(`compaction: ${what} is reported once`, async () => {
         const { dsh } = await scene([ok()], { version, scripts: { compaction: [reply] } })

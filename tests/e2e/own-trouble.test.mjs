@@ -15,9 +15,9 @@ const LARGE_PROMPT = words(20_000)
 
 const tokenLimit = refuse(
   429,
-  'Rate limit reached on tokens per day (TPD): Limit 100000, Used 72000, Requested 31400. Please try again in 49m0s.',
+  'Rate limit reached on tokens per day (TPD): Limit 100000, Used 72000, Requested 31400. Please try again in 14m0s.',
   { type: 'tokens', code: 'rate_limit_exceeded' },
-  { 'retry-after': '2940' },
+  { 'retry-after': '840' },
 )
 const refuseLarge = (call) => (call.raw.includes(LARGE_PROMPT.trim()) ? tokenLimit : ok())
 

@@ -13,8 +13,8 @@ const HOPELESS = [
   ['auth', refuse(401, 'Incorrect API key provided')],
   ['model-not-found', refuse(404, 'The model `x` does not exist', { code: 'model_not_found' })],
   ['request-too-large', refuse(429, 'Request too large on tokens per min (TPM): Limit 30000, Requested 31538.', { code: 'rate_limit_exceeded' })],
-  ['usage-window', refuse(429, 'You have reached your weekly usage limit')],
-  ['usage-window', refuse(429, 'Tokens per day limit exceeded', {}, { 'retry-after': '86399' })],
+  ['usage-window', refuse(429, 'Weekly usage limit reached')],
+  ['usage-window', refuse(429, 'Daily quota exceeded', {}, { 'retry-after': '86399' })],
 ]
 
 for (const version of VERSIONS) {
@@ -28,7 +28,7 @@ for (const version of VERSIONS) {
       })
     }
 
-    test('each hopeless request is sent once', async () => {
+    test('a hopeless request is sent once where dsh alone would stop too, or numbers prove it', async () => {
       const { dsh, provider } = await scene(HOPELESS.map(([, reply]) => reply), { version })
       const run = await dsh.inside(async ({ open }, count) => {
         for (let turn = 0; turn < count; turn++) await (await open()).say('hello')

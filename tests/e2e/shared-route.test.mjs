@@ -16,17 +16,17 @@ async function withFallback(version, steps, spareSteps = [ok()]) {
 
 for (const version of VERSIONS) {
   describe(`dsh ${version}`, () => {
-    test("one conversation's cooldown holds back another, which sees a countdown too", async () => {
+    test("one conversation's cooldown is its own, and its countdown leaves a log that loads without the plugin", async () => {
       const { dsh, provider } = await scene([refuse(429, 'Slow down', {}, { 'retry-after': '2' }), ok()], { version })
       const run = await dsh.inside(async ({ open, next }) => {
         const [first, second] = [await open(), await open()]
         const [refused, turn] = [next('llm/retry'), first.say('hello')]
         await refused
         const ends = await Promise.all([turn, second.say('hello')])
-        return { ends: ends.map((end) => end.kind), countdowns: second.events('llm/retry').length, id: second.id }
+        return { ends: ends.map((end) => end.kind), countdowns: [first, second].map((chat) => chat.events('llm/retry').length), id: first.id }
       })
-      assert.deepEqual([run.result.ends, run.result.countdowns, causesOf(run)], [['completed', 'completed'], 1, ['rate-limit']])
-      assert.ok(provider.steps.slice(1).every((call) => call.at - provider.steps[0].at >= 2000))
+      assert.deepEqual([run.result.ends, run.result.countdowns, causesOf(run)], [['completed', 'completed'], [1, 0], ['rate-limit']])
+      assert.ok(provider.steps.at(-1).at - provider.steps[0].at >= 2000)
 
       dsh.plugin('remove', 'dsh-medic')
       dsh.configure({ routes: { local: route(provider) } })
@@ -64,7 +64,7 @@ for (const version of VERSIONS) {
       })
       const why = async () => (await dsh.inside(async ({ resume }, id) => (await resume(id)).command('/why'), id)).result.text
       const text = await why()
-      assert.deepEqual(text.match(/\[[a-z-]+\]$|\d attempts failed/gm), ['[balance-exhausted]', '[server-error]', '3 attempts failed'], text)
+      assert.deepEqual(text.match(/\[[a-z-]+\]$|\d attempts failed/gm), ['[balance-exhausted]', '6 attempts failed', '[server-error]', '3 attempts failed'], text)
       dsh.configure({ routes: { local: route(provider) }, medic: { keep: 1 } })
       assert.deepEqual((await why()).match(/\[[a-z-]+\]$/gm), ['[balance-exhausted]'])
     })

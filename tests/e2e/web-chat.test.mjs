@@ -134,14 +134,14 @@ for (const version of [OLD, NEW]) {
       const delegate = useTools(['subagent', { description: 'Look', prompt: 'Look around.', run_in_background: false }])
       // From dsh 0.2 on a subagent runs beside its parent, so the order of their requests can't be scripted.
       const byAgent = (response, dialect, call) =>
-        (call.body.messages.some(({ role }) => role === 'tool') ? refuse(401, 'Invalid API key') : refuse(404, 'The model `test-model` does not exist'))(response)
+        (call.body.messages.some(({ role }) => role === 'tool') ? refuse(401, 'Invalid API key') : refuse(400, 'Content Exists Risk'))(response)
       await send(delegate, byAgent)
-      await dsh.server.until(/\[model-not-found\]/)
+      await dsh.server.until(/\[content-filter\]/)
       await tab.cards.and(tab.page.locator('[data-medic-cause=auth]')).first().waitFor()
       const askWhy = async () => {
         const cards = await tab.why()
-        assert.deepEqual(new Set(await causes(cards)), new Set(['auth', 'model-not-found']))
-        assert.deepEqual(await causes(cards.filter({ hasText: 'Subagent' })), ['model-not-found'])
+        assert.deepEqual(new Set(await causes(cards)), new Set(['auth', 'content-filter']))
+        assert.deepEqual(await causes(cards.filter({ hasText: 'Subagent' })), ['content-filter'])
       }
       await askWhy()
 
@@ -167,7 +167,7 @@ for (const version of [OLD, NEW]) {
         })
       for (const [prepare, logged] of [[breakOnLoad, /on load/], [breakOnRender, /TypeError/]]) {
         const broken = await dsh.open(browser, { prepare })
-        replies = [refuse(401, 'Invalid API key'), ok()]
+        replies = [refuse(400, 'Content Exists Risk'), ok()]
         await broken.send('hello')
         await broken.page.locator('[data-chat-flow-kind=turn-error]').waitFor()
         await broken.send('again')

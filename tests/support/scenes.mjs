@@ -28,6 +28,9 @@ export async function play(steps, options) {
 
 export const causesOf = (run) => run.blocks.map((block) => block.cause)
 
+/** The causes of a refusal that had to come six times to be believed. */
+export const confirmed = (cause) => Array(6).fill(cause)
+
 export function assertSaved(run, causes) {
   assert.deepEqual({ causes: causesOf(run), code: run.code, answer: run.stdout.trim() }, { causes, code: 0, answer: ANSWER }, run.stderr)
 }

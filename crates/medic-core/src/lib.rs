@@ -13,4 +13,3 @@ pub mod redact;
 pub mod stats;
 pub mod text;
 pub mod verdict;
-pub mod why;

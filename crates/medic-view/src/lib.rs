@@ -2,6 +2,7 @@
 //!
 //! Each presenter is a plain function of the settings in force and of data from history.
 
+pub mod block;
 pub mod card;
 pub mod fix;
 pub mod health;

@@ -3,7 +3,7 @@
 use medic_core::config::ActiveConfig;
 use medic_core::config::change::read_form;
 use medic_core::config::policy::{Mode, Plan, Policy, Source};
-use medic_core::config::settings::{Problem, Settings};
+use medic_core::config::settings::{DEFAULT_MAX_WAIT_MS, Problem, Settings};
 use medic_core::config::words::span;
 use medic_core::text;
 use medic_core::text::Text;
@@ -83,7 +83,9 @@ fn summary(policy: &Policy, extent: Option<(u64, u64)>) -> Text {
 impl Schedule {
     pub(crate) fn of(plan: &Plan, settings: &Settings) -> Self {
         let policy = &plan.policy;
-        let max_wait_ms = if settings.recover { settings.max_wait_ms } else { u64::MAX / 2 };
+        // The default `maxWaitMs` never costs a retry of a policy that the user wrote.
+        let is_spared = plan.source == Source::User && settings.max_wait_ms == DEFAULT_MAX_WAIT_MS;
+        let max_wait_ms = if settings.recover && !is_spared { settings.max_wait_ms } else { u64::MAX / 2 };
         let extent = (policy.mode == Mode::Normal).then(|| extent(plan, max_wait_ms));
         let retries = (1..).take_while(|retry| extent.is_none_or(|(count, _)| u64::from(*retry) <= count));
         let bar = |elapsed: &mut u64, retry| {

@@ -3,7 +3,8 @@
 use medic_core::record::{Attempt, Purpose};
 use medic_core::text;
 use medic_core::text::{Lang, Text};
-use medic_core::why::block;
+
+use crate::block::block;
 
 /// The latest of several attempts that failed alike.
 #[derive(Debug, Clone, PartialEq, Eq)]

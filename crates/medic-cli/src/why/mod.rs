@@ -10,9 +10,9 @@ use medic_core::record::{Attempt, Place, Purpose};
 use medic_core::text;
 use medic_core::text::Text;
 use medic_core::verdict::Verdict;
-use medic_core::why::short_id;
 use medic_store::history::History;
 use medic_store::logs::Call;
+use medic_view::block::short_id;
 use medic_view::why::{Folded, fold, render};
 use serde::Serialize;
 

@@ -36,13 +36,18 @@ pub(super) fn code_for(it: &Situation<'_>, action: &Action) -> String {
     code.into()
 }
 
-/// dsh alone hands a failure to other plugins once its own retries are over. Our longer ones must not keep it from them.
+/// Our retries must not keep a failure from the plugins that dsh alone would show it to.
+///
+/// Those that listen after dsh's retrier see it when its retries are over. dsh-llm-fallbacks listens before it.
 pub(super) fn code_to_offer(it: &Situation<'_>, action: &Action, code: &str) -> Option<String> {
+    let reported = it.attempt.reported.code.as_str();
+    let is_telling = TELLING_CODES.contains(&reported);
     let dsh_would_hand_over = match action {
         Action::LeaveToDsh | Action::FallBack { .. } => false,
         Action::Compact => return Some(code.into()),
         // That would be the compaction which this retry puts off.
         Action::Retry(_) if it.dsh_would_compact() => false,
+        Action::Retry(_) if is_telling => true,
         Action::Retry(delay) => {
             let retry_at_ms = it.step.failing_for_ms.saturating_add(delay.usual_ms);
             it.dsh_policy.mode == Mode::Always || !it.dsh_retries_this_kind() || retry_at_ms > it.dsh_policy.span_ms()
@@ -53,6 +58,5 @@ pub(super) fn code_to_offer(it: &Situation<'_>, action: &Action, code: &str) -> 
     if !dsh_would_hand_over || it.step.compaction_was_declined {
         return None;
     }
-    let reported = it.attempt.reported.code.as_str();
-    Some(if TELLING_CODES.contains(&reported) { reported } else { code }.into())
+    Some(if is_telling { reported } else { code }.into())
 }

@@ -20,6 +20,7 @@ fn attempt(code: &str, cause: Cause, wait_ms: Option<u64>) -> FailedAttempt {
         verdict: Verdict { wait_ms, ..explain(cause) },
         window_ms: None,
         counts_refusals: false,
+        reported_message: String::new(),
         tokens: Tokens::default(),
         proof: Proof::None,
         was_accepted: false,
@@ -191,7 +192,7 @@ proptest! {
         attempt.diagnosis = Diagnosis { window_ms, counts_refusals, was_accepted, ..attempt.diagnosis };
         let decision = decide_with(&config, if users_own { Source::User } else { Source::Medic }, &attempt, |it| {
             it.step = StepRecord { retries, paid_retries, failing_for_ms, ..it.step.clone() };
-            it.route = RouteRecord { never_answered, just_worked, has_other_waiters, ..it.route };
+            it.route = RouteRecord { just_worked, never_answered, has_other_waiters, ..it.route };
             it.random = random;
         });
         let Action::Retry(delay) = decision.action else {

@@ -84,6 +84,8 @@ pub struct Diagnosis {
     pub window_ms: Option<u64>,
     /// Refused requests use up the allowance too.
     pub counts_refusals: bool,
+    /// dsh's message, with the keys masked.
+    pub reported_message: String,
     /// The token counts that the error states.
     pub tokens: Tokens,
     /// What stands behind the verdict.
@@ -169,13 +171,18 @@ fn write_up(case: &Case<'_>, finding: &Finding) -> Verdict {
 
 /// Diagnoses one call. A call that succeeded or was cancelled has no verdict.
 pub fn diagnose(evidence: &Evidence, context: &Context<'_>) -> Option<Diagnosis> {
-    let redactor = evidence.wire.as_ref().map(Redactor::for_request).unwrap_or_default();
+    let redactor = match (&evidence.wire, context.host.provider(context.provider)) {
+        (Some(wire), _) => Redactor::for_request(wire),
+        (None, Some(provider)) => Redactor::for_provider(provider),
+        (None, None) => Redactor::default(),
+    };
     let case = Case { evidence, context, redactor };
     let finding = classify::classify(&case)?;
     Some(Diagnosis {
         verdict: write_up(&case, &finding),
         window_ms: finding.window_ms,
         counts_refusals: finding.counts_refusals,
+        reported_message: case.failure().map(|failure| case.redactor.quote(&failure.message)).unwrap_or_default(),
         tokens: finding.tokens,
         proof: proof::proof(&case, &finding),
         was_accepted: proof::was_accepted(&case, &finding),

@@ -19,6 +19,7 @@ pub struct Now {
 
 /// The present, as the engine uses it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[expect(clippy::struct_field_names, reason = "names carry their unit")]
 pub(super) struct Time {
     /// With sleep. Waits run on this, since the provider's clock doesn't stop.
     pub(super) elapsed_ms: u64,

@@ -9,7 +9,6 @@ use crate::decide::FailedAttempt;
 use crate::diagnose::Diagnosis;
 use crate::evidence::{Evidence, Failure};
 use crate::record::{Attempt, Timings};
-use crate::redact::Redactor;
 
 /// Near enough for English, code and Chinese alike, in JSON.
 const BYTES_PER_TOKEN: u64 = 4;
@@ -59,9 +58,8 @@ pub(super) fn failed_call(
         is_watchable: watch_for(diagnosis, evidence).is_some(),
         diagnosis: diagnosis.clone(),
     };
-    let redactor = evidence.wire.as_ref().map(Redactor::for_request).unwrap_or_default();
-    let masked = redactor.quote(&reported.message);
-    let message = if masked.is_empty() { reported.code.clone() } else { masked };
+    let message =
+        if diagnosis.reported_message.is_empty() { &reported.code } else { &diagnosis.reported_message }.clone();
     Some(FailedCall {
         record: Attempt { verdict: Some(diagnosis.verdict.clone()), ..record.clone() },
         shown: Failure { message, ..completed_failure(&attempt, &reported.code) },

@@ -77,7 +77,7 @@ fn scene() -> impl Strategy<Value = Scene> {
 fn reply(scenes: &[Scene], it: &Arrival) -> Answer {
     let Some((_, faults, title)) = it.session.parse().ok().map(|index: usize| &scenes[index]) else {
         // A health check may say anything.
-        return if it.at % 2 == 0 { Answer::Serve(1) } else { Answer::Socket("ECONNREFUSED") };
+        return if it.at.is_multiple_of(2) { Answer::Serve(1) } else { Answer::Socket("ECONNREFUSED") };
     };
     match (it.purpose, &faults[it.step as usize - 1]) {
         (Some(Purpose::Title), _) => title.clone(),

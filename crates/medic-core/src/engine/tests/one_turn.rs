@@ -178,8 +178,8 @@ fn dsh_keeps_its_compaction_whatever_we_read() {
 #[test]
 fn other_plugins_are_shown_a_failure_when_dsh_alone_would_have_given_up() {
     let offers = |fault| World::new(&Value::Null, until(30_000, fault)).turn("a", 0).play().offers;
-    assert!((12_000..17_050).contains(&offers(refuse(429, "Too many requests"))[0].0));
-    assert_eq!(offers(throttled(600_000)), [(5, "RATE_LIMIT".into())]);
+    assert!((12_000..17_050).contains(&offers(busy())[0].0));
+    assert_eq!(offers(throttled(1000))[..1], [(5, "RATE_LIMIT".into())]);
     assert_eq!(offers(refuse(403, "This model is not in your plan")), [(5, "AUTH".into())]);
     assert!(offers(refuse(500, "The input is too long")).iter().all(|(_, code)| code != OVERFLOW));
 }

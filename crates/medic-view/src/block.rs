@@ -1,11 +1,11 @@
 //! A failed attempt as the terminal's block.
 
-use crate::cause::Certainty;
-use crate::record::Attempt;
-use crate::redact::printable;
-use crate::text;
-use crate::text::{Lang, Text};
-use crate::verdict::Verdict;
+use medic_core::cause::Certainty;
+use medic_core::record::Attempt;
+use medic_core::redact::printable;
+use medic_core::text;
+use medic_core::text::{Lang, Text};
+use medic_core::verdict::Verdict;
 
 const SHORT_ID_CHARS: usize = 8;
 
@@ -38,9 +38,9 @@ pub fn indented(verdict: &Verdict, next: Option<&Text>, lang: Lang) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::diagnose::{Context, diagnose};
-    use crate::evidence::{Evidence, Failure};
-    use crate::record::{Place, Purpose};
+    use medic_core::diagnose::{Context, diagnose};
+    use medic_core::evidence::{Evidence, Failure};
+    use medic_core::record::{Place, Purpose};
 
     fn failed(turn: u32, attempt: u32, code: &str, purpose: Purpose) -> Attempt {
         let evidence = Evidence::logged(Failure { code: code.into(), message: "failed".into(), ..Failure::default() });
