@@ -111,6 +111,8 @@ causes! {
         "The computer slept during the call, and the connection did not survive.", "调用期间电脑进入了休眠，连接因此中断。";
     StreamTruncated in Connection: "Stream ended early", "响应流提前结束",
         "The reply ended cleanly, but before the model had finished.", "响应正常结束，但模型尚未输出完毕。";
+    Stalled in Connection: "Reply stalled", "回复停滞",
+        "The reply fell silent for far longer than this route's replies ever do.", "回复中途长时间没有动静，远超该路由以往的停顿。";
     MalformedStream in Connection: "Malformed stream", "响应流格式错误",
         "The reply was not the event stream that this API defines.", "响应不是该 API 规定的事件流。";
     RateLimit in Account: "Rate limit", "触发限流",
@@ -155,6 +157,10 @@ causes! {
         "The model finished without producing anything.", "模型结束了回复，但没有任何内容。";
     OutputCap in Harness: "Output cap reached", "达到输出上限",
         "The reply was cut off at the output token limit.", "回复在输出 token 上限处被截断。";
+    NoAnswer in Harness: "Reasoning with no answer", "只有思考，没有回答",
+        "The model reasoned, and then ended its reply with no answer.", "模型思考之后就结束了回复，没有给出回答。";
+    BrokenToolCall in Harness: "Broken tool call", "工具调用不完整",
+        "The model's tool call has no name or no id.", "模型的工具调用缺少名称或 id。";
     GateQueue in Harness: "dsh-llm-gate queue", "dsh-llm-gate 排队失败",
         "dsh-llm-gate did not let the request through.", "dsh-llm-gate 没有放行这次请求。";
     CompactionFailed in Harness: "Compaction failed", "上下文压缩失败",
@@ -187,6 +193,7 @@ impl Cause {
             | Self::GpuFault
             | Self::OutOfMemory
             | Self::OutputCap
+            | Self::NoAnswer
             | Self::CompactionFailed
             | Self::ToolTimeout
             | Self::RouteConfig => Retry::No,

@@ -10,6 +10,7 @@ pub mod engine;
 pub mod evidence;
 pub mod record;
 pub mod redact;
+pub mod repair;
 pub mod stats;
 pub mod text;
 pub mod verdict;

@@ -31,6 +31,21 @@ pub struct Change {
     pub to: u64,
 }
 
+/// A setting of dsh's that does by itself what one of our repairs does.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum DshSetting {
+    /// A key under `compat`, and its value.
+    Compat(&'static str, serde_json::Value),
+    /// The model's output limit.
+    MaxTokens(u64),
+    /// The model's context window.
+    ContextWindow(u64),
+    /// The model takes no images.
+    TextOnly,
+    /// The timers allow this long for the first output.
+    FirstOutputMs(u64),
+}
+
 /// Which layer failed, how we know, and what to do. `T` is [`Text`], or `String` once a language is chosen.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "camelCase")]
@@ -55,6 +70,10 @@ pub struct Verdict<T = Text> {
     pub changes: Vec<Change>,
     /// The provider's own words, redacted and bounded.
     pub quote: Option<String>,
+    /// What we changed to get past the failure, as one sentence. It is set only if that worked.
+    #[serde(default = "Option::default", skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub remedy: Option<T>,
 }
 
 impl Verdict {
@@ -71,6 +90,7 @@ impl Verdict {
             fix: self.fix.get(lang).into(),
             changes: self.changes.clone(),
             quote: self.quote.clone(),
+            remedy: self.remedy.as_ref().map(|remedy| remedy.get(lang).into()),
         }
     }
 

@@ -42,6 +42,8 @@ fn vocabulary(cause: Cause) -> (&'static str, &'static [&'static str]) {
         | C::Proxy
         | C::ServerClosed
         | C::MachineSlept
+        | C::Stalled
+        | C::BrokenToolCall
         | C::StreamTruncated
         | C::MalformedStream => ("TRANSPORT", &["STREAM_CLOSED", "MALFORMED_RESPONSE"]),
         C::RateLimit | C::GateQueue => ("RATE_LIMIT", &[]),
@@ -59,7 +61,7 @@ fn vocabulary(cause: Cause) -> (&'static str, &'static [&'static str]) {
         C::ServerError | C::UpstreamUnavailable | C::ModelLoading | C::GpuFault | C::OutOfMemory | C::RouterReload => {
             ("SERVER", &[])
         }
-        C::EmptyResponse => ("EMPTY_RESPONSE", &[]),
+        C::EmptyResponse | C::NoAnswer => ("EMPTY_RESPONSE", &[]),
         C::OutputCap | C::CompactionFailed | C::ToolTimeout | C::Unknown => ("UNKNOWN", &[]),
     }
 }

@@ -80,7 +80,7 @@ fn connection(case: &Case<'_>, finding: &Finding) -> Text {
             "Read the server's log for a crash or restart. Behind nginx, raise proxy_read_timeout to 900s.",
             "请查看服务器日志，确认是否崩溃或重启。如果前面有 nginx，请把 proxy_read_timeout 调到 900s。"
         ),
-        Cause::ServerClosed | Cause::StreamTruncated => text!(
+        Cause::ServerClosed | Cause::StreamTruncated | Cause::Stalled => text!(
             "This usually passes. If it recurs after the same length of time, a gateway or VPN is timing out: raise its limit (in nginx, proxy_read_timeout 900s).",
             "通常稍后即可恢复。如果总在相同时长后出现，说明网关或 VPN 超时：请调大它的时限（nginx 中为 proxy_read_timeout 900s）。"
         ),
@@ -203,6 +203,14 @@ fn harness(case: &Case<'_>, cause: Cause) -> Text {
         Cause::EmptyResponse => text!(
             "This usually passes. If it repeats, check the server's chat template and tool-call support (--jinja in llama.cpp), or run /compact.",
             "通常重试即可。如果反复出现，请检查服务器的对话模板和工具调用支持（llama.cpp 中为 --jinja），或运行 /compact。"
+        ),
+        Cause::NoAnswer => text!(
+            "Ask the model to go on. If it repeats, check that the server's reasoning parser matches the model.",
+            "可以让模型继续。如果反复出现，请确认服务器的思考内容解析器与模型匹配。"
+        ),
+        Cause::BrokenToolCall => text!(
+            "This usually passes. If it repeats, check that the server's tool-call parser matches the model.",
+            "通常重试即可。如果反复出现，请确认服务器的工具调用解析器与模型匹配。"
         ),
         Cause::GateQueue => {
             let (key, value) = if code == "QUEUE_FULL" { ("maxQueued", 64) } else { ("queueTimeoutMs", 3_600_000) };

@@ -7,6 +7,7 @@ mod classify;
 mod fix;
 mod hidden;
 mod observed;
+mod permanent;
 mod proof;
 pub mod provider;
 mod socket;
@@ -27,6 +28,7 @@ use crate::evidence::{Evidence, Failure, Wire};
 use crate::redact::Redactor;
 use crate::verdict::Verdict;
 pub use hidden::{compaction_failed, compaction_request_failed, tool_timed_out};
+pub use permanent::make_permanent;
 
 static NO_HOST: LazyLock<Host> = LazyLock::new(Host::default);
 static DEFAULT_SETTINGS: LazyLock<Settings> = LazyLock::new(Settings::default);
@@ -166,6 +168,7 @@ fn write_up(case: &Case<'_>, finding: &Finding) -> Verdict {
         fix,
         changes,
         quote,
+        remedy: None,
     }
 }
 
