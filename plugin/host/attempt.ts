@@ -1,21 +1,39 @@
 // One model call: waits for the engine to admit it, passes its chunks on, and reports how it ended.
-import type { Ending, Evidence, Finished } from '../core.generated.js'
+import { Readable } from 'node:stream'
+import type { Ending, Evidence, Finished, SendPlan } from '../core.generated.js'
+import { withCallIds } from './call-ids.js'
+import { askingToContinue, joinedTo, replayed } from './continuation.js'
 import type { Driver, Release } from './driver.js'
 import type { CallOptions, Chunk, FinishChunk } from './dsh.js'
 import { forFallback } from './fallback.js'
-import type { Tap, Wiretap } from './wiretap.js'
+import { Opening } from './opening.js'
+import { type KeptReply, beginsToolCall, readReply } from './reply.js'
+import type { Wiretap } from './wiretap.js'
 
 export interface Surroundings {
   readonly driver: Driver
   readonly wiretap: Wiretap
   /** Sends a call through all of dsh's listeners anew. */
   readonly dispatch: (options: CallOptions) => AsyncIterable<Chunk>
+  /** The body of the last step that each route served. A refused request is compared with it. */
+  readonly servedBodies: Map<string, string>
 }
 
 type Step = IteratorResult<Chunk>
 
 const DONE: Step = { done: true, value: undefined }
 const CANCELLED: Ending = { kind: 'cancelled' }
+const CHANGE_NOTHING: SendPlan = {
+  fallback: null,
+  nodeTimeoutMs: null,
+  mayCut: false,
+  readsBody: false,
+  editsBody: false,
+  continuation: null,
+  fillsCallIds: false,
+  patience: null,
+  stallMs: null,
+}
 
 function sizeOf({ system, messages, tools }: CallOptions): number {
   const contents = messages.map((message) => message.content)
@@ -34,7 +52,11 @@ export class Attempt implements AsyncIterableIterator<Chunk> {
   retryWait: Promise<Release> | undefined
   #id: number | undefined
   #chunks: AsyncIterator<Chunk> | undefined
-  #tap: Tap | undefined
+  #opening: Opening | undefined
+  /** The reply that this call continues. */
+  #earlier: KeptReply | undefined
+  readonly #content: Chunk[] = []
+  #stallTimer: NodeJS.Timeout | undefined
   #startedAt = 0
   #lastContentAt = 0
   #firstContentMs: number | undefined
@@ -62,24 +84,30 @@ export class Attempt implements AsyncIterableIterator<Chunk> {
   }
 
   async #open(): Promise<Step> {
-    const { driver, wiretap, dispatch } = this.around
-    const { provider, model, sessionId, purpose, signal } = this.options
+    const { driver, wiretap } = this.around
+    const { provider, model, sessionId = '', purpose, signal } = this.options
     this.#id = driver.use((medic) => {
       const route = { provider, model }
-      const bytes = medic.isOnFallback(sessionId ?? '', route) ? sizeOf(this.options) : undefined
+      const bytes = medic.isOnFallback(sessionId, route) ? sizeOf(this.options) : undefined
       return medic.begin({ route, session: sessionId, purpose, nested: this.nested, bytes })
     })
     signal?.addEventListener('abort', this.#abandon)
     const release = this.#id === undefined ? undefined : await driver.released(this.#id, signal)
     // With no admission the call was cancelled or we are off, and either way dsh knows best what to do with it.
-    const { fallback, nodeTimeoutMs, mayCut } = release?.kind === 'admit' ? release : { fallback: null, nodeTimeoutMs: null, mayCut: false }
-    const options = fallback ? forFallback(this.options, fallback) : this.options
-    this.#tap = { options, nodeTimeoutMs, mayCut }
+    const plan = release?.kind === 'admit' ? release.plan : CHANGE_NOTHING
+    this.#earlier = plan.continuation ? driver.keptReplies.get(sessionId) : undefined
+    let options = plan.fallback ? forFallback(this.options, plan.fallback) : this.options
+    if (this.#earlier && plan.continuation?.kind === 'ask') options = askingToContinue(options, this.#earlier, plan.continuation.note)
+    const opening = (this.#opening = new Opening(driver, wiretap, this.#id, options, plan))
     this.#startedAt = this.#lastContentAt = performance.now()
-    return wiretap.during(this.#tap, () => {
-      this.#chunks = (fallback ? dispatch(options) : this.send())[Symbol.asyncIterator]()
-      return this.#chunks.next()
-    })
+    return wiretap.during(opening, () => (this.#chunks = this.#stream(options, plan)[Symbol.asyncIterator]()).next())
+  }
+
+  #stream(options: CallOptions, { continuation, fillsCallIds }: SendPlan): AsyncIterable<Chunk> {
+    if (this.#earlier && continuation?.kind === 'replay') return Readable.from(replayed(this.#earlier, continuation.isComplete))
+    let chunks = options === this.options ? this.send() : this.around.dispatch(options)
+    if (fillsCallIds) chunks = withCallIds(chunks)
+    return this.#earlier?.text ? joinedTo(this.#earlier.text, chunks) : chunks
   }
 
   readonly #observe = (step: Step): Step => {
@@ -90,6 +118,7 @@ export class Attempt implements AsyncIterableIterator<Chunk> {
     } else if (step.value.type === 'usage') {
       this.#inputTokens = Math.round((step.value.usage.inputTokens ?? 0) + (step.value.usage.cacheReadTokens ?? 0))
     } else {
+      this.#content.push(step.value)
       this.#noteContent()
     }
     return step
@@ -103,7 +132,7 @@ export class Attempt implements AsyncIterableIterator<Chunk> {
   readonly #abandon = (): void => void this.#finish(CANCELLED)
 
   #noteContent(): void {
-    const exchange = this.#tap?.exchange
+    const exchange = this.#opening?.exchange
     // With no new bytes since the last content there was no silence, so a burst reads the clock only once.
     if (exchange?.chunksSinceContent === 0 && this.#firstContentMs !== undefined) return
     if (exchange) exchange.chunksSinceContent = 0
@@ -113,38 +142,67 @@ export class Attempt implements AsyncIterableIterator<Chunk> {
     if (this.#firstContentMs !== undefined) return
     this.#firstContentMs = Math.round(now - this.#startedAt)
     const id = this.#id
-    if (id !== undefined) this.around.driver.use((medic) => medic.answering(id))
+    if (id === undefined) return
+    this.around.driver.use((medic) => medic.answering(id))
+    this.#watchForStall()
+  }
+
+  /** Some gateways hold a tool call's arguments back until they are whole, so a silence there is never a stall. */
+  readonly #watchForStall = (): void => {
+    const [exchange, stallMs] = [this.#opening?.exchange, this.#opening?.plan.stallMs]
+    if (!exchange || !stallMs || this.#content.some(beginsToolCall)) return
+    const leftMs = stallMs - exchange.quietMs()
+    if (leftMs > 0) this.#stallTimer = setTimeout(this.#watchForStall, leftMs).unref()
+    else exchange.endAsStalled()
   }
 
   #corrected(chunk: FinishChunk): FinishChunk {
     const finished = this.#finish(endingOf(chunk.reason))
     // Registered in this same tick, because a wait of 0 ms ends with the very next poll.
     if (finished?.wait) this.retryWait = this.around.driver.released(finished.wait, this.options.signal)
-    return finished?.failure ? { ...chunk, reason: { ...chunk.reason, failure: { ...chunk.reason.failure, ...finished.failure } } } : chunk
+    const reason = finished?.reason
+    if (!reason) return chunk
+    if (reason.kind !== 'error') return { ...chunk, reason }
+    return { type: 'finish', reason: { kind: 'error', failure: { ...chunk.reason.failure, ...reason.failure } } }
   }
 
   #finish(ending: Ending): Finished | undefined {
-    const [id, exchange] = [this.#id, this.#tap?.exchange]
+    const [id, opening, { driver, servedBodies }] = [this.#id, this.#opening, this.around]
     this.#id = undefined
     this.options.signal?.removeEventListener('abort', this.#abandon)
+    clearTimeout(this.#stallTimer)
     if (id === undefined) return undefined
-    const finished = this.around.driver.use((medic) => medic.finish(id, this.#evidence(ending), ending.kind === 'failed' ? exchange?.body() : undefined))
-    exchange?.discard()
+    const routeKey = JSON.stringify([opening?.options.provider, opening?.options.model])
+    const finished = driver.use((medic) => {
+      const { shape, kept } = readReply(this.#content, this.#earlier)
+      const evidence = { ...this.#evidence(ending), reply: shape }
+      // The bodies can be megabytes, so they cross only when something went wrong.
+      if (ending.kind === 'failed') return this.#kept(medic.finish(id, evidence, opening?.exchange?.body(), opening?.sentBody, servedBodies.get(routeKey)), kept)
+      return this.#kept(medic.finish(id, evidence, undefined, ending.kind === 'max-tokens' ? opening?.sentBody : undefined), kept)
+    })
+    const isServedStep = (ending.kind === 'done' || ending.kind === 'max-tokens') && this.options.purpose === undefined
+    if (isServedStep && opening?.sentBody) servedBodies.set(routeKey, opening.sentBody)
+    opening?.close()
+    return finished
+  }
+
+  #kept(finished: Finished, reply: KeptReply): Finished {
+    if (finished.keepsReply) this.around.driver.keptReplies.set(this.options.sessionId ?? '', reply)
     return finished
   }
 
   #evidence(ending: Ending): Evidence {
-    const [now, tap] = [performance.now(), this.#tap]
+    const [now, opening] = [performance.now(), this.#opening]
     const lastSilenceMs = Math.round(now - this.#lastContentAt)
     return {
       ending,
-      wire: tap?.exchange && { ...tap.exchange.wire(), ...tap.tunnel },
+      wire: opening?.exchange && { ...opening.exchange.wire(), ...opening.tunnel },
       totalMs: Math.round(now - this.#startedAt),
       firstContentMs: this.#firstContentMs,
       longestSilenceMs: Math.max(Math.round(this.#longestSilenceMs), lastSilenceMs),
       lastSilenceMs,
       inputTokens: this.#inputTokens,
-      maxTokens: tap?.options.maxTokens,
+      maxTokens: opening?.options.maxTokens,
     }
   }
 }

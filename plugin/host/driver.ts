@@ -3,6 +3,7 @@ import type { Effect, Route } from '../core.generated.js'
 import { type Medic, reportFault } from './addon.js'
 import type { Session } from './dsh.js'
 import { probe } from './probe.js'
+import type { KeptReply } from './reply.js'
 
 /** What ends a wait. A wait that was cancelled, or outlived the plugin, ends with none. */
 export type Release = Extract<Effect, { kind: 'admit' | 'wake' }> | undefined
@@ -10,6 +11,8 @@ export type Release = Extract<Effect, { kind: 'admit' | 'wake' }> | undefined
 export class Driver {
   /** The sessions that countdowns may be appended to. */
   readonly sessions = new Map<string, Session>()
+  /** Each session's unfinished reply, until its step ends. */
+  readonly keptReplies = new Map<string, KeptReply>()
   readonly #waits = new Map<number, (release: Release) => void>()
   readonly #lifetime = new AbortController()
   readonly #refusedAppend = new WeakSet<Session>()
@@ -28,6 +31,11 @@ export class Driver {
   /** False once the engine has faulted or the plugin has unloaded. */
   get isRunning(): boolean {
     return this.#medic !== undefined
+  }
+
+  /** Aborts when the plugin stops. */
+  get lifetime(): AbortSignal {
+    return this.#lifetime.signal
   }
 
   /** Calls the engine. Any fault switches the plugin off for good, and gives `undefined` from then on. */

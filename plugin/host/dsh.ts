@@ -4,9 +4,10 @@ import { fileURLToPath } from 'node:url'
 import type { Failure, HostSnapshot, Mutation, Namespace, Op, Policy, Route } from '../core.generated.js'
 
 export interface Message {
+  readonly id: string
   readonly role: string
   readonly content: unknown
-  readonly source?: Partial<Route> & { readonly replayState?: { readonly response?: Partial<Route> } }
+  readonly source?: Partial<Route> & { readonly kind?: string; readonly replayState?: { readonly response?: Partial<Route> } }
 }
 
 export interface CallOptions extends Route {
@@ -23,13 +24,23 @@ export interface CallOptions extends Route {
 export interface FinishChunk {
   readonly type: 'finish'
   readonly reason: { readonly kind: string; readonly failure?: Failure }
-  readonly replayState?: unknown
+  readonly replayState?: { readonly blocks?: readonly unknown[] }
+}
+
+export interface Block {
+  readonly type: string
+  readonly text?: string
+  readonly id?: string
+  readonly name?: string
 }
 
 export type Chunk =
   | FinishChunk
   | { readonly type: 'usage'; readonly usage: { readonly inputTokens?: number; readonly cacheReadTokens?: number } }
-  | { readonly type: 'block-start' | 'block-end' | 'text-delta' | 'reasoning-delta' | 'tool-call-delta' }
+  | { readonly type: 'block-start'; readonly index: number; readonly blockType: string }
+  | { readonly type: 'block-end'; readonly index: number; readonly block: Block }
+  | { readonly type: 'text-delta' | 'reasoning-delta'; readonly index: number; readonly text: string }
+  | { readonly type: 'tool-call-delta'; readonly index: number; readonly id: string; readonly name?: string }
 
 export interface Session {
   readonly id: string

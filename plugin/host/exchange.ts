@@ -117,6 +117,23 @@ export class Exchange {
     if (this.mayCut) setImmediate(() => this.request.completed || this.request.abort?.(new Error('error body cut off by dsh-medic')))
   }
 
+  /** The time since the last byte, or since the request if none has come. */
+  quietMs(): number {
+    return Math.round((this.#endedAt ?? performance.now()) - this.#lastByteAt)
+  }
+
+  /** Whether bytes have come in the second half of the wait so far. */
+  isKeptAlive(): boolean {
+    return this.#bytes > 0 && this.quietMs() < this.#elapsedMs() / 2
+  }
+
+  endAsStalled(): void {
+    if (this.#endedAt !== undefined) return
+    this.#seen.stalled = true
+    this.end()
+    this.request.abort?.(new Error('stalled reply ended by dsh-medic'))
+  }
+
   /** The first end counts: what follows is the adapter tidying up. */
   end(outcome: { error?: unknown; complete?: true } = {}): void {
     if (this.#endedAt !== undefined) return
@@ -148,7 +165,8 @@ export class Exchange {
       headers: this.#seen.headers ?? {},
       bytes: this.#bytes,
       chunksSinceContent: this.chunksSinceContent,
-      quietMs: Math.round((this.#endedAt ?? performance.now()) - this.#lastByteAt),
+      quietMs: this.quietMs(),
+      stalled: this.#seen.stalled ?? false,
       complete: this.#seen.complete ?? false,
       cutOff: this.#seen.cutOff ?? false,
     }

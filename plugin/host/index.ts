@@ -32,7 +32,7 @@ function start(ctx: Context, config: unknown): void {
   const writer = new Writer(ctx, driver)
   const refreshSettings = followSettings(ctx, driver, writer.persist)
   const dispatch = (options: CallOptions): AsyncIterable<Chunk> => llm.stream(options)
-  watchCalls(ctx, { driver, wiretap, dispatch }, refreshSettings)
+  watchCalls(ctx, { driver, wiretap, dispatch, servedBodies: new Map() }, refreshSettings)
   followTurns(ctx, driver)
   offerWhy(ctx, driver)
   servePage(ctx, driver, writer, refreshSettings)

@@ -31,6 +31,7 @@ async function recover(driver: Driver, error: RequestError, next: () => Promise<
 
 export function followTurns(ctx: Context, driver: Driver): void {
   const observe = (session: Session, event: SessionEvent | undefined): void => {
+    if (event?.kind === 'step-ended') driver.keptReplies.delete(session.id)
     if (event) driver.use((medic) => medic.observe(session.id, event))
   }
   // dsh 0.1.0 sends every chunk this way, and `global` spares it a scope check for each.

@@ -1,18 +1,20 @@
 // Ties HTTP traffic to the model call that caused it.
 //
-// It finds requests through undici's diagnostics channels. The global dispatcher, which holds the user's proxy, and `fetch`
-// stay as they are, and so does every request that isn't a model call.
+// It finds requests through undici's diagnostics channels. The global dispatcher, which holds the user's proxy, stays as
+// it is, and so does every request that isn't a model call.
 import { AsyncLocalStorage } from 'node:async_hooks'
 import { subscribe, unsubscribe } from 'node:diagnostics_channel'
+import type { SendPlan } from '../core.generated.js'
 import type { Addon } from './addon.js'
 import type { CallOptions } from './dsh.js'
 import { Exchange, type RawHeaders, type UndiciRequest } from './exchange.js'
+import { type Hooks, overrideGlobals } from './overrides.js'
 
 /** The traffic of one model call. */
-export interface Tap {
+export interface Tap extends Hooks {
   readonly options: CallOptions
-  readonly nodeTimeoutMs: number | null
-  readonly mayCut: boolean
+  readonly plan: SendPlan
+  isOpening: boolean
   /** The last request: earlier ones were uploads, sign-ins or redirects. */
   exchange?: Exchange
   tunnel?: { proxy: string; proxyStatus?: number }
@@ -25,8 +27,9 @@ interface Message {
 }
 
 export class Wiretap {
-  readonly #context = new AsyncLocalStorage<Tap>()
-  readonly #opening = new Set<Tap>()
+  readonly #context = new AsyncLocalStorage<Tap | undefined>()
+  #openingCount = 0
+  #restoreGlobals: (() => void) | undefined
   readonly #exchanges = new WeakMap<UndiciRequest, Exchange>()
   readonly #tunnels = new WeakMap<UndiciRequest, NonNullable<Tap['tunnel']>>()
 
@@ -35,19 +38,27 @@ export class Wiretap {
   /** The call that the running code belongs to, until that call's first chunk. */
   get current(): Tap | undefined {
     const tap = this.#context.getStore()
-    return tap && this.#opening.has(tap) ? tap : undefined
+    return tap?.isOpening ? tap : undefined
   }
 
   /** Credits the requests that `open` makes to `tap`. */
   async during<T>(tap: Tap, open: () => Promise<T>): Promise<T> {
-    this.#opening.add(tap)
+    if (this.#openingCount++ === 0) this.#restoreGlobals = overrideGlobals(() => this.current)
     try {
       return await this.#context.run(tap, open)
     } finally {
-      this.#opening.delete(tap)
-      // Before Node 24, an enabled storage slows down every promise in the process.
-      if (this.#opening.size === 0) this.#context.disable()
+      tap.isOpening = false
+      if (--this.#openingCount === 0) {
+        this.#restoreGlobals?.()
+        // Before Node 24, an enabled storage slows down every promise in the process.
+        this.#context.disable()
+      }
     }
+  }
+
+  /** Runs code whose requests are not the call's own. */
+  outside<T>(run: () => T): T {
+    return this.#context.run(undefined, run)
   }
 
   /** Starts listening, and returns the function that stops. */
@@ -84,9 +95,9 @@ export class Wiretap {
       this.#tunnels.set(request, tap.tunnel)
       return
     }
-    if (tap.nodeTimeoutMs !== null) request.headersTimeout = request.bodyTimeout = tap.nodeTimeoutMs
+    if (tap.plan.nodeTimeoutMs !== null) request.headersTimeout = request.bodyTimeout = tap.plan.nodeTimeoutMs
     tap.exchange?.discard()
-    tap.exchange = new Exchange(request, this.addon, tap.mayCut)
+    tap.exchange = new Exchange(request, this.addon, tap.plan.mayCut)
     this.#exchanges.set(request, tap.exchange)
     followBody(request, tap.exchange)
   }

@@ -182,6 +182,16 @@ impl Cause {
         self.into()
     }
 
+    /// Whether it is a timer that ran out while the server had the request.
+    pub fn is_read_timer(self) -> bool {
+        self.layer() == Layer::Timers && self != Self::ConnectTimeout
+    }
+
+    /// Whether the provider did its work, and only the reply is unfinished.
+    pub fn is_unfinished_reply(self) -> bool {
+        matches!(self, Self::OutputCap | Self::NoAnswer)
+    }
+
     /// Whether retrying helps, where the evidence says no more than the cause.
     pub fn usual_retry(self) -> Retry {
         match self {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use medic_core::config::host::HostSnapshot;
 use medic_core::engine::{Engine, Now};
-use medic_core::evidence::Evidence;
+use medic_core::evidence::{Evidence, RequestBodies};
 use medic_core::evidence::body;
 use medic_store::history::{self, News, Worker};
 use medic_view::why;
@@ -116,13 +116,34 @@ impl Medic {
         self.engine.answering(call, self.now());
     }
 
-    /// Ends a call. `bytes` is what was captured of the response's body.
+    /// The body that a call is to be sent with in place of dsh's, if it differs.
+    #[napi(catch_unwind)]
+    pub fn edit_body(&mut self, call: u32, url: String, body: String) -> Option<String> {
+        self.engine.edit_body(call, &url, &body)
+    }
+
+    /// Whether a timer that is due before a call's first output should run once more.
+    #[napi(catch_unwind)]
+    pub fn allows_more_time(&mut self, call: u32, waited_ms: u32, is_alive: bool) -> bool {
+        self.engine.allows_more_time(call, waited_ms.into(), is_alive)
+    }
+
+    /// The addresses at which a request's server may say that it is well.
+    #[napi(catch_unwind)]
+    pub fn health_check_urls(&self, url: String) -> Vec<String> {
+        medic_core::engine::health_check_urls(&url)
+    }
+
+    /// Ends a call. `bytes` is what was captured of the response's body. `sent` is the request's body, and `last_served`
+    /// that of the last step which its route served.
     #[napi(catch_unwind, ts_return_type = "core.Finished")]
     pub fn finish(
         &mut self,
         call: u32,
         #[napi(ts_arg_type = "core.Evidence")] evidence: Value,
         bytes: Option<Buffer>,
+        sent: Option<String>,
+        last_served: Option<String>,
     ) -> Result<Value> {
         let mut evidence: Evidence = from_js(evidence)?;
         #[cfg(feature = "panic-on-5xx")]
@@ -130,6 +151,7 @@ impl Medic {
         if let (Some(wire), Some(bytes)) = (&mut evidence.wire, bytes) {
             wire.body = body::decode(&bytes, wire.headers.get("content-encoding").map_or("", String::as_str));
         }
+        evidence.requests = RequestBodies { sent, last_served };
         self.exchange_with_history();
         to_js(self.engine.finish(call, evidence, self.now()))
     }

@@ -254,6 +254,11 @@ impl Provider {
         self.value.get("defaultInput").is_some()
     }
 
+    /// Whether its server is on the user's own machine or network.
+    pub fn is_local(&self) -> bool {
+        self.value["baseURL"].as_str().and_then(|url| Url::parse(url).ok()).is_some_and(|url| is_local(&url))
+    }
+
     /// A model's entry in `models`.
     pub fn model(&self, id: &str) -> Option<&Value> {
         self.value["models"].as_array()?.iter().find(|model| model["id"] == id)

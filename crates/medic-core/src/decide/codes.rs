@@ -23,11 +23,11 @@ pub fn corrected_code<'a>(reported: &'a str, verdict: &Verdict) -> &'a str {
 pub(super) fn code_for(it: &Situation<'_>, action: &Action) -> String {
     let reported = it.attempt.reported.code.as_str();
     let code = match action {
-        Action::LeaveToDsh => reported,
+        Action::LeaveToDsh | Action::KeepReply { .. } => reported,
         Action::Compact if it.dsh_would_compact() => reported,
         Action::Compact => OVERFLOW,
         // We don't want a compaction yet, and one of dsh's listeners might see the failure before we do.
-        Action::Retry(_) | Action::FallBack { .. } if it.dsh_would_compact() => {
+        Action::Retry(_) | Action::Amend(_) | Action::FallBack { .. } if it.dsh_would_compact() => {
             let fitting = vocabulary::code_of(it.verdict().cause);
             if fitting == OVERFLOW { "INVALID_REQUEST" } else { fitting }
         }
@@ -43,10 +43,12 @@ pub(super) fn code_to_offer(it: &Situation<'_>, action: &Action, code: &str) -> 
     let reported = it.attempt.reported.code.as_str();
     let is_telling = TELLING_CODES.contains(&reported);
     let dsh_would_hand_over = match action {
-        Action::LeaveToDsh | Action::FallBack { .. } => false,
+        Action::LeaveToDsh | Action::KeepReply { .. } | Action::Amend(_) | Action::FallBack { .. } => false,
         Action::Compact => return Some(code.into()),
         // That would be the compaction which this retry puts off.
         Action::Retry(_) if it.dsh_would_compact() => false,
+        // dsh alone would have kept this reply.
+        Action::Retry(_) if it.verdict().cause == Cause::BrokenToolCall => false,
         Action::Retry(_) if is_telling => true,
         Action::Retry(delay) => {
             let retry_at_ms = it.step.failing_for_ms.saturating_add(delay.usual_ms);

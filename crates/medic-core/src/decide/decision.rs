@@ -1,5 +1,6 @@
 //! What a decision can be, and its `next` line.
 
+use super::amendment::Amendment;
 use crate::config::policy::{Mode, Policy};
 use crate::config::settings::Route;
 use crate::text;
@@ -14,6 +15,8 @@ pub struct Decision {
     pub code: String,
     /// If set, dsh's other listeners are shown the failure under this code first, and may take it over.
     pub offer_code: Option<String>,
+    /// The retry's timers allow this long for the first output.
+    pub longer_timer_ms: Option<u64>,
 }
 
 /// The things that we can do.
@@ -25,6 +28,13 @@ pub enum Action {
     Compact,
     /// Send the request again on the same route.
     Retry(Delay),
+    /// Send it again at once, changed.
+    Amend(Amendment),
+    /// Let the reply stand as it is.
+    KeepReply {
+        /// dsh is told that it is finished, and not that it was cut off.
+        is_complete: bool,
+    },
     /// Send the request to another route.
     FallBack {
         /// That route.
@@ -194,9 +204,27 @@ impl Stop {
     }
 }
 
-impl Action {
+impl Decision {
     /// The `next` line. `retry_number` counts from 1, and `at_ms` is the time of the failure since the epoch.
     pub fn wording(&self, retry_number: u32, policy: &Policy, at_ms: u64) -> Text {
+        let action = self.action.wording(retry_number, policy, at_ms);
+        let Some(timer_ms) = self.longer_timer_ms else { return action };
+        text!(
+            "{action}, and allow {time} for the first output",
+            "{action}，并把等待首个输出的时限延长到 {time}",
+            action = action,
+            time = Text::duration(timer_ms)
+        )
+    }
+}
+
+impl Action {
+    /// Whether a later attempt may need the text of the reply that dsh is about to throw away.
+    pub fn may_continue_reply(&self) -> bool {
+        matches!(self, Self::Compact | Self::Amend(Amendment::Continue { .. }))
+    }
+
+    fn wording(&self, retry_number: u32, policy: &Policy, at_ms: u64) -> Text {
         match self {
             Self::LeaveToDsh => {
                 text!("dsh's own policy decides (recover is false)", "由 dsh 自身的策略决定（recover 为 false）")
@@ -205,6 +233,9 @@ impl Action {
                 text!("dsh compacts the request if it can, and tries again", "dsh 会尽量压缩请求，然后重试")
             }
             Self::Retry(delay) => delay.wording(retry_number, policy),
+            Self::Amend(amendment) => amendment.wording(),
+            Self::KeepReply { is_complete: false } => text!("the turn ends with the reply so far", "本轮以现有的回复结束"),
+            Self::KeepReply { is_complete: true } => text!("the reply is kept as it is", "回复保持原样"),
             Self::FallBack { to, in_ms, .. } => text!(
                 "fall back to {to} for the rest of this turn, in {time}",
                 "{time}后改用备用路由 {to} 完成本轮",

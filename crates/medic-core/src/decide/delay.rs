@@ -1,11 +1,12 @@
 //! How long to wait before a retry.
 
 use super::decision::{Delay, Pace};
-use super::situation::Situation;
+use super::situation::{MAX_REQUESTS_TO_GIVE_UP, Situation};
 use crate::cause::{Cause, Retry};
 use crate::config::policy::{Growth, MAX_TIMER_MS, Mode, Policy, Source};
 use crate::diagnose::provider::SHORT_WAIT_MS;
 
+const DSH_RETRIES: u32 = 5;
 /// Added to a stated wait, since the provider's clock and ours tick apart.
 const STATED_WAIT_MARGIN_MS: u64 = 50;
 
@@ -23,7 +24,11 @@ pub(super) fn usual(it: &Situation<'_>) -> Delay {
 
 /// dsh's own schedule with the most jitter, so that our last try is never earlier than dsh's would be.
 pub(super) fn confirming(it: &Situation<'_>) -> Delay {
-    let dsh_ms = Policy::dsh_default().delay_ms(it.step.refusals.count, Growth::Doubling, 1.0);
+    let (dsh_policy, count) = (Policy::dsh_default(), it.step.refusals.count);
+    let delay_ms = |retry| dsh_policy.delay_ms(retry, Growth::Doubling, 1.0);
+    // If repairs have used up the other requests, the last one waits for as long as all of them would have.
+    let is_last = count + it.search.trials() + 1 >= MAX_REQUESTS_TO_GIVE_UP && it.is_doubted();
+    let dsh_ms = if is_last { (count..=DSH_RETRIES).map(delay_ms).sum() } else { delay_ms(count) };
     let short_wait_ms = it.verdict().wait_ms.filter(|ms| *ms <= SHORT_WAIT_MS);
     let stated_ms = short_wait_ms.map_or(0, |ms| ms + STATED_WAIT_MARGIN_MS);
     let own_ms = match it.plan.source {

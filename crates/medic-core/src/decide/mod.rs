@@ -3,6 +3,8 @@
 //! A verdict is a reading of words, and may be wrong. A refused request costs nothing, so we send it again to find out.
 //! To stop or to compact we need proof: numbers, a code with one meaning, or the same answer again.
 
+mod amendment;
+mod change;
 mod codes;
 mod decision;
 mod delay;
@@ -11,6 +13,7 @@ mod situation;
 mod tests;
 mod vocabulary;
 
+pub use amendment::{Amendment, Unfinished, edits_wording};
 pub use codes::corrected_code;
 pub use decision::{Action, Decision, Delay, Pace, Stop};
 pub use situation::{FailedAttempt, NextRoute, Refusals, Requester, RouteRecord, Situation, StepRecord};
@@ -25,20 +28,98 @@ const FALL_BACK_AFTER_MS: u64 = 60_000;
 const NEW_ROUTE_PATIENCE_MS: u64 = 120_000;
 /// How long a turn waits for a compaction that it can go on without.
 const OPTIONAL_COMPACTION_PATIENCE_MS: u64 = 5000;
+/// dsh's own prompt and reserve nearly fill a window this small, so compacting makes no room.
+const TOO_SMALL_WINDOW_TOKENS: u64 = 16_384;
+const SAME_FINISH_WORD_TO_ACCEPT: u32 = 3;
 
 /// Decides on one failure.
 pub fn decide(situation: &Situation<'_>) -> Decision {
     let action = choose_action(situation);
     let code = codes::code_for(situation, &action);
-    Decision { offer_code: codes::code_to_offer(situation, &action, &code), code, action }
+    let offer_code = codes::code_to_offer(situation, &action, &code);
+    let longer_timer_ms = if matches!(action, Action::Retry(_)) { situation.longer_timer_ms() } else { None };
+    Decision { action, code, offer_code, longer_timer_ms }
 }
 
 fn choose_action(it: &Situation<'_>) -> Action {
-    let (policy, step) = (&it.plan.policy, &it.step);
-
     // With `recover` off, we only diagnose.
     if !it.settings.recover {
         return Action::LeaveToDsh;
+    }
+
+    finish_the_reply(it).or_else(|| change_the_request(it)).unwrap_or_else(|| retry_or_stop(it))
+}
+
+/// The checks for a reply that the provider sent, and that is unfinished or flawed.
+fn finish_the_reply(it: &Situation<'_>) -> Option<Action> {
+    let (cause, step) = (it.verdict().cause, &it.step);
+
+    // dsh lowers the output limit as the window fills. Continuing in such small pieces would get nowhere.
+    if it.cap_was_tiny() && it.settings.max_continues > 0 {
+        if step.is_on_fallback
+            && let Some(action) = fall_back(it, None)
+        {
+            return Some(action);
+        }
+        if it.can_compact() && !step.has_asked_for_room && it.route.context_window > Some(TOO_SMALL_WINDOW_TOKENS) {
+            return Some(Action::Compact);
+        }
+        if it.settings.repair && !it.route.raises_output_limit {
+            return Some(Action::Amend(Amendment::RaiseOutputLimit));
+        }
+    }
+
+    // The model can go on from where it stopped.
+    if let Some(unfinished) = it.unfinished() {
+        let (number, most) = (step.continuations + 1, it.settings.max_continues);
+        return Some(Action::Amend(Amendment::Continue { unfinished, number, most }));
+    }
+    if cause.is_unfinished_reply() {
+        let is_complete = cause == Cause::NoAnswer && step.continuing != Some(Unfinished::CutInText);
+        // By the time that dsh has declined to compact, it has thrown the reply away, so we must hand it over again.
+        let was_thrown_away = step.compaction_was_declined;
+        let again = Action::Amend(Amendment::EndWithReplySoFar { is_complete });
+        return Some(if was_thrown_away { again } else { Action::KeepReply { is_complete } });
+    }
+
+    // The model was asked to continue and twice had nothing to add, so the limit fell at the reply's very end.
+    if cause == Cause::EmptyResponse && step.continuing == Some(Unfinished::CutInText) && step.repeats > 1 {
+        return Some(Action::Amend(Amendment::EndWithReplySoFar { is_complete: true }));
+    }
+
+    // Some servers never send ids, and dsh alone runs their calls. So from the second time on, we supply them.
+    if cause == Cause::BrokenToolCall && !it.attempt.reply.has_unnamed_call && (step.repeats > 1 || !it.may_retry()) {
+        let can_fill = it.settings.repair && !it.route.fills_call_ids;
+        return Some(if can_fill { Action::Amend(Amendment::FillCallIds) } else { Action::KeepReply { is_complete: true } });
+    }
+
+    // A word that ends one reply after another is just this server's word for the end.
+    if it.attempt.unknown_finish_word.is_some() && it.attempt.had_output && step.repeats >= SAME_FINISH_WORD_TO_ACCEPT {
+        return Some(Action::KeepReply { is_complete: true });
+    }
+
+    // We ended this reply ourselves, on a guess, so that must not use up one of the user's retries.
+    if cause == Cause::Stalled {
+        return Some(Action::Amend(Amendment::AllowFullTime));
+    }
+    None
+}
+
+/// The checks for a request that may fail again for as long as it stays the same.
+fn change_the_request(it: &Situation<'_>) -> Option<Action> {
+    let step = &it.step;
+
+    // We left a repair out to test it, and the route has shown that it is needed.
+    if step.missed_a_repair {
+        return Some(Action::Amend(Amendment::RestoreRepair));
+    }
+
+    // An edit may cure the refusal. That goes before any compaction, since an edit loses nothing for good.
+    if let Some(trial) = it.next_trial() {
+        if it.needs_control() {
+            return Some(Action::Retry(delay::confirming(it)));
+        }
+        return Some(Action::Amend(Amendment::Repair(trial)));
     }
 
     // A fallback with a small window must not cost the user a conversation that fits another route.
@@ -46,18 +127,25 @@ fn choose_action(it: &Situation<'_>) -> Action {
         && it.may_be_too_large()
         && let Some(action) = fall_back(it, None)
     {
-        return action;
+        return Some(action);
     }
 
     // dsh alone would compact, and we never take that away. If we read the error as a passing one, one retry goes first.
     if it.can_compact() && it.dsh_would_compact() {
-        return if it.deserves_retry_before_compaction() { Action::Retry(delay::usual(it)) } else { Action::Compact };
+        let retries_first = it.deserves_retry_before_compaction();
+        return Some(if retries_first { Action::Retry(delay::usual(it)) } else { Action::Compact });
     }
 
     // An overflow that dsh didn't recognise. Compacting can't be undone, so it needs proof.
     if it.can_compact() && it.overflow_is_proven() {
-        return Action::Compact;
+        return Some(Action::Compact);
     }
+    None
+}
+
+/// The checks for sending the same request again.
+fn retry_or_stop(it: &Situation<'_>) -> Action {
+    let (policy, step) = (&it.plan.policy, &it.step);
 
     // dsh goes on with the turn when such a compaction fails, and tries it again before the next step.
     if step.requester == Requester::OptionalCompaction
@@ -141,7 +229,14 @@ fn retry(it: &Situation<'_>, delay: Delay) -> Action {
 
 /// Stops, unless there is a route to fall back to.
 fn stop(it: &Situation<'_>, reason: Stop) -> Action {
-    fall_back(it, None).unwrap_or(Action::Stop(reason))
+    if let Some(action) = fall_back(it, None) {
+        return action;
+    }
+    // dsh alone would have kept the part of the reply that we set out to continue.
+    match it.step.continuing {
+        None | Some(Unfinished::UnnamedToolCall) => Action::Stop(reason),
+        Some(unfinished) => Action::Amend(Amendment::EndWithReplySoFar { is_complete: unfinished == Unfinished::NoAnswer }),
+    }
 }
 
 /// `retry_here_in_ms` is when this route could be tried again, if ever.

@@ -1,5 +1,6 @@
 //! All that a decision rests on, and the questions that it asks of that.
 
+use super::amendment::Unfinished;
 use super::decision::Stop;
 use super::vocabulary::{self, UNKNOWN};
 use crate::cause::{Cause, Certainty, Retry};
@@ -7,7 +8,8 @@ use crate::config::policy::{Mode, Plan, Policy, Source};
 use crate::config::settings::{DEFAULT_MAX_WAIT_MS, Route, Settings};
 use crate::diagnose::provider::SHORT_WAIT_MS;
 use crate::diagnose::{Diagnosis, Proof};
-use crate::evidence::Failure;
+use crate::evidence::{Failure, ReplyShape};
+use crate::repair::Search;
 use crate::text;
 use crate::text::Text;
 use crate::verdict::Verdict;
@@ -16,6 +18,8 @@ use crate::verdict::Verdict;
 const ANSWERS_TO_BELIEVE: u32 = 6;
 /// The same for an answer that costs tokens each time, or that dsh alone would not have retried.
 const FEW_ANSWERS: u32 = 3;
+/// Confirming a refusal and looking for a repair take no more requests than this together.
+pub(super) const MAX_REQUESTS_TO_GIVE_UP: u32 = 12;
 /// Relays pass on one upstream's reset time, so a stated wait longer than this is doubted too.
 const LONGEST_TRUSTED_WAIT_MS: u64 = 900_000;
 /// A retry goes before dsh's compaction only if it holds the turn up for no longer than this.
@@ -28,7 +32,7 @@ const MAY_OVERFLOW_ANY_WINDOW_TOKENS: u64 = 28_000;
 pub struct FailedAttempt {
     /// What went wrong.
     pub diagnosis: Diagnosis,
-    /// The failure as dsh reported it.
+    /// The failure as dsh reported it, or one that we made for a reply that dsh would have kept.
     pub reported: Failure,
     /// The HTTP status.
     pub status: Option<u16>,
@@ -36,6 +40,18 @@ pub struct FailedAttempt {
     pub request_tokens: Option<u64>,
     /// The server's return can be seen without a model request.
     pub is_watchable: bool,
+    /// How long it took.
+    pub total_ms: u64,
+    /// The model had begun its output.
+    pub had_output: bool,
+    /// What the reply held.
+    pub reply: ReplyShape,
+    /// The output limit that dsh's caller asked for.
+    pub asked_output_limit: Option<u64>,
+    /// The one that was sent.
+    pub sent_output_limit: Option<u64>,
+    /// The word that ended the reply, if neither dsh nor we know its meaning.
+    pub unknown_finish_word: Option<String>,
 }
 
 impl FailedAttempt {
@@ -49,9 +65,22 @@ impl FailedAttempt {
         matches!(self.status, Some(400..=404)) && self.diagnosis.verdict.quote.is_none()
     }
 
+    /// Whether the provider answered with an error that we may try to get around by editing the request.
+    ///
+    /// A check on content, the key, the account or the client is never ours to get around.
+    pub fn may_be_repaired(&self) -> bool {
+        use Cause::{Auth, BalanceExhausted, ContentFilter, RateLimit, UsageWindow};
+        let verdict = &self.diagnosis.verdict;
+        let is_off_limits = matches!(verdict.cause, ContentFilter | Auth | BalanceExhausted | RateLimit | UsageWindow)
+            || verdict.also == Some(ContentFilter)
+            || matches!(self.status, Some(401..=403 | 408 | 429 | 451));
+        self.status.is_some() && !self.is_paid() && !is_off_limits
+    }
+
     /// Whether it counts toward [`Refusals`].
     pub fn is_refusal(&self) -> bool {
-        self.diagnosis.verdict.retry != Retry::Yes || self.is_bare_refusal()
+        let verdict = &self.diagnosis.verdict;
+        !verdict.cause.is_unfinished_reply() && (verdict.retry != Retry::Yes || self.is_bare_refusal())
     }
 }
 
@@ -107,6 +136,7 @@ pub struct NextRoute {
 
 /// What this step, or this compaction, has tried. Times leave out any that the machine slept.
 #[derive(Debug, Clone, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "they are separate facts")]
 pub struct StepRecord {
     /// Who needs the reply.
     pub requester: Requester,
@@ -120,6 +150,16 @@ pub struct StepRecord {
     pub failing_on_route_ms: u64,
     /// On this route, the failed attempt included.
     pub refusals: Refusals,
+    /// Attempts in a row on this route that failed as this one did, itself included.
+    pub repeats: u32,
+    /// How often the reply has been continued.
+    pub continuations: u32,
+    /// What the last of those asked the model to finish.
+    pub continuing: Option<Unfinished>,
+    /// The attempt left out a repair, to test whether the route needs it, and was refused.
+    pub missed_a_repair: bool,
+    /// dsh has already been asked to compact, because it left the reply almost no room.
+    pub has_asked_for_room: bool,
     /// Attempts on this route, the failed one included, that dsh alone would have compacted after.
     pub dsh_overflows: u32,
     /// dsh was asked to compact after this attempt, and couldn't.
@@ -144,6 +184,10 @@ pub struct RouteRecord {
     pub was_left: bool,
     /// Other conversations wait to retry on it.
     pub has_other_waiters: bool,
+    /// We give its tool calls ids.
+    pub fills_call_ids: bool,
+    /// We raise a tiny output limit.
+    pub raises_output_limit: bool,
     /// Its window in dsh's settings.
     pub context_window: Option<u64>,
     /// The largest request that it has served.
@@ -163,6 +207,8 @@ pub struct Situation<'a> {
     pub attempt: &'a FailedAttempt,
     /// What the step has tried.
     pub step: StepRecord,
+    /// The repairs that it has tried.
+    pub search: &'a Search,
     /// What the route has done.
     pub route: RouteRecord,
     /// In `0..=1`.
@@ -207,6 +253,10 @@ impl Situation<'_> {
         // Until we believe a refusal, its cause is as good as unknown.
         let is_unsure = self.needs_confirming() || (self.verdict().retry == Retry::No && !self.verdict().is_hopeless());
         self.codes().iter().any(|code| policy.covers(code)) || (is_unsure && policy.covers(UNKNOWN))
+    }
+
+    pub(super) fn may_retry(&self) -> bool {
+        self.is_listed() && u64::from(self.step.retries) < self.plan.policy.max_retries
     }
 
     /// The provider's own `retryPolicy` is in force, lists this failure and has a retry left.
@@ -265,7 +315,13 @@ impl Situation<'_> {
     }
 
     pub(super) fn is_believed(&self) -> bool {
-        self.step.refusals.count >= self.answers_needed()
+        let (count, trials) = (self.step.refusals.count, self.search.trials());
+        // The verdict that ends a turn must be about the user's own request, and not about an experiment of ours.
+        !self.search.last_was_experiment() && (count >= self.answers_needed() || count + trials >= MAX_REQUESTS_TO_GIVE_UP)
+    }
+
+    pub(super) fn is_doubted(&self) -> bool {
+        self.answers_needed() > FEW_ANSWERS
     }
 
     pub(super) fn needs_confirming(&self) -> bool {
@@ -303,6 +359,11 @@ impl Situation<'_> {
 impl Situation<'_> {
     pub(super) fn can_compact(&self) -> bool {
         self.step.requester == Requester::Step && !self.step.compaction_was_declined
+    }
+
+    pub(super) fn compaction_comes_first(&self) -> bool {
+        let may_be_overflow = self.attempt.diagnosis.proof == Proof::Complete || self.may_be_true_overflow();
+        self.can_compact() && (self.dsh_would_compact() || self.verdict().cause == Cause::ContextOverflow && may_be_overflow)
     }
 
     pub(super) fn may_be_too_large(&self) -> bool {

@@ -10,7 +10,8 @@ use crate::config::policy::{MAX_TIMER_MS, Plan, Policy};
 use crate::config::settings::Settings;
 use crate::diagnose::provider::Tokens;
 use crate::diagnose::{Diagnosis, Proof, explain};
-use crate::evidence::Failure;
+use crate::evidence::{Failure, ReplyShape};
+use crate::repair::Search;
 use crate::verdict::Verdict;
 
 const OVERFLOW: &str = "CONTEXT_WINDOW_EXCEEDED";
@@ -26,7 +27,10 @@ fn attempt(code: &str, cause: Cause, wait_ms: Option<u64>) -> FailedAttempt {
         was_accepted: false,
     };
     let reported = Failure { code: code.into(), ..Failure::default() };
-    FailedAttempt { diagnosis, reported, status: None, request_tokens: None, is_watchable: false }
+    FailedAttempt {
+        diagnosis, reported, status: None, request_tokens: None, is_watchable: false, total_ms: 5, had_output: false,
+        reply: ReplyShape::default(), asked_output_limit: None, sent_output_limit: None, unknown_finish_word: None,
+    }
 }
 
 /// Decides on a step's first failure, unless `edit` says otherwise.
@@ -45,6 +49,7 @@ fn decide_with(
         dsh_policy: &if source == Source::User { plan.policy.clone() } else { Policy::dsh_default() },
         attempt,
         step: StepRecord { refusals, ..StepRecord::default() },
+        search: &Search::default(),
         route: RouteRecord::default(),
         random: 0.5,
     };
@@ -173,7 +178,7 @@ proptest! {
 
     #[test]
     fn a_delay_respects_the_stated_wait_and_every_budget(
-        cause in proptest::sample::select(Cause::ALL),
+        cause in proptest::sample::select(Cause::ALL).prop_filter("not retried", |it| !it.is_unfinished_reply() && !matches!(it, Cause::Stalled | Cause::BrokenToolCall)),
         code in proptest::sample::select(vec!["PI_AI_ERROR", "SERVER", "AUTH"]),
         (wait_ms, window_ms) in (proptest::option::of(extreme(200_000)), proptest::option::of(extreme(200_000))),
         [always, users_own, was_accepted, never_answered, is_watchable, counts_refusals, just_worked, has_other_waiters] in any::<[bool; 8]>(),

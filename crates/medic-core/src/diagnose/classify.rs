@@ -2,12 +2,12 @@
 
 use serde_json::Value;
 
-use super::{Case, found, socket};
+use super::{Case, finish_reason, found, socket};
 use crate::cause::Certainty::{Certain, Guess, Likely};
 use crate::cause::{Cause, Layer, Retry};
 use crate::config::host::NODE_TIMER_MS;
 use crate::diagnose::provider::{self, Finding, Headers, Reply};
-use crate::evidence::{Ending, Failure};
+use crate::evidence::{Ending, Failure, ReplyShape, Wire};
 use crate::redact::printable;
 use crate::text;
 
@@ -20,9 +20,11 @@ pub(super) const USER_RULE_LABEL: &str = "rules: ";
 
 type Classifier = fn(&Case<'_>, &Failure) -> Option<Finding>;
 
-const RANKED: [Classifier; 7] = [
+const RANKED: [Classifier; 9] = [
     harness_code,
+    ended_by_us,
     provider_reply,
+    finish_reason::failed_finish,
     socket::socket_error,
     aborted_by_timer,
     broken_stream,
@@ -32,7 +34,8 @@ const RANKED: [Classifier; 7] = [
 
 pub(super) fn classify(case: &Case<'_>) -> Option<Finding> {
     let failure = match &case.evidence.ending {
-        Ending::Done | Ending::Cancelled => return None,
+        Ending::Cancelled => return None,
+        Ending::Done => return flaw_in(case.evidence.reply.as_ref()?).map(|cause| found(cause, Certain)),
         Ending::MaxTokens => return Some(found(Cause::OutputCap, Certain)),
         Ending::Failed { failure } => failure,
     };
@@ -50,17 +53,32 @@ pub(super) fn classify(case: &Case<'_>) -> Option<Finding> {
     Some(apply_user_rule(case, failure, finding))
 }
 
+/// What is wrong with a reply that dsh takes for a success.
+fn flaw_in(reply: &ReplyShape) -> Option<Cause> {
+    if reply.has_unnamed_call || reply.has_call_without_id {
+        return Some(Cause::BrokenToolCall);
+    }
+    (reply.has_reasoning && !reply.has_text && reply.tool_calls == 0).then_some(Cause::NoAnswer)
+}
+
+fn ended_by_us(case: &Case<'_>, _: &Failure) -> Option<Finding> {
+    case.wire()?.stalled.then(|| found(Cause::Stalled, Likely))
+}
+
 /// A sleeping machine drops its connections, and on waking its timers fire.
 fn is_due_to_sleep(case: &Case<'_>, cause: Cause) -> bool {
     let (slept_ms, silence_ms) = (case.evidence.slept_ms, case.evidence.last_silence_ms);
     let slept_long = slept_ms > 0 && slept_ms >= CONNECTION_DIES_ASLEEP_MS.min(silence_ms / 2);
-    slept_long && (cause.layer() == Layer::Timers || cause == Cause::ServerClosed)
+    slept_long && (cause.layer() == Layer::Timers || matches!(cause, Cause::ServerClosed | Cause::Stalled))
 }
 
 /// The body, where it is an error. A rule never sees the model's own output.
-pub(super) fn error_body<'a>(case: &Case<'a>) -> Option<&'a str> {
-    let wire = case.wire()?;
+pub fn error_in(wire: &Wire) -> Option<&str> {
     if wire.status? >= 300 { Some(&wire.body) } else { provider::embedded_error(&wire.body) }
+}
+
+pub(super) fn error_body<'a>(case: &Case<'a>) -> Option<&'a str> {
+    error_in(case.wire()?)
 }
 
 fn apply_user_rule(case: &Case<'_>, failure: &Failure, finding: Finding) -> Finding {

@@ -4,6 +4,7 @@
 //! was found; the three sentences are then written by `summary`, `observed` and `fix`.
 
 mod classify;
+mod finish_reason;
 mod fix;
 mod hidden;
 mod observed;
@@ -27,6 +28,8 @@ use crate::diagnose::provider::{Finding, Tokens};
 use crate::evidence::{Evidence, Failure, Wire};
 use crate::redact::Redactor;
 use crate::verdict::Verdict;
+pub use classify::error_in;
+pub use finish_reason::{true_ending, unknown_finish_word};
 pub use hidden::{compaction_failed, compaction_request_failed, tool_timed_out};
 pub use permanent::make_permanent;
 
@@ -94,6 +97,13 @@ pub struct Diagnosis {
     pub proof: Proof,
     /// The provider accepted the request, and didn't answer with nothing but an error.
     pub was_accepted: bool,
+}
+
+impl Diagnosis {
+    /// Whether a code or a measurement names the cause, and not only words.
+    pub fn is_certain(&self) -> bool {
+        self.verdict.certainty == Certainty::Certain
+    }
 }
 
 /// One call under examination.

@@ -4,7 +4,7 @@ use super::classify::{USER_RULE_LABEL, error_body};
 use super::provider::{Finding, Tokens};
 use super::socket::PLAIN_PORT;
 use super::{Case, Proof};
-use crate::cause::{Cause, Certainty, Layer, Retry};
+use crate::cause::{Cause, Certainty, Retry};
 
 /// A server that drops a request sooner than this had not begun to work on it.
 const WORK_BEGAN_AFTER_MS: u64 = 10_000;
@@ -42,9 +42,8 @@ pub(super) fn was_accepted(case: &Case<'_>, finding: &Finding) -> bool {
         return status < 300 && error_body(case).is_none();
     }
     match finding.cause {
-        Cause::ConnectTimeout => false,
         Cause::EmptyResponse | Cause::StreamTruncated => true,
         Cause::ServerClosed => case.evidence.total_ms > Some(WORK_BEGAN_AFTER_MS),
-        cause => cause.layer() == Layer::Timers,
+        cause => cause.is_read_timer(),
     }
 }

@@ -39,6 +39,11 @@ fn particular(case: &Case<'_>, finding: &Finding) -> Option<Text> {
             "模型在 {time}内没有任何输出，dsh 的空闲看门狗结束了调用。",
             time = silence()?
         ),
+        Cause::Stalled => text!(
+            "The reply fell silent for {time}, far longer than this route's replies ever do, so dsh-medic ended it.",
+            "回复中途 {time}没有动静，远超该路由以往的停顿，dsh-medic 已将其结束。",
+            time = quiet()?
+        ),
         Cause::SdkTimeout => text!(
             "The provider SDK's timer gave up after {time} without a response.",
             "等待 {time}仍无响应，提供方 SDK 的计时器已放弃。",
@@ -66,7 +71,7 @@ fn particular(case: &Case<'_>, finding: &Finding) -> Option<Text> {
         }
         Cause::ContextOverflow | Cause::RequestTooLarge => size(case, finding)?,
         Cause::OutputCap => {
-            let cap = case.evidence.max_tokens?;
+            let cap = case.evidence.output_limit()?;
             text!(
                 "The reply was cut off at the output limit of {cap} tokens.",
                 "回复在 {cap} 个 token 的输出上限处被截断。"

@@ -7,13 +7,24 @@ use super::countdown::Countdowns;
 use crate::cause::Cause;
 use crate::config::policy::Policy;
 use crate::config::settings::Route;
-use crate::decide::{FailedAttempt, Refusals, StepRecord, makes_dsh_compact};
+use crate::decide::{FailedAttempt, Refusals, StepRecord, Unfinished, makes_dsh_compact};
+use crate::record::Attempt;
+use crate::repair::{Edit, Search};
 
 const NETWORK_DROPS_ASLEEP_MS: u64 = 10_000;
 
 /// The attempts on one route.
 #[derive(Debug, Default)]
-struct OnRoute {
+pub(super) struct OnRoute {
+    pub(super) search: Search,
+    /// The repairs that the attempt under way is sent without, as a test.
+    pub(super) left_out: Option<Vec<Edit>>,
+    pub(super) repair_tests: u32,
+    /// The time to allow for the first output, or 0 for the usual time.
+    pub(super) longer_timer_ms: u64,
+    /// The last failure's cause, and whether output had begun.
+    last_failure: Option<(Cause, bool)>,
+    repeats: u32,
     policy: Option<Policy>,
     first_failure_at: u64,
     retries: u32,
@@ -30,8 +41,21 @@ impl OnRoute {
     }
 }
 
+/// What the next attempt does with the unfinished reply.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Continuing {
+    Asking(Unfinished),
+    Ended { is_complete: bool },
+}
+
 #[derive(Debug, Default)]
 pub(super) struct AttemptLog {
+    pub(super) continuing: Option<Continuing>,
+    pub(super) continuations: u32,
+    pub(super) has_asked_for_room: bool,
+    pub(super) has_stalled: bool,
+    /// The row of the attempt that led to a change. It waits here until we know whether the change worked.
+    pub(super) held_record: Option<Attempt>,
     pub(super) countdowns: Countdowns,
     attempts: u32,
     first_failure_at: Option<u64>,
@@ -43,19 +67,36 @@ impl AttemptLog {
         Self { countdowns: Countdowns::new(nonce), ..Self::default() }
     }
 
+    pub(super) fn on(&mut self, route: &Route) -> &mut OnRoute {
+        self.routes.entry(route.clone()).or_default()
+    }
+
     /// Counts an attempt, failed or not, and gives its number.
     pub(super) fn count_attempt(&mut self) -> u32 {
         self.attempts = self.attempts.saturating_add(1);
         self.attempts
     }
 
-    pub(super) fn note_failure(&mut self, route: &Route, policy: &Policy, attempt: &FailedAttempt, time: Time) {
-        let now = time.awake_ms;
+    /// `was_trial` is true for an attempt that was changed to find or test a repair.
+    pub(super) fn note_failure(&mut self, route: &Route, policy: &Policy, attempt: &FailedAttempt, was_trial: bool, time: Time) {
+        let (now, cause) = (time.awake_ms, attempt.diagnosis.verdict.cause);
+        // A reply that reached its end is progress, so the time for recovering starts anew after it.
+        if cause.is_unfinished_reply() {
+            self.first_failure_at = None;
+            self.routes.remove(route);
+            return;
+        }
         self.first_failure_at.get_or_insert(now);
-        let on_route = self.routes.entry(route.clone()).or_default();
+        let on_route = self.on(route);
         // As in dsh, a change of policy restarts the count.
         if on_route.policy.as_ref() != Some(policy) {
-            *on_route = OnRoute { policy: Some(policy.clone()), first_failure_at: now, ..OnRoute::default() };
+            (on_route.policy, on_route.first_failure_at) = (Some(policy.clone()), now);
+            (on_route.retries, on_route.paid_retries) = (0, 0);
+        }
+        let is_repeat = on_route.last_failure.replace((cause, attempt.had_output)) == Some((cause, attempt.had_output));
+        on_route.repeats = if is_repeat { on_route.repeats.saturating_add(1) } else { 1 };
+        if was_trial {
+            return;
         }
         on_route.dsh_overflows += u32::from(makes_dsh_compact(&attempt.reported.code));
         // After a sleep the network may need time to come up, so the refusals from before it don't count.
@@ -68,7 +109,6 @@ impl AttemptLog {
         if !attempt.is_refusal() {
             return on_route.forget_refusals();
         }
-        let cause = attempt.diagnosis.verdict.cause;
         let (first, first_cause, first_status) = *on_route.first_refusal.get_or_insert((time, cause, attempt.status));
         let before = on_route.refusals;
         on_route.refusals = Refusals {
@@ -81,7 +121,7 @@ impl AttemptLog {
 
     /// Counts a retry. A move to another route counts too, so that coming back is never free.
     pub(super) fn note_retry(&mut self, route: &Route, is_paid: bool) {
-        let on_route = self.routes.entry(route.clone()).or_default();
+        let on_route = self.on(route);
         on_route.retries = on_route.retries.saturating_add(1);
         on_route.paid_retries = on_route.paid_retries.saturating_add(is_paid.into());
     }
@@ -90,18 +130,24 @@ impl AttemptLog {
     pub(super) fn forget_refusals(&mut self, provider: &str) {
         for (_, on_route) in self.routes.iter_mut().filter(|(route, _)| route.provider == provider) {
             on_route.forget_refusals();
+            (on_route.search, on_route.longer_timer_ms) = (Search::default(), 0);
         }
     }
 
     /// What a decision needs. The caller knows the facts that are left at their defaults.
-    pub(super) fn record(&self, route: &Route, now: u64) -> StepRecord {
-        let Some(on_route) = self.routes.get(route) else { return StepRecord::default() };
+    pub(super) fn record(&mut self, route: &Route, now: u64) -> StepRecord {
+        let on_route = &*self.routes.entry(route.clone()).or_default();
+        let failing_for_ms = now - self.first_failure_at.unwrap_or(now);
         StepRecord {
             retries: on_route.retries,
             paid_retries: on_route.paid_retries,
-            failing_for_ms: now - self.first_failure_at.unwrap_or(now),
-            failing_on_route_ms: now - on_route.first_failure_at,
+            failing_for_ms,
+            failing_on_route_ms: (now - on_route.first_failure_at).min(failing_for_ms),
             refusals: on_route.refusals,
+            repeats: on_route.repeats,
+            continuations: self.continuations,
+            continuing: if let Some(Continuing::Asking(unfinished)) = self.continuing { Some(unfinished) } else { None },
+            has_asked_for_room: self.has_asked_for_room,
             dsh_overflows: on_route.dsh_overflows,
             ..StepRecord::default()
         }

@@ -58,6 +58,11 @@ impl Calls {
         self.queued.get(&id).map(|(call, since)| (call, *since))
     }
 
+    /// A call that is queued or sent.
+    pub(super) fn get(&self, id: Id) -> Option<&Call> {
+        self.sent.get(&id).map(|(call, _)| call).or_else(|| Some(self.queued(id)?.0))
+    }
+
     /// The route that a session's step or compaction queues for.
     pub(super) fn queue_of(&self, session: &str) -> Option<&Route> {
         let mut calls = self.queued.values().map(|(call, _)| call);

@@ -21,6 +21,8 @@ pub(super) enum Chain<'a> {
     Retry(&'a Route),
     /// Moves to another route.
     Fallback,
+    /// Repairs and continuations.
+    Change,
 }
 
 #[derive(Debug, Default)]
@@ -49,6 +51,7 @@ impl Countdowns {
         let policy_key = match chain {
             Chain::Retry(route) => format!("medic:retry:{nonce:x} {route} {policy}"),
             Chain::Fallback => format!("medic:fallback:{nonce:x}"),
+            Chain::Change => format!("medic:change:{nonce:x}"),
         };
         let index = self.chains.iter().position(|(known, _)| *known == policy_key).unwrap_or_else(|| {
             self.chains.push((policy_key.clone(), 0));

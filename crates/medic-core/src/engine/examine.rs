@@ -6,8 +6,11 @@ use super::calls::Call;
 use super::session::FailedCall;
 use super::watch::Watch;
 use crate::decide::FailedAttempt;
-use crate::diagnose::Diagnosis;
-use crate::evidence::{Evidence, Failure};
+use crate::cause::Cause;
+use crate::repair::output_limit;
+use super::protocol::FinishReason;
+use crate::diagnose::{Diagnosis, true_ending, unknown_finish_word};
+use crate::evidence::{Ending, Evidence, Failure};
 use crate::record::{Attempt, Timings};
 
 /// Near enough for English, code and Chinese alike, in JSON.
@@ -42,33 +45,58 @@ pub(super) fn watch_for(diagnosis: &Diagnosis, evidence: &Evidence) -> Option<Wa
     Watch::for_failure(diagnosis.verdict.cause, evidence.wire.as_ref()?)
 }
 
-/// `None` for a call that dsh doesn't count as failed.
-pub(super) fn failed_call(
-    call: &Call,
-    evidence: &Evidence,
-    diagnosis: &Diagnosis,
-    record: &Attempt,
-    never_answered: bool,
-) -> Option<FailedCall> {
-    let reported = evidence.failure()?;
+/// How the call would have ended had dsh known the server's finish reason. `end_word` is one that we have learned.
+pub(super) fn true_ending_of(evidence: &Evidence, end_word: Option<&str>) -> Option<Ending> {
+    let failure = evidence.failure().filter(|_| evidence.first_content_ms.is_some())?;
+    let is_servers_own = end_word.is_some() && unknown_finish_word(failure).as_deref() == end_word;
+    if is_servers_own { Some(Ending::Done) } else { true_ending(failure) }
+}
+
+/// What dsh is told of a reply that we let stand.
+pub(super) fn reason_for_reply(evidence: &Evidence, is_complete: bool) -> FinishReason {
+    match (is_complete, evidence.reply.as_ref().map_or(0, |reply| reply.tool_calls)) {
+        (false, _) => FinishReason::MaxTokens,
+        (true, 0) => FinishReason::Stop,
+        (true, _) => FinishReason::ToolCalls,
+    }
+}
+
+/// The failure that makes dsh throw a flawed reply away and ask us, where it would have kept it.
+fn failure_for_reply(cause: Cause) -> Failure {
+    let code = if cause.is_unfinished_reply() { "UNFINISHED_REPLY" } else { "MALFORMED_RESPONSE" };
+    Failure { message: cause.meaning().en, code: code.into(), ..Failure::default() }
+}
+
+pub(super) fn failed_call(call: &Call, evidence: &Evidence, diagnosis: &Diagnosis, record: &Attempt, never_answered: bool) -> FailedCall {
+    let reported = &evidence.failure().cloned().unwrap_or_else(|| failure_for_reply(diagnosis.verdict.cause));
     let attempt = FailedAttempt {
         reported: reported.clone(),
         status: evidence.status(),
         request_tokens: request_tokens(evidence),
         is_watchable: watch_for(diagnosis, evidence).is_some(),
+        total_ms: evidence.total_ms.unwrap_or(0),
+        had_output: evidence.first_content_ms.is_some(),
+        reply: evidence.reply.clone().unwrap_or_default(),
+        asked_output_limit: evidence.max_tokens,
+        sent_output_limit: evidence.requests.sent.as_deref().filter(|_| evidence.ending == Ending::MaxTokens).and_then(output_limit),
+        unknown_finish_word: unknown_finish_word(reported),
         diagnosis: diagnosis.clone(),
     };
-    let message =
-        if diagnosis.reported_message.is_empty() { &reported.code } else { &diagnosis.reported_message }.clone();
-    Some(FailedCall {
+    let message = match evidence.failure() {
+        None => reported.message.clone(),
+        Some(_) if diagnosis.reported_message.is_empty() => reported.code.clone(),
+        Some(_) => diagnosis.reported_message.clone(),
+    };
+    FailedCall {
         record: Attempt { verdict: Some(diagnosis.verdict.clone()), ..record.clone() },
         shown: Failure { message, ..completed_failure(&attempt, &reported.code) },
         attempt,
         chosen: call.chosen.clone(),
         route: call.route.clone(),
         never_answered,
+        missed_a_repair: false,
         went_to_compaction: false,
-    })
+    }
 }
 
 /// dsh's failure under `code`, with what the wire showed filled in. The message stays as it is.

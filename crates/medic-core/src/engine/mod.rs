@@ -12,10 +12,13 @@ mod concurrency;
 mod countdown;
 mod examine;
 mod fallback;
+mod learning;
 mod outbox;
 mod protocol;
 mod recovery;
+mod reply_times;
 mod route_health;
+mod sending;
 mod session;
 #[cfg(test)]
 mod tests;
@@ -27,22 +30,25 @@ use std::collections::HashMap;
 pub use clock::Now;
 pub use outbox::Presenter;
 pub use protocol::*;
+pub use reply_times::ReplyTimes;
 pub use route_health::JUST_WORKED_MS;
+pub use watch::health_check_urls;
 
 use self::attempt_log::AttemptLog;
 use self::calls::{Call, Calls, Traffic};
 use self::clock::{Clock, Time};
+use self::learning::Learner;
+use self::sending::Sender;
 use self::outbox::Outbox;
 use self::recovery::Recoverer;
 use self::route_health::RouteHealth;
 use self::session::{Compaction, Session};
 use self::waits::Waits;
-use crate::cause::Cause;
-use crate::config::host::{Host, NODE_TIMER_MS};
+use crate::config::host::Host;
 use crate::config::settings::{Route, Settings};
-use crate::decide::corrected_code;
-use crate::diagnose::{Context, Diagnosis, compaction_failed, diagnose, tool_timed_out};
-use crate::evidence::{Ending, Evidence, Failure};
+use crate::decide::{Action, corrected_code};
+use crate::diagnose::{Context, compaction_failed, diagnose, tool_timed_out};
+use crate::evidence::{Ending, Evidence, Failure, ReplyShape};
 use crate::record::{Attempt, Purpose, Record, unrepeated};
 use crate::text;
 use crate::text::{Lang, Text};
@@ -170,6 +176,7 @@ impl Engine {
             }
             SessionEvent::StepEnded => {
                 self.recoverer(id, time).report_pending(turn_has_ended());
+                self.recoverer(id, time).release_held_record(Purpose::Step);
                 self.session(id).end_step();
             }
             SessionEvent::TurnEnded { reason, error } => {
@@ -185,6 +192,7 @@ impl Engine {
                 }
             }
             SessionEvent::CompactionEnded { error } => {
+                self.recoverer(id, time).release_held_record(Purpose::Compaction);
                 let compaction = self.session(id).compaction.take();
                 if let Some(error) = error
                     && compaction.as_ref().is_none_or(|it| !it.is_explained)
@@ -274,6 +282,22 @@ impl Engine {
         Some(fallback)
     }
 
+    fn sender(&mut self, id: Id) -> Option<Sender<'_>> {
+        let Self { settings, host, health, sessions, calls, .. } = self;
+        let call = calls.get(id)?;
+        Some(Sender { settings, host, health, session: sessions.get_mut(&call.session), call })
+    }
+
+    /// The body that a call is to be sent with in place of dsh's, if it differs.
+    pub fn edit_body(&mut self, id: Id, url: &str, body: &str) -> Option<String> {
+        self.sender(id)?.edit_body(url, body)
+    }
+
+    /// Whether a timer that is due before a call's first output should run once more.
+    pub fn allows_more_time(&mut self, id: Id, waited_ms: u64, is_alive: bool) -> bool {
+        self.sender(id).is_some_and(|mut sender| sender.first_output_limits().allow(waited_ms, is_alive))
+    }
+
     /// Notes a call's first output, which shows that its route is up.
     pub fn answering(&mut self, id: Id, now: Now) {
         let time = self.clock.advance(now);
@@ -296,7 +320,15 @@ impl Engine {
             return Finished::default();
         }
         evidence.slept_ms = self.clock.slept_within(evidence.last_silence_ms);
-        self.examine(&call, traffic, &evidence, time)
+        if call.purpose != Purpose::Step {
+            evidence.reply = evidence.reply.map(ReplyShape::without_flaws);
+        }
+        let end_word = self.health.learned(&call.route).end_word.as_deref();
+        let true_ending = examine::true_ending_of(&evidence, end_word).filter(|_| self.settings.recover);
+        let Some(ending) = true_ending else { return self.examine(&call, traffic, &evidence, time) };
+        let true_reason = examine::reason_for_reply(&evidence, ending == Ending::Done);
+        let finished = self.examine(&call, traffic, &Evidence { ending, ..evidence }, time);
+        Finished { reason: finished.reason.or(Some(true_reason)), ..finished }
     }
 
     /// Examines a step's failure that no call of ours carried.
@@ -307,7 +339,7 @@ impl Engine {
     }
 
     fn examine(&mut self, call: &Call, traffic: Traffic, evidence: &Evidence, time: Time) -> Finished {
-        let mut record = examine::with_measurements(self.next_record(call, time), evidence);
+        let record = examine::with_measurements(self.next_record(call, time), evidence);
         let answered_before = record.origin.as_ref().and_then(|origin| self.health.has_answered(origin));
         if let (Some(origin), Some(_)) = (&record.origin, record.status) {
             self.health.note_answer(origin);
@@ -315,27 +347,37 @@ impl Engine {
         let (provider, model, at_ms) = (&*call.route.provider, &*call.route.model, Some(time.epoch_ms));
         let context = Context { provider, model, host: &self.host, settings: &self.settings, answered_before, at_ms };
         let diagnosis = diagnose(evidence, &context);
-        let never_answered = answered_before == Some(false);
-        let failed =
-            diagnosis.as_ref().and_then(|it| examine::failed_call(call, evidence, it, &record, never_answered));
-
-        let Some(failed) = failed else {
-            self.learn_from_success(call, traffic, evidence, time);
-            // A summary that hits its cap is reported when dsh ends the compaction, and a capped title harms nobody.
-            record.verdict = diagnosis.map(|it| it.verdict).filter(|_| call.purpose == Purpose::Step);
-            let next = record.verdict.is_some().then(|| unrepeated(call.purpose));
-            self.outbox.report(record, next);
+        let dsh_sees_failure = evidence.failure().is_some();
+        let Self { sessions, calls, health, waits, outbox, .. } = self;
+        let mut session = sessions.get_mut(&call.session);
+        let log = session.as_deref_mut().and_then(|session| session.log(call.purpose));
+        let (is_repeatable, was_trying) = log.map_or((false, false), |log| (true, log.on(&call.route).search.is_trying()));
+        let mut learner = Learner { context, calls, health, waits, outbox, session, call, traffic, evidence, time };
+        if !dsh_sees_failure {
+            learner.learn_from_reply();
+        }
+        // A summary that hits its cap is reported when dsh ends the compaction, and a capped title harms nobody.
+        let Some(diagnosis) = diagnosis.filter(|_| dsh_sees_failure || call.purpose == Purpose::Step) else {
+            self.outbox.report(record, None);
             return Finished::default();
         };
+        let mut failed = examine::failed_call(call, evidence, &diagnosis, &record, answered_before == Some(false));
         let attempt = failed.attempt.clone();
-        let (code, wait) = if matches!(call.purpose, Purpose::Step | Purpose::Compaction) {
-            self.learn_from_failure(call, traffic, &attempt.diagnosis, evidence, time);
-            self.recoverer(&call.session, time).take_failure(failed)
-        } else {
+        let error = |code: &str| FinishReason::Error { failure: examine::completed_failure(&attempt, code) };
+        if !is_repeatable {
             self.outbox.report(failed.record, Some(unrepeated(call.purpose)));
-            (corrected_code(&attempt.reported.code, &attempt.diagnosis.verdict).into(), None)
+            let reason = self.settings.recover.then(|| error(corrected_code(&attempt.reported.code, &diagnosis.verdict)));
+            return Finished { reason, ..Finished::default() };
+        }
+        failed.missed_a_repair = dsh_sees_failure && learner.learn_from_failure(&attempt);
+        let was_trial = failed.missed_a_repair || was_trying && attempt.may_be_repaired();
+        let (decision, wait) = self.recoverer(&call.session, time).take_failure(failed, was_trial, dsh_sees_failure);
+        let reason = match decision.action {
+            Action::LeaveToDsh => None,
+            Action::KeepReply { is_complete } => Some(examine::reason_for_reply(evidence, is_complete)),
+            _ => Some(error(&decision.code)),
         };
-        Finished { failure: self.settings.recover.then(|| examine::completed_failure(&attempt, &code)), wait }
+        Finished { reason, keeps_reply: decision.action.may_continue_reply() && !dsh_sees_failure, wait }
     }
 
     fn next_record(&mut self, call: &Call, time: Time) -> Attempt {
@@ -346,37 +388,6 @@ impl Engine {
         Attempt { attempt, ..session.blank_record(&call.route, call.purpose, time.epoch_ms) }
     }
 
-    fn learn_from_success(&mut self, call: &Call, traffic: Traffic, evidence: &Evidence, time: Time) {
-        let (route, now) = (&call.route, time.elapsed_ms);
-        if !call.is_nested {
-            let served_at_once = self.calls.note_served(route, traffic, now);
-            self.health.concurrency(route).served(served_at_once, now);
-        }
-        // A slot has come free, so even those who failed after this call was sent may try again.
-        self.waits.note_success(route, now);
-        if self.health.note_success(route, examine::request_tokens(evidence).unwrap_or(0), time) {
-            self.outbox.say(&text!("{route} has recovered", "{route} 已恢复"));
-        }
-    }
-
-    fn learn_from_failure(
-        &mut self,
-        call: &Call,
-        traffic: Traffic,
-        diagnosis: &Diagnosis,
-        evidence: &Evidence,
-        time: Time,
-    ) {
-        self.health.set_watch(&call.route, examine::watch_for(diagnosis, evidence));
-        // A limit that names a time window counts requests or tokens, and not how many run at once.
-        let may_be_one_too_many = matches!(diagnosis.verdict.cause, Cause::RateLimit | Cause::Overloaded)
-            && !diagnosis.was_accepted
-            && diagnosis.window_ms.is_none();
-        if may_be_one_too_many {
-            let others_now = self.calls.in_flight(|route| *route == call.route);
-            self.health.concurrency(&call.route).refused(others_now, traffic.most_others, time.elapsed_ms);
-        }
-    }
 }
 
 /// Waits.
@@ -429,13 +440,13 @@ impl Engine {
             if let Some(session) = self.sessions.get_mut(&call.session) {
                 session.add_waiting(now - since);
             }
-            let timers = self.host.timers(provider, &self.settings);
-            self.outbox.push(Effect::Admit {
-                id,
-                fallback: (call.route != call.chosen).then(|| call.route.clone()),
-                node_timeout_ms: (timers.node_pinned || timers.node_ms != NODE_TIMER_MS).then_some(timers.node_ms),
-                may_cut: self.settings.recover,
-            });
+            let plan = self.sender(id).map(|mut sender| sender.plan()).unwrap_or_default();
+            // Handing over the reply so far sends no request, so there is no call to follow.
+            let is_sent = !matches!(plan.continuation, Some(Continuation::Replay { .. }));
+            self.outbox.push(Effect::Admit { id, plan });
+            if !is_sent {
+                self.calls.remove(id);
+            }
             self.calls.send(id, now);
         }
         ask_again_at.into_iter().min()

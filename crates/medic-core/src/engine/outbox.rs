@@ -40,11 +40,20 @@ impl Outbox {
         self.records.push(record);
     }
 
-    /// Records an attempt, and prints its block if it has a verdict.
+    pub(super) fn record_attempt(&mut self, attempt: Attempt) {
+        self.record(Record::Attempt(Box::new(attempt)));
+    }
+
+    /// Prints an attempt's block, if it has a verdict.
+    pub(super) fn print(&mut self, attempt: &Attempt) {
+        self.effects.extend((self.presenter)(attempt, self.lang).map(|text| Effect::Print { text }));
+    }
+
+    /// Prints and records an attempt.
     pub(super) fn report(&mut self, attempt: Attempt, next: Option<Text>) {
         let attempt = Attempt { next, ..attempt };
-        self.effects.extend((self.presenter)(&attempt, self.lang).map(|text| Effect::Print { text }));
-        self.record(Record::Attempt(Box::new(attempt)));
+        self.print(&attempt);
+        self.record_attempt(attempt);
     }
 
     pub(super) fn take_effects(&mut self) -> Vec<Effect> {

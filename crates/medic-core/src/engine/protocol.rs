@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use super::reply_times::ReplyTimes;
 use crate::cause::Cause;
 use crate::config::policy::Mode;
 use crate::config::settings::Route;
@@ -18,6 +19,8 @@ pub struct Recollection {
     pub answered_origins: Vec<String>,
     /// When each route last finished a reply, in ms since the epoch.
     pub last_successes: Vec<(Route, u64)>,
+    /// Each route's latest good replies.
+    pub replies: Vec<(Route, ReplyTimes)>,
 }
 
 /// A model call that dsh is about to make.
@@ -84,11 +87,31 @@ pub enum SessionEvent {
     Disposed,
 }
 
+/// How dsh is told that a call ended.
+#[derive(Debug, Clone, PartialEq, Serialize, TS)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum FinishReason {
+    /// The reply is finished.
+    Stop,
+    /// The reply is finished, and calls tools.
+    ToolCalls,
+    /// The reply was cut off.
+    MaxTokens,
+    /// The call failed.
+    Error {
+        /// Replaces these fields of dsh's failure.
+        failure: Failure,
+    },
+}
+
 /// What follows the end of a call.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
 pub struct Finished {
-    /// Replaces these fields of dsh's failure.
-    pub failure: Option<Failure>,
+    /// Replaces dsh's reason.
+    pub reason: Option<FinishReason>,
+    /// Keep the reply's text and reasoning, since a later attempt may continue it.
+    pub keeps_reply: bool,
     /// For a call that dsh won't repeat by itself: repeat it when this wait ends.
     pub wait: Option<Id>,
 }
@@ -150,6 +173,55 @@ pub struct RetryEvent {
     pub failure: Failure,
 }
 
+/// What a call does with the reply that was kept from an earlier attempt.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
+#[serde(tag = "kind", rename_all = "kebab-case", rename_all_fields = "camelCase")]
+pub enum Continuation {
+    /// Show it to the model with a note, and join the new reply to it.
+    Ask {
+        /// The note.
+        note: String,
+    },
+    /// Send nothing, and hand it to dsh.
+    Replay {
+        /// As finished, and not as cut off.
+        is_complete: bool,
+    },
+}
+
+/// The timers that may be given more time before the first output.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Patience {
+    /// Their lengths. When one is due, ask `allows_more_time`.
+    pub timers_ms: Vec<u64>,
+}
+
+/// How a call is to be sent. The default changes nothing.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+#[expect(clippy::struct_excessive_bools, reason = "they are separate orders")]
+pub struct SendPlan {
+    /// A fallback route to send it to instead.
+    pub fallback: Option<Route>,
+    /// A value for Node's headers and body timers.
+    pub node_timeout_ms: Option<u64>,
+    /// Abort the request if its error body passes our limits, which dsh would read without end.
+    pub may_cut: bool,
+    /// Keep the request's body until the call ends.
+    pub reads_body: bool,
+    /// Pass that body through `edit_body`.
+    pub edits_body: bool,
+    /// Absent for a reply that starts afresh.
+    pub continuation: Option<Continuation>,
+    /// Give an id to each tool call that has none.
+    pub fills_call_ids: bool,
+    /// Absent when dsh's timers are left alone.
+    pub patience: Option<Patience>,
+    /// End the call after a silence this long in mid-reply, unless a tool call has begun.
+    pub stall_ms: Option<u64>,
+}
+
 /// Something for the host to do.
 #[derive(Debug, Clone, PartialEq, Serialize, TS)]
 #[serde(tag = "kind", rename_all = "kebab-case", rename_all_fields = "camelCase")]
@@ -177,12 +249,8 @@ pub enum Effect {
     Admit {
         /// The call.
         id: Id,
-        /// A fallback route to send it to instead.
-        fallback: Option<Route>,
-        /// A value for Node's headers and body timers.
-        node_timeout_ms: Option<u64>,
-        /// Abort the request if its error body passes our limits, which dsh would read without end.
-        may_cut: bool,
+        /// How.
+        plan: SendPlan,
     },
     /// Ask dsh for a model's context window, and report with `looked_up`.
     LookUpModel {

@@ -1,5 +1,6 @@
 //! Gathers what a decision needs, and carries the decision out. It keeps no state of its own.
 
+use super::attempt_log::Continuing;
 use super::clock::Time;
 use super::countdown::Chain;
 use super::fallback::Left;
@@ -11,10 +12,10 @@ use super::waits::{Wait, Waits};
 use crate::cause::{Cause, Layer};
 use crate::config::host::Host;
 use crate::config::settings::{Route, Settings};
-use crate::decide::{Action, Decision, Delay, NextRoute, Pace, RouteRecord, Situation, StepRecord, Stop, decide};
-use crate::diagnose::compaction_request_failed;
-use crate::evidence::Failure;
-use crate::record::{Purpose, unrepeated};
+use crate::decide::{Action, Amendment, Decision, Delay, NextRoute, Pace, RouteRecord, Situation, StepRecord, Stop, decide};
+use crate::diagnose::{Context, compaction_request_failed, make_permanent};
+use crate::record::{Attempt, Place, Purpose, unrepeated};
+use crate::repair::{Edit, Search, Trial};
 use crate::text;
 use crate::text::Text;
 
@@ -31,24 +32,27 @@ pub(super) struct Recoverer<'a> {
 }
 
 impl Recoverer<'_> {
-    /// Decides on a step's or a compaction's failure. Gives the code for dsh, and the wait if we repeat the call.
+    /// Decides on a step's or a compaction's failure. Gives the decision, and the wait if we repeat the call.
     ///
     /// A step's decision is carried out only when dsh asks, since another plugin may get there first.
-    pub(super) fn take_failure(&mut self, failed: FailedCall) -> (String, Option<Id>) {
+    pub(super) fn take_failure(&mut self, failed: FailedCall, was_trial: bool, dsh_will_ask: bool) -> (Decision, Option<Id>) {
         let (purpose, cause) = (failed.record.purpose, failed.attempt.diagnosis.verdict.cause);
         let policy = self.host.plan(&failed.route.provider, self.settings).policy;
         if let Some(log) = self.session.log(purpose) {
-            log.note_failure(&failed.route, &policy, &failed.attempt, self.time);
+            log.note_failure(&failed.route, &policy, &failed.attempt, was_trial, self.time);
+        }
+        if purpose == Purpose::Step {
+            self.session.note_failed_step(&failed.route, cause);
         }
         self.waits.note_refusal(&failed.route, cause, self.time.elapsed_ms);
         let decision = self.decide(&failed);
-        let code = decision.code.clone();
-        if purpose == Purpose::Compaction {
-            return (code, self.carry_out(failed, &decision));
+        let reply_stands = matches!(decision.action, Action::KeepReply { .. }) || decision.action == Action::LeaveToDsh && !dsh_will_ask;
+        if purpose == Purpose::Compaction || reply_stands {
+            let wait = self.carry_out(failed, &decision);
+            return (decision, wait);
         }
-        self.session.note_failed_step(&failed.route, cause);
-        self.session.pending = Some((failed, decision));
-        (code, None)
+        self.session.pending = Some((failed, decision.clone()));
+        (decision, None)
     }
 
     /// Answers dsh's question about the pending failure. After an offer that nobody took, dsh asks again.
@@ -60,10 +64,13 @@ impl Recoverer<'_> {
         }
         if let Some(code) = decision.offer_code.take() {
             if decision.action == Action::Compact {
-                let next = self.next_line(&failed, &decision.action);
+                let next = self.next_line(&failed, &decision);
                 self.add_refusal_count(&mut failed);
                 self.outbox.report(failed.record.clone(), Some(next));
                 failed.went_to_compaction = true;
+                if let Some(log) = self.session.log(Purpose::Step) {
+                    log.has_asked_for_room |= failed.attempt.diagnosis.verdict.cause == Cause::OutputCap;
+                }
             }
             self.session.pending = Some((failed, decision));
             return Recovery::Offer { code };
@@ -102,6 +109,7 @@ impl Recoverer<'_> {
             requester: self.session.requester(failed.record.purpose),
             compaction_was_declined: failed.went_to_compaction,
             ended_last_wait_in_vain: self.session.shortened_wait == Some(failed.attempt.diagnosis.verdict.cause),
+            missed_a_repair: failed.missed_a_repair,
             is_on_fallback: failed.route != failed.chosen,
             next_route: self.next_route(failed),
             ..self.step_record(failed)
@@ -111,20 +119,22 @@ impl Recoverer<'_> {
             has_other_waiters: self.waits.has_any_on(&failed.route),
             ..self.health.record(&failed.route, self.time)
         };
+        let no_search = Search::default();
         decide(&Situation {
             settings: self.settings,
             plan: &self.host.plan(provider, self.settings),
             dsh_policy: &self.host.dsh_policy(provider),
             attempt: &failed.attempt,
             step,
+            search: self.session.log(failed.record.purpose).map_or(&no_search, |log| &log.on(&failed.route).search),
             route,
             random: self.random,
         })
     }
 
-    fn next_line(&mut self, failed: &FailedCall, action: &Action) -> Text {
+    fn next_line(&mut self, failed: &FailedCall, decision: &Decision) -> Text {
         let policy = self.host.plan(&failed.route.provider, self.settings).policy;
-        action.wording(self.step_record(failed).retries.saturating_add(1), &policy, self.time.epoch_ms)
+        decision.wording(self.step_record(failed).retries.saturating_add(1), &policy, self.time.epoch_ms)
     }
 
     /// Adds to the verdict how often the same answer came.
@@ -138,36 +148,120 @@ impl Recoverer<'_> {
 
     /// Gives the wait, if the call is to be repeated.
     fn carry_out(&mut self, mut failed: FailedCall, decision: &Decision) -> Option<Id> {
-        let mut next = self.next_line(&failed, &decision.action);
+        let (purpose, cause) = (failed.record.purpose, failed.attempt.diagnosis.verdict.cause);
+        let mut next = self.next_line(&failed, decision);
         failed.shown.code.clone_from(&decision.code);
         let wait = match &decision.action {
-            Action::Retry(delay) => Some(self.start_wait(&failed, &failed.route, *delay)),
+            Action::Retry(delay) => {
+                self.count_retry(&failed, decision.longer_timer_ms);
+                Some(self.start_wait(&failed, &failed.route, *delay, Chain::Retry(&failed.route)))
+            }
+            Action::Amend(amendment) => {
+                self.amend(&mut failed, amendment);
+                failed.shown.message = next.get(self.outbox.lang).into();
+                Some(self.start_wait(&failed, &failed.route, Delay::fixed(0, Pace::Backoff), Chain::Change))
+            }
             Action::FallBack { to, in_ms, retry_here_in_ms } => {
+                self.count_retry(&failed, None);
                 self.leave_route(&failed, to, *retry_here_in_ms);
-                Some(self.start_wait(&failed, to, Delay::fixed(*in_ms, Pace::Stated)))
+                let message = text!("Falling back to {to}: {why}", "改用备用路由 {to}：{why}", why = cause.meaning());
+                failed.shown.message = message.get(self.outbox.lang).into();
+                Some(self.start_wait(&failed, to, Delay::fixed(*in_ms, Pace::Stated), Chain::Fallback))
             }
             Action::Stop(stop) if stop.rests_on_the_answer() => {
                 self.health.distrust(&failed.route);
                 self.add_refusal_count(&mut failed);
                 None
             }
+            Action::KeepReply { .. } | Action::LeaveToDsh if cause.is_unfinished_reply() => {
+                self.session.note_unfinished();
+                next = unrepeated(purpose);
+                None
+            }
+            Action::KeepReply { .. } => {
+                self.health.learned(&failed.route).end_word.clone_from(&failed.attempt.unknown_finish_word);
+                None
+            }
             Action::Stop(_) | Action::LeaveToDsh | Action::Compact => None,
         };
-        if let (Purpose::Compaction, None, Some(compaction)) =
-            (failed.record.purpose, wait, &mut self.session.compaction)
-        {
+        let compaction_has_failed = wait.is_none() && !matches!(decision.action, Action::KeepReply { .. });
+        if let (Purpose::Compaction, true, Some(compaction)) = (purpose, compaction_has_failed, &mut self.session.compaction) {
             compaction.is_explained = true;
             failed.record.verdict = failed.record.verdict.map(compaction_request_failed);
             if decision.action != Action::Stop(Stop::TurnGoesOn) {
                 next = unrepeated(Purpose::Compaction);
             }
         }
-        if failed.went_to_compaction {
-            self.outbox.say(&text!("dsh couldn't compact; {next}", "dsh 未能压缩；{next}", next = next));
-        } else {
-            self.outbox.report(failed.record, Some(next));
-        }
+        self.report(failed, decision, next);
         wait
+    }
+
+    fn report(&mut self, failed: FailedCall, decision: &Decision, next: Text) {
+        if failed.went_to_compaction {
+            return self.outbox.say(&text!("dsh couldn't compact; {next}", "dsh 未能压缩；{next}", next = next));
+        }
+        let record = Attempt { next: Some(next), ..failed.record };
+        self.outbox.print(&self.with_fix_to_try(&record, decision));
+        let awaits_result = matches!(decision.action, Action::Amend(Amendment::Repair(_))) || decision.longer_timer_ms.is_some();
+        let settled = match self.session.log(record.purpose) {
+            Some(log) if awaits_result => log.held_record.replace(record),
+            _ => Some(record),
+        };
+        if let Some(record) = settled {
+            self.outbox.record_attempt(record);
+        }
+    }
+
+    /// The block names the setting for what the error points at. History gets that fix only once it has worked.
+    fn with_fix_to_try(&self, record: &Attempt, decision: &Decision) -> Attempt {
+        let mut record = record.clone();
+        let Action::Amend(Amendment::Repair(Trial { edits, is_pointed: true })) = &decision.action else { return record };
+        let Place { provider, model, .. } = &record.place;
+        let context = Context { provider, model, host: self.host, settings: self.settings, ..Context::default() };
+        let settings: Vec<_> = edits.iter().filter_map(Edit::setting).collect();
+        if let (Some((fix, _)), Some(verdict)) = (make_permanent(&context, &settings), &mut record.verdict) {
+            verdict.fix = fix;
+        }
+        record
+    }
+
+    /// Records the row that waited for the result of a change, when the request has ended without one.
+    pub(super) fn release_held_record(&mut self, purpose: Purpose) {
+        if let Some(record) = self.session.log(purpose).and_then(|log| log.held_record.take()) {
+            self.outbox.record_attempt(record);
+        }
+    }
+
+    fn count_retry(&mut self, failed: &FailedCall, longer_timer_ms: Option<u64>) {
+        let Some(log) = self.session.log(failed.record.purpose) else { return };
+        log.note_retry(&failed.route, failed.attempt.is_paid());
+        if let Some(ms) = longer_timer_ms {
+            log.on(&failed.route).longer_timer_ms = ms;
+        }
+    }
+
+    fn amend(&mut self, failed: &mut FailedCall, amendment: &Amendment) {
+        if let Some(verdict) = &mut failed.record.verdict {
+            verdict.remedy = amendment.remedy();
+        }
+        let learned = self.health.learned(&failed.route);
+        let Some(log) = self.session.log(failed.record.purpose) else { return };
+        match amendment {
+            Amendment::Repair(trial) => log.on(&failed.route).search.start(trial.clone()),
+            Amendment::RestoreRepair => {}
+            Amendment::Continue { unfinished, number, .. } => {
+                (log.continuing, log.continuations) = (Some(Continuing::Asking(*unfinished)), *number);
+            }
+            Amendment::RaiseOutputLimit => learned.raises_output_limit = true,
+            Amendment::FillCallIds => learned.fills_call_ids = true,
+            Amendment::AllowFullTime => log.has_stalled = true,
+            Amendment::EndWithReplySoFar { is_complete } => {
+                log.continuing = Some(Continuing::Ended { is_complete: *is_complete });
+                if failed.attempt.diagnosis.verdict.cause != Cause::EmptyResponse {
+                    self.session.note_unfinished();
+                }
+            }
+        }
     }
 
     fn leave_route(&mut self, failed: &FailedCall, to: &Route, retry_here_in_ms: Option<u64>) {
@@ -187,24 +281,14 @@ impl Recoverer<'_> {
     }
 
     /// Starts the wait before the request goes to `to`, with its countdown.
-    fn start_wait(&mut self, failed: &FailedCall, to: &Route, delay: Delay) -> Id {
+    fn start_wait(&mut self, failed: &FailedCall, to: &Route, delay: Delay, chain: Chain<'_>) -> Id {
         let (session_id, cause) = (&failed.record.place.session, failed.attempt.diagnosis.verdict.cause);
         let mut wait = Wait::new(session_id.clone(), to.clone(), cause, delay, self.time.elapsed_ms);
-        let (chain, failure) = if *to == failed.route {
-            (Chain::Retry(to), failed.shown.clone())
-        } else {
-            let message = text!("Falling back to {to}: {why}", "改用备用路由 {to}：{why}", why = cause.meaning());
-            (Chain::Fallback, Failure { message: message.get(self.outbox.lang).into(), ..failed.shown.clone() })
-        };
-        let open_step = self.session.open_step();
-        if let Some(log) = self.session.log(failed.record.purpose) {
-            log.note_retry(&failed.route, failed.attempt.is_paid());
-            if let Some(step) = open_step {
-                let policy = self.host.plan(&failed.route.provider, self.settings).policy;
-                let data = log.countdowns.next_event(chain, &policy, step, delay.latest_ms, failure);
-                wait.countdown = Some(data.mark.clone());
-                self.outbox.push(Effect::Countdown { session: session_id.clone(), data });
-            }
+        if let (Some(step), Some(log)) = (self.session.open_step(), self.session.log(failed.record.purpose)) {
+            let policy = self.host.plan(&failed.route.provider, self.settings).policy;
+            let data = log.countdowns.next_event(chain, &policy, step, delay.latest_ms, failed.shown.clone());
+            wait.countdown = Some(data.mark.clone());
+            self.outbox.push(Effect::Countdown { session: session_id.clone(), data });
         }
         let id = self.outbox.new_id();
         self.waits.insert(id, wait);

@@ -6,17 +6,33 @@ use super::clock::Time;
 use super::concurrency::Concurrency;
 use super::outbox::Outbox;
 use super::protocol::{Id, Recollection};
+use super::reply_times::ReplyTimes;
 use super::watch::Watch;
 use crate::config::settings::Route;
 use crate::decide::RouteRecord;
+use crate::repair::KnownRepairs;
 
 /// A route has "just worked" for this long, which is enough for a slow tool to run between two steps.
 pub const JUST_WORKED_MS: u64 = 1_800_000;
 /// dsh keeps 4096 tokens of a window free, and a reply needs some room after that.
 const ROOM_FOR_REPLY_TOKENS: u64 = 4096 + 1024;
 
+/// How calls on a route have to differ from dsh's.
+#[derive(Debug, Default)]
+pub(super) struct Learned {
+    pub(super) repairs: KnownRepairs,
+    pub(super) raises_output_limit: bool,
+    pub(super) fills_call_ids: bool,
+    /// A finish reason that dsh doesn't know, and that this server uses for the end.
+    pub(super) end_word: Option<String>,
+    /// The time to allow for the first output, or 0 if the route's timers have always sufficed.
+    pub(super) first_output_ms: u64,
+    pub(super) replies: ReplyTimes,
+}
+
 #[derive(Debug, Default)]
 struct Health {
+    learned: Learned,
     /// Until when it counts as having just worked, on the waking clock.
     trusted_until: u64,
     largest_served_tokens: u64,
@@ -45,6 +61,9 @@ impl RouteHealth {
     pub(super) fn recall(&mut self, recollection: Recollection, time: Time) {
         self.answered.extend(recollection.answered_origins);
         self.knows_history = true;
+        for (route, replies) in recollection.replies {
+            self.learned(&route).replies.add(replies);
+        }
         for (route, at_ms) in recollection.last_successes {
             let left_ms = JUST_WORKED_MS.saturating_sub(time.epoch_ms.saturating_sub(at_ms));
             let health = self.of(&route);
@@ -68,6 +87,8 @@ impl RouteHealth {
         RouteRecord {
             just_worked: time.awake_ms < health.trusted_until,
             was_left: health.was_left,
+            fills_call_ids: health.learned.fills_call_ids,
+            raises_output_limit: health.learned.raises_output_limit,
             context_window: health.context_window,
             largest_served_tokens: health.largest_served_tokens,
             ..RouteRecord::default()
@@ -95,6 +116,10 @@ impl RouteHealth {
     /// What was learned no longer holds once a provider's settings or key have changed.
     pub(super) fn forget(&mut self, provider: &str) {
         self.routes.retain(|route, _| route.provider != provider);
+    }
+
+    pub(super) fn learned(&mut self, route: &Route) -> &mut Learned {
+        &mut self.of(route).learned
     }
 
     pub(super) fn concurrency(&mut self, route: &Route) -> &mut Concurrency {

@@ -22,6 +22,8 @@ pub(super) struct FailedCall {
     /// dsh's failure with the keys masked, for the countdown.
     pub(super) shown: Failure,
     pub(super) never_answered: bool,
+    /// It was refused for lack of a repair that we had left out as a test.
+    pub(super) missed_a_repair: bool,
     /// It was offered to dsh's compaction, and its block is printed.
     pub(super) went_to_compaction: bool,
 }
@@ -40,6 +42,8 @@ struct Turn {
     is_running: bool,
     /// The route and cause of the last failed step.
     last_failure: Option<(Route, Cause)>,
+    /// Its last reply was left unfinished, whatever dsh calls its end.
+    is_unfinished: bool,
     waited_ms: u64,
 }
 
@@ -118,8 +122,8 @@ impl Session {
         self.is_explained = false;
         let (route, cause) = turn.last_failure?;
         let outcome = match reason {
-            "completed" | "max-tokens" => Outcome::Saved,
-            "error" => Outcome::Lost,
+            "completed" if !turn.is_unfinished => Outcome::Saved,
+            "completed" | "max-tokens" | "error" => Outcome::Lost,
             _ => Outcome::Cancelled,
         };
         Some(TroubledTurn { place: self.place(&route, at_ms), outcome, cause, waited_ms: turn.waited_ms })
@@ -127,6 +131,10 @@ impl Session {
 
     pub(super) fn note_failed_step(&mut self, route: &Route, cause: Cause) {
         self.turn.last_failure = Some((route.clone(), cause));
+    }
+
+    pub(super) fn note_unfinished(&mut self) {
+        self.turn.is_unfinished = true;
     }
 
     pub(super) fn add_waiting(&mut self, ms: u64) {

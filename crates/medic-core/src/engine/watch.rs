@@ -10,6 +10,15 @@ use crate::evidence::Wire;
 const LOCAL_INTERVAL_MS: u64 = 250;
 const REMOTE_INTERVAL_MS: u64 = 1000;
 
+/// The addresses at which a model request's server may say that it is well, the likeliest first.
+pub fn health_check_urls(request_url: &str) -> Vec<String> {
+    let Ok(url) = Url::parse(request_url) else { return Vec::new() };
+    let origin = url.origin().ascii_serialization();
+    let ends = ["/chat/completions", "/messages", "/responses"];
+    let base = ends.iter().find_map(|end| url.path().strip_suffix(end)).unwrap_or_default();
+    vec![format!("{origin}{}/health", base.trim_end_matches("/v1")), format!("{origin}{base}/models")]
+}
+
 #[derive(Debug, Clone)]
 pub(super) struct Watch {
     /// Addresses that may tell, the one in use last.
@@ -28,11 +37,7 @@ impl Watch {
         let origin = url.origin().ascii_serialization();
         let urls = match cause {
             Cause::ServerUnreachable => vec![origin],
-            Cause::ModelLoading => {
-                let ends = ["/chat/completions", "/messages", "/responses"];
-                let base = ends.iter().find_map(|end| url.path().strip_suffix(end)).unwrap_or_default();
-                vec![format!("{origin}{base}/models"), format!("{origin}{}/health", base.trim_end_matches("/v1"))]
-            }
+            Cause::ModelLoading => health_check_urls(&wire.url).into_iter().rev().collect(),
             _ => return None,
         };
         let interval_ms = if is_local(&url) { LOCAL_INTERVAL_MS } else { REMOTE_INTERVAL_MS };

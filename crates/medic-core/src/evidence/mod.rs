@@ -94,6 +94,42 @@ pub struct Wire {
     /// The start of an error body or the tail of a stream, from [`crate::evidence::body::decode`].
     #[serde(skip)]
     pub body: String,
+    /// We ended it, because it had been silent for too long.
+    pub stalled: bool,
+}
+
+/// What the model's reply held, without its words.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize, TS)]
+#[serde(rename_all = "camelCase", default)]
+#[expect(clippy::struct_excessive_bools, reason = "they are separate facts")]
+pub struct ReplyShape {
+    /// Text other than white space.
+    pub has_text: bool,
+    /// Reasoning other than white space.
+    pub has_reasoning: bool,
+    /// How many tool calls it began.
+    pub tool_calls: u32,
+    /// One of them has no name.
+    pub has_unnamed_call: bool,
+    /// One of them has no id.
+    pub has_call_without_id: bool,
+}
+
+impl ReplyShape {
+    /// For a call whose reply is not ours to judge, such as a title.
+    #[must_use]
+    pub fn without_flaws(self) -> Self {
+        Self { tool_calls: self.tool_calls, ..Self::default() }
+    }
+}
+
+/// The bodies that a repair is worked out from. They are read once, and never stored.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct RequestBodies {
+    /// This call's, as it was sent.
+    pub sent: Option<String>,
+    /// That of the last step which the route served.
+    pub last_served: Option<String>,
 }
 
 /// All that is known of one call. Times are in ms since it began.
@@ -115,8 +151,13 @@ pub struct Evidence {
     pub last_silence_ms: u64,
     /// Input tokens, as the provider counted them.
     pub input_tokens: Option<u64>,
-    /// The output token limit of the request.
+    /// The output token limit that dsh's caller asked for.
     pub max_tokens: Option<u64>,
+    /// What the reply held. Absent when only its end is known.
+    pub reply: Option<ReplyShape>,
+    /// Filled in for a call that didn't end well.
+    #[serde(skip)]
+    pub requests: RequestBodies,
     /// How long the machine slept during the last silence. The engine fills it in.
     #[serde(skip)]
     pub slept_ms: u64,
@@ -134,6 +175,11 @@ impl Evidence {
             Ending::Failed { failure } => Some(failure),
             _ => None,
         }
+    }
+
+    /// The output token limit that was really sent, or else the one that was asked for.
+    pub fn output_limit(&self) -> Option<u64> {
+        self.requests.sent.as_deref().and_then(crate::repair::output_limit).or(self.max_tokens)
     }
 
     /// The HTTP status, from the wire or else from dsh.

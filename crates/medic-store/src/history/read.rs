@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use medic_core::config::settings::Route;
-use medic_core::engine::{JUST_WORKED_MS, Recollection};
+use medic_core::engine::{JUST_WORKED_MS, Recollection, ReplyTimes};
 use medic_core::record::{Attempt, Place, Timings, TroubledTurn};
 use medic_core::redact::Redactor;
 use medic_core::verdict::Verdict;
@@ -13,6 +13,8 @@ use serde::de::DeserializeOwned;
 
 use super::{Error, History};
 
+/// Enough to know each route in use, and few enough to read at every start.
+const CALLS_RECALLED: u32 = 2000;
 /// Enough to fold a long conversation's retries, and few enough to answer at once.
 const MAX_FAILURES_READ: u32 = 2000;
 
@@ -119,7 +121,15 @@ impl History {
             let route = Route { provider: row.get(0)?, model: row.get(1)? };
             Ok(row.get::<_, bool>(3)?.then_some((route, row.get(2)?)))
         })?;
+        let replies = "SELECT provider, model, count(*), max(longest_silence_ms) FROM attempts
+                       WHERE id > (SELECT max(id) FROM attempts) - ? AND purpose = 'step' AND cause IS NULL
+                         AND longest_silence_ms IS NOT NULL GROUP BY 1, 2";
+        let replies = self.rows(replies, [CALLS_RECALLED], |row| {
+            let route = Route { provider: row.get(0)?, model: row.get(1)? };
+            Ok((route, ReplyTimes { count: row.get(2)?, longest_silence_ms: row.get(3)? }))
+        })?;
         Ok(Recollection {
+            replies,
             answered_origins: self.rows("SELECT origin FROM answered", [], |row| row.get(0))?,
             last_successes: last_calls.into_iter().flatten().collect(),
         })

@@ -90,6 +90,10 @@ pub struct Settings {
     pub max_wait_ms: u64,
     /// Don't repeat a request that is certain to fail again.
     pub stop_when_hopeless: bool,
+    /// Change a request that was refused or timed out, for the retry.
+    pub repair: bool,
+    /// How often one unfinished reply is continued.
+    pub max_continues: u64,
     /// Also write the planned policy into dsh's settings.
     pub persist: bool,
     /// The user's rules, which outrank ours.
@@ -169,6 +173,8 @@ impl Settings {
             max_paid_retries: fields.integer("maxPaidRetries", 0..=MAX_SAFE_INTEGER).unwrap_or(10),
             max_wait_ms: fields.integer("maxWaitMs", 0..=MAX_TIMER_MS).unwrap_or(DEFAULT_MAX_WAIT_MS),
             stop_when_hopeless: fields.flag("stopWhenHopeless").unwrap_or(true),
+            repair: fields.flag("repair").unwrap_or(true),
+            max_continues: fields.integer("maxContinues", 0..=100).unwrap_or(3),
             persist: fields.flag("persist").unwrap_or(false),
             rules: fields.list("rules", MAX_RULES, read_rule).unwrap_or_default(),
             fallback: read_fallback(&mut fields).unwrap_or_default(),

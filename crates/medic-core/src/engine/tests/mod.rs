@@ -1,12 +1,15 @@
 //! Stories played against the engine on a made-up clock.
 
 mod against_dsh;
+mod continuing;
 mod fallback;
 mod one_turn;
 mod properties;
 mod provider;
+mod repairing;
 mod shared_route;
 mod story;
+mod timers;
 mod world;
 
 use provider::{Answer, Arrival, refuse};

@@ -7,9 +7,10 @@ use serde_json::json;
 
 use crate::config::settings::Route;
 use crate::diagnose::provider::Headers;
-use crate::evidence::{Ending, Evidence, Failure, SocketError, Wire};
+use crate::evidence::{Ending, Evidence, Failure, ReplyShape, SocketError, Wire};
 use crate::record::Purpose;
 
+pub(super) const URL: &str = "http://127.0.0.1:1/v1/chat/completions";
 pub(super) const LATENCY_MS: u64 = 5;
 pub(super) const WATCHDOG_MS: u64 = 300_000;
 pub(super) const OVERFLOW: &str = "CONTEXT_WINDOW_EXCEEDED";
@@ -32,6 +33,12 @@ pub(super) enum Answer {
     Empty,
     /// Never answers.
     Silent,
+    /// Has its first output after this long, and shows that it is alive meanwhile, or doesn't.
+    Slow { ms: u64, is_alive: bool },
+    /// Begins a reply, and goes on after a silence this long.
+    Pause(u64),
+    /// Ends a reply of this shape, at the output limit or not.
+    Flawed { reply: ReplyShape, is_cut: bool },
 }
 
 pub(super) fn refuse(status: u16, message: &str) -> Answer {
@@ -41,6 +48,17 @@ pub(super) fn refuse(status: u16, message: &str) -> Answer {
 pub(super) fn throttled(wait_ms: u64) -> Answer {
     let headers = Headers::from([("retry-after-ms".into(), wait_ms.to_string())]);
     Answer::Refuse { status: 429, body: "Rate limit reached".into(), headers }
+}
+
+/// A request's body as dsh makes it, with the parts that strict servers refuse.
+pub(super) fn request_body(output_limit: u64) -> String {
+    let tool = json!({ "type": "function", "function": { "name": "read", "parameters": { "type": "object" }, "strict": false } });
+    let messages = json!([{ "role": "developer", "content": "You are an agent." }, { "role": "user", "content": "hello" }]);
+    json!({
+        "model": "m", "messages": messages, "stream": true, "stream_options": { "include_usage": true }, "store": false,
+        "max_completion_tokens": output_limit, "tools": [tool], "reasoning_effort": "high",
+    })
+    .to_string()
 }
 
 /// A request as the provider sees it.
@@ -59,6 +77,9 @@ pub(super) struct Arrival {
     pub(super) tokens: u64,
     /// The requests that this route is already serving.
     pub(super) serving: usize,
+    pub(super) body: String,
+    /// The note with which a continuation is asked for.
+    pub(super) note: Option<String>,
 }
 
 /// dsh has two adapters, and they read the same answer differently.
@@ -111,7 +132,7 @@ impl Adapter {
 
     /// What the host would report of a call with this answer.
     pub(super) fn evidence(self, answer: &Answer, tokens: u64) -> Evidence {
-        let url = "http://127.0.0.1:1/v1/chat/completions".into();
+        let url = URL.into();
         let mut wire = Wire { url, request_bytes: Some(tokens * 4), ..Wire::default() };
         let mut evidence = Evidence { total_ms: Some(LATENCY_MS), ..Evidence::default() };
         let failure =
@@ -121,6 +142,16 @@ impl Adapter {
             Answer::Serve(ms) | Answer::ServeAtOnce(ms) => {
                 wire.status = Some(200);
                 return Evidence { wire: Some(wire), total_ms: Some(LATENCY_MS + ms), ..evidence };
+            }
+            Answer::Slow { ms, .. } | Answer::Pause(ms) => {
+                wire.status = Some(200);
+                let first_content_ms = Some(if matches!(answer, Answer::Pause(_)) { LATENCY_MS } else { *ms });
+                return Evidence { wire: Some(wire), total_ms: Some(*ms), first_content_ms, longest_silence_ms: *ms, ..evidence };
+            }
+            Answer::Flawed { reply, is_cut } => {
+                wire.status = Some(200);
+                let ending = if *is_cut { Ending::MaxTokens } else { Ending::Done };
+                return Evidence { ending, wire: Some(wire), reply: Some(reply.clone()), first_content_ms: Some(1), ..evidence };
             }
             Answer::Refuse { status, body, headers } => {
                 (wire.status, wire.body, wire.headers) = (Some(*status), body.clone(), headers.clone());

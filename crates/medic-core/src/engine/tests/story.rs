@@ -16,10 +16,12 @@ pub(super) struct Story {
     pub(super) offers: Vec<(u64, String)>,
     pub(super) printed: String,
     pub(super) outcomes: Vec<Outcome>,
+    /// What history says that we changed.
+    pub(super) remedies: Vec<String>,
 }
 
 fn is_served(answer: &Answer) -> bool {
-    matches!(answer, Answer::Serve(_) | Answer::ServeAtOnce(_))
+    matches!(answer, Answer::Serve(_) | Answer::ServeAtOnce(_) | Answer::Slow { .. } | Answer::Pause(_))
 }
 
 impl Story {

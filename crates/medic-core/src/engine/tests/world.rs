@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::{Value, json};
 
-use super::provider::{Adapter, Answer, Arrival, LATENCY_MS, OVERFLOW};
+use super::provider::{Adapter, Answer, Arrival, LATENCY_MS, OVERFLOW, URL, WATCHDOG_MS, request_body};
 use super::story::Story;
 use crate::config::host::{Host, HostSnapshot};
 use crate::config::policy::{Growth, Policy};
 use crate::config::settings::{Route, Settings};
-use crate::engine::{Effect, Engine, Id, Now, Recollection, Recovery, Request, SessionEvent};
-use crate::evidence::{Ending, Evidence, Failure};
+use crate::engine::{Continuation, Effect, Engine, FinishReason, Id, Now, Recollection, Recovery, Request, SendPlan, SessionEvent};
+use crate::evidence::{Ending, Evidence, Failure, RequestBodies};
 use crate::record::{Attempt, Purpose, Record};
 use crate::text::Lang;
 
@@ -75,6 +75,7 @@ pub(super) struct World<'a> {
     /// Whose each call or wait is.
     owners: BTreeMap<Id, (String, Purpose)>,
     serving: HashMap<Id, Route>,
+    served_bodies: HashMap<Route, String>,
     story: Story,
 }
 
@@ -103,6 +104,7 @@ impl<'a> World<'a> {
             turns,
             owners,
             serving,
+            served_bodies: HashMap::new(),
             story,
         }
     }
@@ -121,7 +123,7 @@ impl<'a> World<'a> {
         assert_eq!(problems, []);
         let snapshot = json!({
             "providers": [{ "id": "main", "settingsNs": "llm", "policy": own_policy }],
-            "namespaces": [{ "ns": "llm", "value": { "retryPolicy": own_policy, "apiKeyEnv": "MAIN_KEY" } }],
+            "namespaces": [{ "ns": "llm", "value": { "retryPolicy": own_policy, "apiKeyEnv": "MAIN_KEY", "streamIdleTimeoutMs": WATCHDOG_MS, "baseURL": URL } }],
         });
         let host = Host::from(serde_json::from_value::<HostSnapshot>(snapshot).unwrap());
         let mut world = Self { dsh_policy: host.dsh_policy("main"), ..Self::dsh_alone(provider) };
@@ -185,6 +187,8 @@ impl<'a> World<'a> {
                 assert!(self.owners.is_empty(), "a waiter was lost");
                 let outcome = |record| if let Record::Turn(turn) = record { Some(turn.outcome) } else { None };
                 let records = self.tell(|engine, _| engine.take_records()).unwrap_or_default();
+                let remedy = |record: &Record| if let Record::Attempt(it) = record { Some(it.verdict.clone()?.remedy?.en) } else { None };
+                self.story.remedies = records.iter().filter_map(remedy).collect();
                 self.story.outcomes = records.into_iter().filter_map(outcome).collect();
                 return self.story;
             }
@@ -213,13 +217,48 @@ impl<'a> World<'a> {
         let id = queued.unwrap_or_else(|| self.scheduled.try_into().unwrap());
         self.owners.insert(id, (session.into(), purpose));
         if queued.is_none() {
-            self.send(id, None);
+            self.send(id, &SendPlan::default());
         }
     }
 
-    fn send(&mut self, id: Id, fallback: Option<Route>) {
+    /// What the timers make of a slow answer, and the evidence of it.
+    fn under_timers(&mut self, id: Id, plan: &SendPlan, answer: Answer, tokens: u64) -> (Answer, Evidence) {
+        let (needs_ms, is_alive) = match answer {
+            Answer::Slow { ms, is_alive } => (ms, is_alive),
+            Answer::Silent => (u64::MAX, false),
+            Answer::Pause(ms) if plan.stall_ms.is_some_and(|stall_ms| stall_ms < ms) => {
+                let cut = Answer::Cut(plan.stall_ms.unwrap());
+                let mut evidence = self.adapter.evidence(&cut, tokens);
+                evidence.wire.as_mut().unwrap().stalled = true;
+                return (cut, evidence);
+            }
+            _ => (0, false),
+        };
+        let mut limit_ms = WATCHDOG_MS;
+        while limit_ms < needs_ms && self.tell(|engine, _| engine.allows_more_time(id, limit_ms, is_alive)) == Some(true) {
+            limit_ms += WATCHDOG_MS;
+        }
+        if needs_ms <= limit_ms {
+            return (answer.clone(), self.adapter.evidence(&answer, tokens));
+        }
+        (Answer::Silent, Evidence { total_ms: Some(limit_ms), last_silence_ms: limit_ms, ..self.adapter.evidence(&Answer::Silent, tokens) })
+    }
+
+    fn send(&mut self, id: Id, plan: &SendPlan) {
         let (session, purpose) = self.owners[&id].clone();
-        let route = fallback.unwrap_or_else(|| self.chosen(&session));
+        let note = match plan.continuation.clone() {
+            Some(Continuation::Replay { is_complete }) => {
+                self.owners.remove(&id);
+                return self.end_turn(&session, if is_complete { "completed" } else { "max-tokens" });
+            }
+            Some(Continuation::Ask { note }) => Some(note),
+            None => None,
+        };
+        let route = plan.fallback.clone().unwrap_or_else(|| self.chosen(&session));
+        // As in dsh, the output limit shrinks when the window fills.
+        let window = self.windows.get(route.model.as_str()).copied().unwrap_or(200_000);
+        let body = request_body(window.saturating_sub(self.turns[&session].task.tokens + 4096).clamp(1, 32_768));
+        let edited = if plan.edits_body { self.tell(|engine, _| engine.edit_body(id, URL, &body)).flatten() } else { None };
         let turn = self.turns.get_mut(&session).unwrap();
         let arrival = Arrival {
             at: self.now,
@@ -231,10 +270,17 @@ impl<'a> World<'a> {
             serving: self.serving.values().filter(|serving| **serving == route).count(),
             session,
             route,
+            body: edited.unwrap_or(body),
+            note,
         };
         turn.attempts += usize::from(purpose == Purpose::Step);
         let answer = (self.provider)(&arrival);
-        let evidence = self.adapter.evidence(&answer, arrival.tokens);
+        let (answer, mut evidence) = self.under_timers(id, plan, answer, arrival.tokens);
+        let last_served = self.served_bodies.get(&arrival.route).cloned();
+        evidence.requests = RequestBodies { sent: Some(arrival.body.clone()), last_served };
+        if purpose == Purpose::Step && evidence.failure().is_none() {
+            self.served_bodies.insert(arrival.route.clone(), arrival.body.clone());
+        }
         let ends_at = self.now + evidence.total_ms.unwrap();
         match answer {
             Answer::Serve(_) | Answer::Cut(_) => self.schedule(self.now + LATENCY_MS, Event::Answering(id)),
@@ -315,10 +361,16 @@ impl<'a> World<'a> {
     fn finish(&mut self, id: Id, evidence: Evidence) {
         self.serving.remove(&id);
         let Some((session, purpose)) = self.owners.remove(&id) else { return };
-        let failure = evidence.failure().cloned();
+        let (reported, was_cut) = (evidence.failure().cloned(), evidence.ending == Ending::MaxTokens);
         let finished = self.tell(|engine, now| engine.finish(id, evidence, now)).unwrap_or_default();
-        match (purpose, finished.failure.or(failure), finished.wait) {
+        let (failure, is_cut) = match finished.reason {
+            None => (reported, was_cut),
+            Some(FinishReason::Error { failure }) => (Some(failure), false),
+            Some(reason) => (None, reason == FinishReason::MaxTokens),
+        };
+        match (purpose, failure, finished.wait) {
             (_, _, Some(wait)) => drop(self.owners.insert(wait, (session, purpose))),
+            (Purpose::Step, None, _) if is_cut => self.end_turn(&session, "max-tokens"),
             (Purpose::Step, None, _) => self.step_succeeded(&session),
             (Purpose::Step, Some(failure), _) => self.step_failed(&session, &failure),
             (Purpose::Compaction, None, _) => {
@@ -399,7 +451,7 @@ impl<'a> World<'a> {
             }
             Effect::Probe { id, .. } => {
                 let (session, route) = (String::new(), Route { provider: "main".into(), model: "m".into() });
-                let (step, attempts, step_age_ms, tokens, serving) = Default::default();
+                let (step, attempts, step_age_ms, tokens, serving, body, note) = Default::default();
                 let arrival = Arrival {
                     at: self.now,
                     session,
@@ -409,12 +461,12 @@ impl<'a> World<'a> {
                     attempts,
                     step_age_ms,
                     tokens,
-                    serving,
+                    serving, body, note,
                 };
                 let status = self.adapter.evidence(&(self.provider)(&arrival), 0).status();
                 self.schedule(self.now + LATENCY_MS, Event::Probed(id, status));
             }
-            Effect::Admit { id, fallback, .. } => self.send(id, fallback),
+            Effect::Admit { id, plan } => self.send(id, &plan),
         }
     }
 }

@@ -1,0 +1,59 @@
+//! The repairs that a route is known to need.
+//!
+//! An experiment can succeed by luck, and a set of edits can hold some that aren't needed. So a later request leaves
+//! such edits out. If it is served they go, and if it is refused, which costs nothing, they stay.
+
+use super::edit::Edit;
+use super::search::Found;
+
+/// A route's repairs.
+#[derive(Debug, Clone, Default)]
+pub struct KnownRepairs {
+    proven: Vec<Edit>,
+    /// Groups that no request has been sent without yet.
+    unproven: Vec<Vec<Edit>>,
+}
+
+impl KnownRepairs {
+    /// All of them.
+    pub fn edits(&self) -> impl Iterator<Item = &Edit> {
+        self.proven.iter().chain(self.unproven.iter().flatten())
+    }
+
+    /// The groups that a request should be sent without, the least likely cure first.
+    pub fn unproven(&self) -> impl Iterator<Item = &Vec<Edit>> {
+        self.unproven.iter().rev()
+    }
+
+    /// Takes the edits of a request that has succeeded.
+    pub fn learn(&mut self, found: &[Found]) {
+        self.remove(|old| found.iter().any(|new| new.edit.conflicts_with(old)));
+        let with = |is_proven| found.iter().filter(move |it| it.is_proven == is_proven).map(|it| it.edit.clone());
+        self.proven.extend(with(true));
+        self.add_halves(with(false).collect());
+    }
+
+    /// A request was served without this group.
+    pub fn note_unneeded(&mut self, group: &[Edit]) {
+        self.remove(|edit| group.contains(edit));
+    }
+
+    /// A request was refused without this group, so at least one of its edits is needed.
+    pub fn note_needed(&mut self, group: &[Edit]) {
+        let Some(at) = self.unproven.iter().position(|known| known == group) else { return };
+        let group = self.unproven.remove(at);
+        if group.len() == 1 { self.proven.extend(group) } else { self.add_halves(group) }
+    }
+
+    fn add_halves(&mut self, mut edits: Vec<Edit>) {
+        let second = edits.split_off(edits.len() / 2);
+        self.unproven.extend([edits, second].into_iter().filter(|half| !half.is_empty()));
+    }
+
+    fn remove(&mut self, picks: impl Fn(&Edit) -> bool) {
+        for edits in self.unproven.iter_mut().chain([&mut self.proven]) {
+            edits.retain(|edit| !picks(edit));
+        }
+        self.unproven.retain(|group| !group.is_empty());
+    }
+}
