@@ -1,7 +1,23 @@
 //! Edits that make a refused request acceptable, as pure functions for each wire format.
 
+mod apply;
 mod edit;
+mod error_text;
+mod fields;
+mod format;
+mod history;
+mod images;
+mod json;
+mod limits;
+mod numbers;
+mod pointed;
+mod reasoning;
+mod schema;
 mod suggest;
+#[cfg(test)]
+mod tests;
 
-pub use edit::{Edit, apply};
-pub use suggest::{Refused, Suggestion, Suggestions, output_limit, suggest};
+pub use apply::apply;
+pub use edit::Edit;
+pub use limits::{Window, output_limit};
+pub use suggest::{Refused, Suggestion, Suggestions, suggest};

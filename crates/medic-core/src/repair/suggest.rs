@@ -1,6 +1,21 @@
 //! The edits that might get a refused request accepted.
 
+use super::apply::would_change;
 use super::edit::Edit;
+use super::error_text::ErrorText;
+use super::format::Format;
+use super::json::Json;
+use super::numbers::{self, Reading};
+use super::{fields, images, limits, pointed, reasoning};
+
+/// Fields that dsh has a setting for, so it pays to know which one was refused.
+const COMMON_FIELDS: [&str; 3] = ["store", "stream_options", "strict"];
+/// Fields that are left out together. Others go only when an error names them, as we can't tell what they do.
+const RARE_FIELDS: &str = "prompt_cache_key prompt_cache_retention prompt_cache_options cache_control \
+    parallel_tool_calls tool_choice tool_stream temperature top_p top_k include metadata service_tier priority seed \
+    frequency_penalty presence_penalty reasoning.summary thinking.display thinking.clear_thinking \
+    tools.eager_input_streaming context_management";
+const COMMON_OUTPUT_LIMITS: [u64; 2] = [8192, 4096];
 
 /// A request that was refused.
 #[derive(Debug, Clone, Copy)]
@@ -36,11 +51,67 @@ pub struct Suggestions {
 }
 
 /// Reads a refusal against the request that got it.
-pub fn suggest(_refused: &Refused<'_>) -> Suggestions {
-    Suggestions::default()
+pub fn suggest(refused: &Refused<'_>) -> Suggestions {
+    let Some((format, request)) = Format::parse(refused.url, refused.body) else { return Suggestions::default() };
+    let served = refused.served_body.and_then(Json::parse);
+    let applicable = |edits: Vec<Edit>| -> Vec<Suggestion> {
+        let edits = edits.into_iter().filter(|edit| would_change(format, &request, edit));
+        let is_doubtful = |edit: &Edit| served.as_ref().is_some_and(|served| would_change(format, served, edit));
+        edits.map(|edit| Suggestion { is_doubtful: is_doubtful(&edit), edit }).collect()
+    };
+
+    let (edits, is_proven) = read_error(format, &request, &ErrorText::read(refused.error));
+    let pointed = applicable(edits);
+    let mut experiments = applicable(experiments(format, &request));
+    experiments.retain(|experiment| pointed.iter().all(|suggestion| suggestion.edit != experiment.edit));
+    Suggestions { is_proven_by_numbers: is_proven && !pointed.is_empty(), pointed, experiments }
 }
 
-/// The output token limit that a request states.
-pub fn output_limit(_body: &str) -> Option<u64> {
-    None
+/// The edits that the error points at, and whether its numbers prove them.
+fn read_error(format: Format, request: &Json<'_>, error: &ErrorText) -> (Vec<Edit>, bool) {
+    if pointed::is_about_something_else(error) {
+        return (Vec::new(), false);
+    }
+    match numbers::read(format, request, error) {
+        Some(Reading::Overflow) => (Vec::new(), false),
+        Some(Reading::Proven(edit)) => (vec![edit], true),
+        Some(Reading::Likely(edit)) => ([vec![edit], pointed::edits(format, request, error)].concat(), false),
+        None => (pointed::edits(format, request, error), false),
+    }
+}
+
+/// Defects of the history first, then harmless edits, then lossy ones.
+fn experiments(format: Format, request: &Json<'_>) -> Vec<Edit> {
+    let messages = request.items(format.history_key());
+    let optional = fields::optional(request);
+    let group = |is_member: fn(&str) -> bool| {
+        Edit::LeaveOut(optional.iter().filter(|field| is_member(field)).cloned().collect())
+    };
+    let limit = limits::stated(request);
+
+    let mut edits = vec![
+        Edit::MendSurrogates,
+        Edit::DropEmptyMessages,
+        Edit::SupplyToolResults,
+        Edit::DropOrphanResults,
+        Edit::MendArguments,
+        Edit::UseSystemRole,
+    ];
+    edits.extend(COMMON_FIELDS.map(|field| Edit::LeaveOut(vec![field.to_owned()])));
+    edits.extend(limit.map(|(name, _)| limits::other_name(name)));
+    edits.push(group(|field| fields::is_listed(RARE_FIELDS, field)));
+    // Only a model that reasons can want its reasoning back.
+    let has_replayed = would_change(format, request, &Edit::DropReasoning);
+    if has_replayed || optional.iter().any(|field| fields::is_about_reasoning(field)) {
+        edits.push(Edit::SupplyReasoning);
+    }
+    edits.extend([Edit::MendRoleOrder, Edit::SimplifySchemas, Edit::DropImages(images::fingerprints(messages))]);
+    let caps = limit.map(|(_, limit)| COMMON_OUTPUT_LIMITS.map(|common| common.min(limit / 2)));
+    let cap = |index: usize| caps.map(|caps| caps[index]).filter(|cap| *cap >= limits::MIN_USEFUL_OUTPUT);
+    edits.extend(cap(0).map(Edit::CapOutputLimit));
+    edits.push(group(|field| !field.contains('.') && fields::is_about_reasoning(field)));
+    edits.extend([Edit::DropSignedReasoning(reasoning::fingerprints(messages)), Edit::DropReasoning]);
+    edits.extend(cap(1).filter(|_| cap(1) != cap(0)).map(Edit::CapOutputLimit));
+    edits.sort_by_key(Edit::is_lossy);
+    edits
 }
