@@ -5,8 +5,8 @@ use std::time::{Duration, Instant, SystemTime};
 
 use medic_core::config::host::HostSnapshot;
 use medic_core::engine::{Engine, Now};
-use medic_core::evidence::{Evidence, RequestBodies};
 use medic_core::evidence::body;
+use medic_core::evidence::{Evidence, RequestBodies};
 use medic_store::history::{self, News, Worker};
 use medic_view::why;
 use napi::Result;

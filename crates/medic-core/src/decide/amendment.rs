@@ -97,7 +97,9 @@ pub enum Amendment {
 /// "A and B", for edits.
 pub fn edits_wording<'a>(edits: impl IntoIterator<Item = &'a Edit>) -> Text {
     let joined = edits.into_iter().map(Edit::wording);
-    joined.reduce(|all, next| text!("{all}, and {next}", "{all}，并且{next}", all = all, next = next)).unwrap_or_default()
+    joined
+        .reduce(|all, next| text!("{all}, and {next}", "{all}，并且{next}", all = all, next = next))
+        .unwrap_or_default()
 }
 
 impl Amendment {
@@ -133,9 +135,11 @@ impl Amendment {
     /// The line that tells the user afterwards. A repair gets its line only once it has worked.
     pub fn remedy(&self) -> Option<Text> {
         match self {
-            Self::Continue { unfinished, .. } => {
-                Some(text!("dsh-medic asked the model to {what}.", "dsh-medic 已让模型{what}。", what = unfinished.wording()))
-            }
+            Self::Continue { unfinished, .. } => Some(text!(
+                "dsh-medic asked the model to {what}.",
+                "dsh-medic 已让模型{what}。",
+                what = unfinished.wording()
+            )),
             Self::RaiseOutputLimit => Some(text!(
                 "dsh-medic raised the output limit, since dsh leaves almost none in a window this small.",
                 "窗口太小，dsh 几乎没有给输出留出空间，dsh-medic 已调高输出上限。"

@@ -234,7 +234,9 @@ impl Action {
             }
             Self::Retry(delay) => delay.wording(retry_number, policy),
             Self::Amend(amendment) => amendment.wording(),
-            Self::KeepReply { is_complete: false } => text!("the turn ends with the reply so far", "本轮以现有的回复结束"),
+            Self::KeepReply { is_complete: false } => {
+                text!("the turn ends with the reply so far", "本轮以现有的回复结束")
+            }
             Self::KeepReply { is_complete: true } => text!("the reply is kept as it is", "回复保持原样"),
             Self::FallBack { to, in_ms, .. } => text!(
                 "fall back to {to} for the rest of this turn, in {time}",

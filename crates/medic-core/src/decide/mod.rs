@@ -90,7 +90,11 @@ fn finish_the_reply(it: &Situation<'_>) -> Option<Action> {
     // Some servers never send ids, and dsh alone runs their calls. So from the second time on, we supply them.
     if cause == Cause::BrokenToolCall && !it.attempt.reply.has_unnamed_call && (step.repeats > 1 || !it.may_retry()) {
         let can_fill = it.settings.repair && !it.route.fills_call_ids;
-        return Some(if can_fill { Action::Amend(Amendment::FillCallIds) } else { Action::KeepReply { is_complete: true } });
+        return Some(if can_fill {
+            Action::Amend(Amendment::FillCallIds)
+        } else {
+            Action::KeepReply { is_complete: true }
+        });
     }
 
     // A word that ends one reply after another is just this server's word for the end.
@@ -235,7 +239,9 @@ fn stop(it: &Situation<'_>, reason: Stop) -> Action {
     // dsh alone would have kept the part of the reply that we set out to continue.
     match it.step.continuing {
         None | Some(Unfinished::UnnamedToolCall) => Action::Stop(reason),
-        Some(unfinished) => Action::Amend(Amendment::EndWithReplySoFar { is_complete: unfinished == Unfinished::NoAnswer }),
+        Some(unfinished) => {
+            Action::Amend(Amendment::EndWithReplySoFar { is_complete: unfinished == Unfinished::NoAnswer })
+        }
     }
 }
 

@@ -317,7 +317,8 @@ impl Situation<'_> {
     pub(super) fn is_believed(&self) -> bool {
         let (count, trials) = (self.step.refusals.count, self.search.trials());
         // The verdict that ends a turn must be about the user's own request, and not about an experiment of ours.
-        !self.search.last_was_experiment() && (count >= self.answers_needed() || count + trials >= MAX_REQUESTS_TO_GIVE_UP)
+        !self.search.last_was_experiment()
+            && (count >= self.answers_needed() || count + trials >= MAX_REQUESTS_TO_GIVE_UP)
     }
 
     pub(super) fn is_doubted(&self) -> bool {
@@ -363,7 +364,8 @@ impl Situation<'_> {
 
     pub(super) fn compaction_comes_first(&self) -> bool {
         let may_be_overflow = self.attempt.diagnosis.proof == Proof::Complete || self.may_be_true_overflow();
-        self.can_compact() && (self.dsh_would_compact() || self.verdict().cause == Cause::ContextOverflow && may_be_overflow)
+        self.can_compact()
+            && (self.dsh_would_compact() || self.verdict().cause == Cause::ContextOverflow && may_be_overflow)
     }
 
     pub(super) fn may_be_too_large(&self) -> bool {

@@ -28,8 +28,17 @@ fn attempt(code: &str, cause: Cause, wait_ms: Option<u64>) -> FailedAttempt {
     };
     let reported = Failure { code: code.into(), ..Failure::default() };
     FailedAttempt {
-        diagnosis, reported, status: None, request_tokens: None, is_watchable: false, total_ms: 5, had_output: false,
-        reply: ReplyShape::default(), asked_output_limit: None, sent_output_limit: None, unknown_finish_word: None,
+        diagnosis,
+        reported,
+        status: None,
+        request_tokens: None,
+        is_watchable: false,
+        total_ms: 5,
+        had_output: false,
+        reply: ReplyShape::default(),
+        asked_output_limit: None,
+        sent_output_limit: None,
+        unknown_finish_word: None,
     }
 }
 

@@ -7,7 +7,8 @@ use crate::cause::Certainty::{Guess, Likely};
 use crate::evidence::{Ending, Failure};
 
 /// What dsh's adapters put before such a word.
-const LEADS: [&str; 5] = ["finish_reason: ", "stop reason: ", "stop reason ", "model stopped: ", "Response incomplete: "];
+const LEADS: [&str; 5] =
+    ["finish_reason: ", "stop reason: ", "stop reason ", "model stopped: ", "Response incomplete: "];
 const MAX_WORD_BYTES: usize = 64;
 
 enum Meaning {
@@ -19,7 +20,10 @@ enum Meaning {
 /// The first row with a part in the word gives its meaning, so `stop_error` is a failure and `stop_sequence` an end.
 const MEANINGS: [(&str, Meaning); 6] = [
     ("context window", Meaning::Failure(Cause::ContextOverflow)),
-    ("filter sensitive safety recitation refus block prohibit moderat guardrail spii", Meaning::Failure(Cause::ContentFilter)),
+    (
+        "filter sensitive safety recitation refus block prohibit moderat guardrail spii",
+        Meaning::Failure(Cause::ContentFilter),
+    ),
     ("resource overload busy capacity", Meaning::Failure(Cause::Overloaded)),
     (
         "err fail abort cancel time interrupt malform network except invalid unexpected incomplete disconnect unfinish",
@@ -61,7 +65,9 @@ pub(super) fn failed_finish(case: &Case<'_>, failure: &Failure) -> Option<Findin
     }
     Some(match meaning_of(&word_in(failure)?) {
         Some(Meaning::Failure(cause)) => found(*cause, Likely),
-        Some(Meaning::Cap | Meaning::End) if case.evidence.first_content_ms.is_none() => found(Cause::EmptyResponse, Likely),
+        Some(Meaning::Cap | Meaning::End) if case.evidence.first_content_ms.is_none() => {
+            found(Cause::EmptyResponse, Likely)
+        }
         Some(Meaning::Cap | Meaning::End) => found(Cause::MalformedStream, Likely),
         None => found(Cause::ServerError, Guess),
     })

@@ -78,7 +78,14 @@ impl AttemptLog {
     }
 
     /// `was_trial` is true for an attempt that was changed to find or test a repair.
-    pub(super) fn note_failure(&mut self, route: &Route, policy: &Policy, attempt: &FailedAttempt, was_trial: bool, time: Time) {
+    pub(super) fn note_failure(
+        &mut self,
+        route: &Route,
+        policy: &Policy,
+        attempt: &FailedAttempt,
+        was_trial: bool,
+        time: Time,
+    ) {
         let (now, cause) = (time.awake_ms, attempt.diagnosis.verdict.cause);
         // A reply that reached its end is progress, so the time for recovering starts anew after it.
         if cause.is_unfinished_reply() {
@@ -146,7 +153,11 @@ impl AttemptLog {
             refusals: on_route.refusals,
             repeats: on_route.repeats,
             continuations: self.continuations,
-            continuing: if let Some(Continuing::Asking(unfinished)) = self.continuing { Some(unfinished) } else { None },
+            continuing: if let Some(Continuing::Asking(unfinished)) = self.continuing {
+                Some(unfinished)
+            } else {
+                None
+            },
             has_asked_for_room: self.has_asked_for_room,
             dsh_overflows: on_route.dsh_overflows,
             ..StepRecord::default()

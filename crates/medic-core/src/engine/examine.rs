@@ -3,15 +3,15 @@
 use url::Url;
 
 use super::calls::Call;
+use super::protocol::FinishReason;
 use super::session::FailedCall;
 use super::watch::Watch;
-use crate::decide::FailedAttempt;
 use crate::cause::Cause;
-use crate::repair::output_limit;
-use super::protocol::FinishReason;
+use crate::decide::FailedAttempt;
 use crate::diagnose::{Diagnosis, true_ending, unknown_finish_word};
 use crate::evidence::{Ending, Evidence, Failure};
 use crate::record::{Attempt, Timings};
+use crate::repair::output_limit;
 
 /// Near enough for English, code and Chinese alike, in JSON.
 const BYTES_PER_TOKEN: u64 = 4;
@@ -67,7 +67,13 @@ fn failure_for_reply(cause: Cause) -> Failure {
     Failure { message: cause.meaning().en, code: code.into(), ..Failure::default() }
 }
 
-pub(super) fn failed_call(call: &Call, evidence: &Evidence, diagnosis: &Diagnosis, record: &Attempt, never_answered: bool) -> FailedCall {
+pub(super) fn failed_call(
+    call: &Call,
+    evidence: &Evidence,
+    diagnosis: &Diagnosis,
+    record: &Attempt,
+    never_answered: bool,
+) -> FailedCall {
     let reported = &evidence.failure().cloned().unwrap_or_else(|| failure_for_reply(diagnosis.verdict.cause));
     let attempt = FailedAttempt {
         reported: reported.clone(),
@@ -78,7 +84,12 @@ pub(super) fn failed_call(call: &Call, evidence: &Evidence, diagnosis: &Diagnosi
         had_output: evidence.first_content_ms.is_some(),
         reply: evidence.reply.clone().unwrap_or_default(),
         asked_output_limit: evidence.max_tokens,
-        sent_output_limit: evidence.requests.sent.as_deref().filter(|_| evidence.ending == Ending::MaxTokens).and_then(output_limit),
+        sent_output_limit: evidence
+            .requests
+            .sent
+            .as_deref()
+            .filter(|_| evidence.ending == Ending::MaxTokens)
+            .and_then(output_limit),
         unknown_finish_word: unknown_finish_word(reported),
         diagnosis: diagnosis.clone(),
     };

@@ -69,7 +69,8 @@ impl Learner<'_> {
         let is_news = slow_ms.is_some() && learned.first_output_ms == 0;
         if let Some(ms) = slow_ms {
             // Later prompts are longer, so they get twice what this one took.
-            learned.first_output_ms = learned.first_output_ms.max(ms.saturating_mul(2)).min(self.context.settings.max_wait_ms);
+            learned.first_output_ms =
+                learned.first_output_ms.max(ms.saturating_mul(2)).min(self.context.settings.max_wait_ms);
         }
 
         let held = log.held_record.take();
@@ -110,7 +111,9 @@ impl Learner<'_> {
 
     fn learn_from_refusal(&mut self, attempt: &FailedAttempt) -> bool {
         let (route, settings, verdict) = (&self.call.route, self.context.settings, &attempt.diagnosis.verdict);
-        let Some(log) = self.session.as_deref_mut().and_then(|session| session.log(self.call.purpose)) else { return false };
+        let Some(log) = self.session.as_deref_mut().and_then(|session| session.log(self.call.purpose)) else {
+            return false;
+        };
         let on_route = log.on(route);
         let left_out = on_route.left_out.take();
         // A server that is in trouble says nothing about our edits, so the same ones go out again.
@@ -124,7 +127,8 @@ impl Learner<'_> {
         }
         let (Some(wire), Some(body)) = (&self.evidence.wire, &self.evidence.requests.sent) else { return false };
         let served_body = self.evidence.requests.last_served.as_deref();
-        let suggestions = suggest(&Refused { url: &wire.url, body, error: error_in(wire).unwrap_or_default(), served_body });
+        let suggestions =
+            suggest(&Refused { url: &wire.url, body, error: error_in(wire).unwrap_or_default(), served_body });
         let message = verdict.quote.as_deref().unwrap_or_default();
         let signature = ErrorSignature::new(message, attempt.is_refusal(), verdict.cause == Cause::ContextOverflow);
         on_route.search.note_refusal(signature, suggestions);

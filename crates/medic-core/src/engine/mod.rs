@@ -38,10 +38,10 @@ use self::attempt_log::AttemptLog;
 use self::calls::{Call, Calls, Traffic};
 use self::clock::{Clock, Time};
 use self::learning::Learner;
-use self::sending::Sender;
 use self::outbox::Outbox;
 use self::recovery::Recoverer;
 use self::route_health::RouteHealth;
+use self::sending::Sender;
 use self::session::{Compaction, Session};
 use self::waits::Waits;
 use crate::config::host::Host;
@@ -351,7 +351,8 @@ impl Engine {
         let Self { sessions, calls, health, waits, outbox, .. } = self;
         let mut session = sessions.get_mut(&call.session);
         let log = session.as_deref_mut().and_then(|session| session.log(call.purpose));
-        let (is_repeatable, was_trying) = log.map_or((false, false), |log| (true, log.on(&call.route).search.is_trying()));
+        let (is_repeatable, was_trying) =
+            log.map_or((false, false), |log| (true, log.on(&call.route).search.is_trying()));
         let mut learner = Learner { context, calls, health, waits, outbox, session, call, traffic, evidence, time };
         if !dsh_sees_failure {
             learner.learn_from_reply();
@@ -366,7 +367,8 @@ impl Engine {
         let error = |code: &str| FinishReason::Error { failure: examine::completed_failure(&attempt, code) };
         if !is_repeatable {
             self.outbox.report(failed.record, Some(unrepeated(call.purpose)));
-            let reason = self.settings.recover.then(|| error(corrected_code(&attempt.reported.code, &diagnosis.verdict)));
+            let reason =
+                self.settings.recover.then(|| error(corrected_code(&attempt.reported.code, &diagnosis.verdict)));
             return Finished { reason, ..Finished::default() };
         }
         failed.missed_a_repair = dsh_sees_failure && learner.learn_from_failure(&attempt);
@@ -387,7 +389,6 @@ impl Engine {
         let attempt = session.log(call.purpose).map_or(1, AttemptLog::count_attempt);
         Attempt { attempt, ..session.blank_record(&call.route, call.purpose, time.epoch_ms) }
     }
-
 }
 
 /// Waits.

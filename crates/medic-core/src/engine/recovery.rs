@@ -12,7 +12,9 @@ use super::waits::{Wait, Waits};
 use crate::cause::{Cause, Layer};
 use crate::config::host::Host;
 use crate::config::settings::{Route, Settings};
-use crate::decide::{Action, Amendment, Decision, Delay, NextRoute, Pace, RouteRecord, Situation, StepRecord, Stop, decide};
+use crate::decide::{
+    Action, Amendment, Decision, Delay, NextRoute, Pace, RouteRecord, Situation, StepRecord, Stop, decide,
+};
 use crate::diagnose::{Context, compaction_request_failed, make_permanent};
 use crate::record::{Attempt, Place, Purpose, unrepeated};
 use crate::repair::{Edit, Search, Trial};
@@ -35,7 +37,12 @@ impl Recoverer<'_> {
     /// Decides on a step's or a compaction's failure. Gives the decision, and the wait if we repeat the call.
     ///
     /// A step's decision is carried out only when dsh asks, since another plugin may get there first.
-    pub(super) fn take_failure(&mut self, failed: FailedCall, was_trial: bool, dsh_will_ask: bool) -> (Decision, Option<Id>) {
+    pub(super) fn take_failure(
+        &mut self,
+        failed: FailedCall,
+        was_trial: bool,
+        dsh_will_ask: bool,
+    ) -> (Decision, Option<Id>) {
         let (purpose, cause) = (failed.record.purpose, failed.attempt.diagnosis.verdict.cause);
         let policy = self.host.plan(&failed.route.provider, self.settings).policy;
         if let Some(log) = self.session.log(purpose) {
@@ -46,7 +53,8 @@ impl Recoverer<'_> {
         }
         self.waits.note_refusal(&failed.route, cause, self.time.elapsed_ms);
         let decision = self.decide(&failed);
-        let reply_stands = matches!(decision.action, Action::KeepReply { .. }) || decision.action == Action::LeaveToDsh && !dsh_will_ask;
+        let reply_stands = matches!(decision.action, Action::KeepReply { .. })
+            || decision.action == Action::LeaveToDsh && !dsh_will_ask;
         if purpose == Purpose::Compaction || reply_stands {
             let wait = self.carry_out(failed, &decision);
             return (decision, wait);
@@ -185,7 +193,9 @@ impl Recoverer<'_> {
             Action::Stop(_) | Action::LeaveToDsh | Action::Compact => None,
         };
         let compaction_has_failed = wait.is_none() && !matches!(decision.action, Action::KeepReply { .. });
-        if let (Purpose::Compaction, true, Some(compaction)) = (purpose, compaction_has_failed, &mut self.session.compaction) {
+        if let (Purpose::Compaction, true, Some(compaction)) =
+            (purpose, compaction_has_failed, &mut self.session.compaction)
+        {
             compaction.is_explained = true;
             failed.record.verdict = failed.record.verdict.map(compaction_request_failed);
             if decision.action != Action::Stop(Stop::TurnGoesOn) {
@@ -202,7 +212,8 @@ impl Recoverer<'_> {
         }
         let record = Attempt { next: Some(next), ..failed.record };
         self.outbox.print(&self.with_fix_to_try(&record, decision));
-        let awaits_result = matches!(decision.action, Action::Amend(Amendment::Repair(_))) || decision.longer_timer_ms.is_some();
+        let awaits_result =
+            matches!(decision.action, Action::Amend(Amendment::Repair(_))) || decision.longer_timer_ms.is_some();
         let settled = match self.session.log(record.purpose) {
             Some(log) if awaits_result => log.held_record.replace(record),
             _ => Some(record),
@@ -215,7 +226,9 @@ impl Recoverer<'_> {
     /// The block names the setting for what the error points at. History gets that fix only once it has worked.
     fn with_fix_to_try(&self, record: &Attempt, decision: &Decision) -> Attempt {
         let mut record = record.clone();
-        let Action::Amend(Amendment::Repair(Trial { edits, is_pointed: true })) = &decision.action else { return record };
+        let Action::Amend(Amendment::Repair(Trial { edits, is_pointed: true })) = &decision.action else {
+            return record;
+        };
         let Place { provider, model, .. } = &record.place;
         let context = Context { provider, model, host: self.host, settings: self.settings, ..Context::default() };
         let settings: Vec<_> = edits.iter().filter_map(Edit::setting).collect();

@@ -48,7 +48,8 @@ impl Sender<'_> {
         let (call, may_repair) = (self.call, self.may_repair());
         let timers = self.host.timers(&call.route.provider, self.settings);
         let limits = self.first_output_limits();
-        let may_end_stall = may_repair && call.purpose == Purpose::Step && self.log().is_some_and(|log| !log.has_stalled);
+        let may_end_stall =
+            may_repair && call.purpose == Purpose::Step && self.log().is_some_and(|log| !log.has_stalled);
         let continuation = self.log().and_then(|log| log.continuing).map(|continuing| match continuing {
             Continuing::Asking(unfinished) => Continuation::Ask { note: unfinished.note_for_model() },
             Continuing::Ended { is_complete } => Continuation::Replay { is_complete },
@@ -77,7 +78,8 @@ impl Sender<'_> {
         let learned = self.health.learned(&call.route);
         let mut edits: Vec<Edit> = learned.repairs.edits().cloned().collect();
         // A summary that is to make room needs room itself. A title's small limit is meant.
-        let step_lacks_room = self.session.as_deref_mut().and_then(|it| it.log(Purpose::Step)).is_some_and(|it| it.has_asked_for_room);
+        let step_lacks_room =
+            self.session.as_deref_mut().and_then(|it| it.log(Purpose::Step)).is_some_and(|it| it.has_asked_for_room);
         let needs_room = match call.purpose {
             Purpose::Step => learned.raises_output_limit,
             Purpose::Compaction => learned.raises_output_limit || step_lacks_room,
@@ -108,7 +110,8 @@ impl Sender<'_> {
             return None;
         }
         // A request that the edits wouldn't change can't tell us anything about them.
-        let group = self.health.learned(route).repairs.unproven().find(|group| repair::apply(url, body, group).is_some())?;
+        let group =
+            self.health.learned(route).repairs.unproven().find(|group| repair::apply(url, body, group).is_some())?;
         on_route.repair_tests += 1;
         on_route.left_out = Some(group.clone());
         on_route.left_out.clone()

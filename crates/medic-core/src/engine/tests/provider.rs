@@ -34,11 +34,17 @@ pub(super) enum Answer {
     /// Never answers.
     Silent,
     /// Has its first output after this long, and shows that it is alive meanwhile, or doesn't.
-    Slow { ms: u64, is_alive: bool },
+    Slow {
+        ms: u64,
+        is_alive: bool,
+    },
     /// Begins a reply, and goes on after a silence this long.
     Pause(u64),
     /// Ends a reply of this shape, at the output limit or not.
-    Flawed { reply: ReplyShape, is_cut: bool },
+    Flawed {
+        reply: ReplyShape,
+        is_cut: bool,
+    },
 }
 
 pub(super) fn refuse(status: u16, message: &str) -> Answer {
@@ -53,7 +59,8 @@ pub(super) fn throttled(wait_ms: u64) -> Answer {
 /// A request's body as dsh makes it, with the parts that strict servers refuse.
 pub(super) fn request_body(output_limit: u64) -> String {
     let tool = json!({ "type": "function", "function": { "name": "read", "parameters": { "type": "object" }, "strict": false } });
-    let messages = json!([{ "role": "developer", "content": "You are an agent." }, { "role": "user", "content": "hello" }]);
+    let messages =
+        json!([{ "role": "developer", "content": "You are an agent." }, { "role": "user", "content": "hello" }]);
     json!({
         "model": "m", "messages": messages, "stream": true, "stream_options": { "include_usage": true }, "store": false,
         "max_completion_tokens": output_limit, "tools": [tool], "reasoning_effort": "high",
@@ -146,12 +153,24 @@ impl Adapter {
             Answer::Slow { ms, .. } | Answer::Pause(ms) => {
                 wire.status = Some(200);
                 let first_content_ms = Some(if matches!(answer, Answer::Pause(_)) { LATENCY_MS } else { *ms });
-                return Evidence { wire: Some(wire), total_ms: Some(*ms), first_content_ms, longest_silence_ms: *ms, ..evidence };
+                return Evidence {
+                    wire: Some(wire),
+                    total_ms: Some(*ms),
+                    first_content_ms,
+                    longest_silence_ms: *ms,
+                    ..evidence
+                };
             }
             Answer::Flawed { reply, is_cut } => {
                 wire.status = Some(200);
                 let ending = if *is_cut { Ending::MaxTokens } else { Ending::Done };
-                return Evidence { ending, wire: Some(wire), reply: Some(reply.clone()), first_content_ms: Some(1), ..evidence };
+                return Evidence {
+                    ending,
+                    wire: Some(wire),
+                    reply: Some(reply.clone()),
+                    first_content_ms: Some(1),
+                    ..evidence
+                };
             }
             Answer::Refuse { status, body, headers } => {
                 (wire.status, wire.body, wire.headers) = (Some(*status), body.clone(), headers.clone());

@@ -8,7 +8,8 @@ use super::story::Story;
 use super::world::{Event, Task, World, task};
 
 const VAGUE: &str = "invalid parameter";
-const PARTS: [&str; 7] = ["developer", "store", "stream_options", "strict", "max_completion_tokens", "32768", "reasoning_effort"];
+const PARTS: [&str; 7] =
+    ["developer", "store", "stream_options", "strict", "max_completion_tokens", "32768", "reasoning_effort"];
 
 /// Refuses a request that holds one of the texts, with the message beside it.
 fn strict(faults: &[(&'static str, &'static str)]) -> impl FnMut(&Arrival) -> Answer + use<> {
@@ -45,11 +46,17 @@ fn what_errors_point_at_is_repaired_in_the_first_step_and_costs_later_steps_noth
 #[test]
 fn an_error_that_names_nothing_is_cured_by_experiment_with_no_more_than_it_needs() {
     let singles = PARTS.map(|part| vec![part]);
-    let pairs = (0..PARTS.len()).flat_map(|one| (one + 1..PARTS.len()).map(move |other| vec![PARTS[one], PARTS[other]]));
+    let pairs =
+        (0..PARTS.len()).flat_map(|one| (one + 1..PARTS.len()).map(move |other| vec![PARTS[one], PARTS[other]]));
     for needed in singles.into_iter().chain(pairs) {
         let story = play(&Value::Null, 9, strict(&needed.iter().map(|part| (*part, VAGUE)).collect::<Vec<_>>()));
         let in_first_step = refused_steps(&story).iter().filter(|step| **step == 1).count();
-        assert_eq!((story.reasons(), missing_at_the_end(&story)), (vec!["completed"], needed.clone()), "{}", story.printed);
+        assert_eq!(
+            (story.reasons(), missing_at_the_end(&story)),
+            (vec!["completed"], needed.clone()),
+            "{}",
+            story.printed
+        );
         assert!(in_first_step < 12 && !refused_steps(&story).contains(&9), "{needed:?}: {:?}", refused_steps(&story));
     }
 }
@@ -65,14 +72,20 @@ fn an_unexplained_refusal_and_a_pointed_one_stack_in_either_order() {
 #[test]
 fn a_refusal_that_passes_by_itself_teaches_nothing() {
     for (message, times) in [("Unknown parameter: 'store'", 1), (VAGUE, 1), (VAGUE, 2), (VAGUE, 5), (VAGUE, 9)] {
-        let story = play(&Value::Null, 9, |it| if it.step == 1 && it.attempts < times { refuse(400, message) } else { OK });
-        assert_eq!((story.reasons(), missing_at_the_end(&story)), (vec!["completed"], vec![]), "{message} {times} times");
+        let story =
+            play(&Value::Null, 9, |it| if it.step == 1 && it.attempts < times { refuse(400, message) } else { OK });
+        assert_eq!(
+            (story.reasons(), missing_at_the_end(&story)),
+            (vec!["completed"], vec![]),
+            "{message} {times} times"
+        );
     }
 }
 
 #[test]
 fn a_flaky_relay_gets_the_request_that_it_has_served_unchanged() {
-    let flaky = |it: &Arrival| if it.step > 1 && it.attempts < 4 { refuse(400, "Unknown parameter: 'store'") } else { OK };
+    let flaky =
+        |it: &Arrival| if it.step > 1 && it.attempts < 4 { refuse(400, "Unknown parameter: 'store'") } else { OK };
     let story = play(&Value::Null, 5, flaky);
     assert!(story.reasons() == ["completed"] && story.requests.iter().all(|(it, _)| it.body == request_body(32_768)));
 }

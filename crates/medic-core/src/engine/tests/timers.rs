@@ -16,7 +16,12 @@ fn play(config: &Value, steps: u32, provider: impl FnMut(&Arrival) -> Answer) ->
 #[test]
 fn a_timer_that_fired_twice_is_doubled_and_later_steps_start_with_what_sufficed() {
     let story = play(&Value::Null, 3, |_| Answer::Slow { ms: 17 * MINUTE_MS, is_alive: false });
-    assert_eq!((story.failures(), story.reasons(), story.remedies.len()), (3, vec!["completed"], 1), "{}", story.printed);
+    assert_eq!(
+        (story.failures(), story.reasons(), story.remedies.len()),
+        (3, vec!["completed"], 1),
+        "{}",
+        story.printed
+    );
 }
 
 #[test]
@@ -35,11 +40,15 @@ fn a_server_that_looks_alive_and_never_answers_is_retried_in_the_end() {
 #[test]
 fn a_stall_is_ended_early_once_and_only_on_a_route_with_a_record() {
     let pause_at = |step, usual_ms| {
-        let story = play(&Value::Null, step, |it| Answer::Pause(if it.step == step { 4 * MINUTE_MS } else { usual_ms }));
+        let story =
+            play(&Value::Null, step, |it| Answer::Pause(if it.step == step { 4 * MINUTE_MS } else { usual_ms }));
         assert_eq!(story.reasons(), ["completed"]);
         story.requests.into_iter().map(|(_, it)| it).filter(|it| matches!(it, Answer::Cut(_))).collect::<Vec<_>>()
     };
-    assert_eq!([pause_at(20, 100), pause_at(21, 100), pause_at(21, 30_000)], [vec![], vec![Answer::Cut(60_000)], vec![Answer::Cut(150_000)]]);
+    assert_eq!(
+        [pause_at(20, 100), pause_at(21, 100), pause_at(21, 30_000)],
+        [vec![], vec![Answer::Cut(60_000)], vec![Answer::Cut(150_000)]]
+    );
 }
 
 #[test]

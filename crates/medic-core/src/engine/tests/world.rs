@@ -9,7 +9,9 @@ use super::story::Story;
 use crate::config::host::{Host, HostSnapshot};
 use crate::config::policy::{Growth, Policy};
 use crate::config::settings::{Route, Settings};
-use crate::engine::{Continuation, Effect, Engine, FinishReason, Id, Now, Recollection, Recovery, Request, SendPlan, SessionEvent};
+use crate::engine::{
+    Continuation, Effect, Engine, FinishReason, Id, Now, Recollection, Recovery, Request, SendPlan, SessionEvent,
+};
 use crate::evidence::{Ending, Evidence, Failure, RequestBodies};
 use crate::record::{Attempt, Purpose, Record};
 use crate::text::Lang;
@@ -187,7 +189,9 @@ impl<'a> World<'a> {
                 assert!(self.owners.is_empty(), "a waiter was lost");
                 let outcome = |record| if let Record::Turn(turn) = record { Some(turn.outcome) } else { None };
                 let records = self.tell(|engine, _| engine.take_records()).unwrap_or_default();
-                let remedy = |record: &Record| if let Record::Attempt(it) = record { Some(it.verdict.clone()?.remedy?.en) } else { None };
+                let remedy = |record: &Record| {
+                    if let Record::Attempt(it) = record { Some(it.verdict.clone()?.remedy?.en) } else { None }
+                };
                 self.story.remedies = records.iter().filter_map(remedy).collect();
                 self.story.outcomes = records.into_iter().filter_map(outcome).collect();
                 return self.story;
@@ -235,13 +239,22 @@ impl<'a> World<'a> {
             _ => (0, false),
         };
         let mut limit_ms = WATCHDOG_MS;
-        while limit_ms < needs_ms && self.tell(|engine, _| engine.allows_more_time(id, limit_ms, is_alive)) == Some(true) {
+        while limit_ms < needs_ms
+            && self.tell(|engine, _| engine.allows_more_time(id, limit_ms, is_alive)) == Some(true)
+        {
             limit_ms += WATCHDOG_MS;
         }
         if needs_ms <= limit_ms {
             return (answer.clone(), self.adapter.evidence(&answer, tokens));
         }
-        (Answer::Silent, Evidence { total_ms: Some(limit_ms), last_silence_ms: limit_ms, ..self.adapter.evidence(&Answer::Silent, tokens) })
+        (
+            Answer::Silent,
+            Evidence {
+                total_ms: Some(limit_ms),
+                last_silence_ms: limit_ms,
+                ..self.adapter.evidence(&Answer::Silent, tokens)
+            },
+        )
     }
 
     fn send(&mut self, id: Id, plan: &SendPlan) {
@@ -258,7 +271,8 @@ impl<'a> World<'a> {
         // As in dsh, the output limit shrinks when the window fills.
         let window = self.windows.get(route.model.as_str()).copied().unwrap_or(200_000);
         let body = request_body(window.saturating_sub(self.turns[&session].task.tokens + 4096).clamp(1, 32_768));
-        let edited = if plan.edits_body { self.tell(|engine, _| engine.edit_body(id, URL, &body)).flatten() } else { None };
+        let edited =
+            if plan.edits_body { self.tell(|engine, _| engine.edit_body(id, URL, &body)).flatten() } else { None };
         let turn = self.turns.get_mut(&session).unwrap();
         let arrival = Arrival {
             at: self.now,
@@ -461,7 +475,9 @@ impl<'a> World<'a> {
                     attempts,
                     step_age_ms,
                     tokens,
-                    serving, body, note,
+                    serving,
+                    body,
+                    note,
                 };
                 let status = self.adapter.evidence(&(self.provider)(&arrival), 0).status();
                 self.schedule(self.now + LATENCY_MS, Event::Probed(id, status));
