@@ -94,12 +94,14 @@ pub enum Amendment {
     },
 }
 
-/// "A and B", for edits.
+/// "A, B and C", for edits.
 pub fn edits_wording<'a>(edits: impl IntoIterator<Item = &'a Edit>) -> Text {
-    let joined = edits.into_iter().map(Edit::wording);
-    joined
-        .reduce(|all, next| text!("{all}, and {next}", "{all}，并且{next}", all = all, next = next))
-        .unwrap_or_default()
+    let mut phrases: Vec<_> = edits.into_iter().map(Edit::wording).collect();
+    let last = phrases.pop().unwrap_or_default();
+    match phrases.into_iter().reduce(|all, next| text!("{all}, {next}", "{all}，{next}", all = all, next = next)) {
+        Some(others) => text!("{others} and {last}", "{others}，{last}", others = others, last = last),
+        None => last,
+    }
 }
 
 impl Amendment {

@@ -13,7 +13,7 @@ fn with_fallback<'a>(provider: impl FnMut(&Arrival) -> Answer + 'a) -> World<'a>
 }
 
 fn overflow() -> Answer {
-    refuse(400, "This model's maximum context length is 32768 tokens. However, you requested 49000 tokens.")
+    refuse(400, "This model's maximum context length is 32768 tokens. However, your messages resulted in 49000 tokens.")
 }
 
 #[test]

@@ -81,7 +81,8 @@ fn a_lasting_refusal_is_sent_as_often_as_its_proof_needs() {
         (refuse(401, "Incorrect API key provided"), 1, 6),
         (broke(), 1, 6),
         (raw(404, ""), 1, 6),
-        (raw(400, ""), 6, 6),
+        // Repairs are tried for this one too.
+        (raw(400, ""), 12, 12),
         (refuse(400, "Content Exists Risk"), 1, 1),
         (refuse(500, "decode() failed: vk::Queue::submit: ErrorDeviceLost"), 6, 6),
         (refuse(429, "You have reached your weekly usage limit"), 6, 6),
@@ -160,7 +161,7 @@ fn words_alone_compact_only_a_request_that_is_large_and_refused_again() {
         let story = World::new(&Value::Null, vague).task(Task { tokens, ..task("a", 0) }).play();
         (story.failures(), story.compactions.len())
     };
-    assert_eq!([play(12_000), play(70_000)], [(1, 0), (3, 1)]);
+    assert_eq!([play(12_000), play(70_000)], [(12, 0), (3, 1)]);
 }
 
 #[test]
