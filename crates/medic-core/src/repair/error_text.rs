@@ -79,6 +79,10 @@ fn add_json(node: &Json<'_>, nesting: usize, out: &mut String) {
         return;
     }
     if let Some(escaped) = node.as_str() {
+        // A vendor's code such as "1210" must not read as a limit.
+        if node.key.ends_with("code") {
+            out.push_str("code ");
+        }
         let text = serde_json::from_str(node.source()).unwrap_or_else(|_| escaped.to_owned());
         add_text(&text, nesting + 1, out);
     } else if node.source().starts_with(|c: char| c.is_ascii_digit()) {

@@ -16,7 +16,7 @@ const MISSING_WORDS: &str = "missing|required|passed back|pass back|sent back|mu
 /// Whether it is about the account, the content or the client. No edit may work around those.
 pub(super) fn is_about_something_else(error: &ErrorText) -> bool {
     error.has(
-        "rate limit|rate_limit|ratelimit|too many requests|per minute|per min|quota|credits|balance|api key|api_key|\
+        "rate limit|rate_limit|ratelimit|too many requests|per minute|per min|quota|credits|insufficient balance|insufficient_balance|api key|api_key|\
         unauthorized|authentication|permission|moderation|content_filter|content policy|content_policy|safety system|\
         security policy|inappropriate|sensitive content|overloaded|限流|频率|余额|额度|密钥|敏感|违规|审核|无权",
     )

@@ -53,6 +53,10 @@ pub struct Suggestions {
 /// Reads a refusal against the request that got it.
 pub fn suggest(refused: &Refused<'_>) -> Suggestions {
     let Some((format, request)) = Format::parse(refused.url, refused.body) else { return Suggestions::default() };
+    let error = ErrorText::read(refused.error);
+    if pointed::is_about_something_else(&error) {
+        return Suggestions::default();
+    }
     let served = refused.served_body.and_then(Json::parse);
     let applicable = |edits: Vec<Edit>| -> Vec<Suggestion> {
         let edits = edits.into_iter().filter(|edit| would_change(format, &request, edit));
@@ -60,7 +64,7 @@ pub fn suggest(refused: &Refused<'_>) -> Suggestions {
         edits.map(|edit| Suggestion { is_doubtful: is_doubtful(&edit), edit }).collect()
     };
 
-    let (edits, is_proven) = read_error(format, &request, &ErrorText::read(refused.error));
+    let (edits, is_proven) = read_error(format, &request, &error);
     let pointed = applicable(edits);
     let mut experiments = applicable(experiments(format, &request));
     experiments.retain(|experiment| pointed.iter().all(|suggestion| suggestion.edit != experiment.edit));
@@ -69,9 +73,6 @@ pub fn suggest(refused: &Refused<'_>) -> Suggestions {
 
 /// The edits that the error points at, and whether its numbers prove them.
 fn read_error(format: Format, request: &Json<'_>, error: &ErrorText) -> (Vec<Edit>, bool) {
-    if pointed::is_about_something_else(error) {
-        return (Vec::new(), false);
-    }
     match numbers::read(format, request, error) {
         Some(Reading::Overflow) => (Vec::new(), false),
         Some(Reading::Proven(edit)) => (vec![edit], true),

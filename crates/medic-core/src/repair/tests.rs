@@ -66,6 +66,7 @@ fn an_error_points_at_what_it_names() {
         (CHAT, "Send 'max_completion_tokens', not 'max_tokens'", "the output limit named `max_completion_tokens`"),
         (CHAT, "400 max_tokens must be <= 8192", "an output limit of 8192"),
         (CHAT, "max_tokens 的取值范围是 [1, 16384]", "an output limit of 16384"),
+        (CHAT, r#"500 {"code":"1210","message":"max_tokens 过大"}"#, "an output limit of 16384"),
         (CHAT, "max_tokens is too large", "an output limit of 16384"),
         (CHAT, "reasoning_content has to be passed back", "empty reasoning where it was missing"),
         (CHAT, "messages[4].reasoning_content: extra field", "no earlier reasoning"),
@@ -174,4 +175,9 @@ fn an_edit_is_doubtful_if_the_route_served_what_it_changes() {
     let experiments = suggest(&Refused { url: CHAT.0, body: CHAT.1, error: "", served_body }).experiments;
     let doubtful: Vec<_> = experiments.into_iter().filter(|tried| tried.is_doubtful).map(|tried| tried.edit).collect();
     assert_eq!(doubtful, [Edit::LeaveOut(vec!["store".into()])]);
+}
+
+#[test]
+fn a_content_check_gets_no_experiments() {
+    assert_eq!(read(CHAT, "The image breaks our content policy"), Suggestions::default());
 }
