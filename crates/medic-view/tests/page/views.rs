@@ -17,7 +17,8 @@ fn the_preview_says_how_long_an_outage_a_policy_outlasts() {
         (Some("local"), &dshs_own, json!({ "maxWaitMs": 4000 }), 3, Some(3500)),
         (Some("local"), &dshs_own, json!({ "maxWaitMs": 4000, "recover": false }), 5, Some(15_500)),
         (Some("local"), &dshs_own, json!({ "strategy": "force", "maxRetries": 2 }), 2, Some(2250)),
-        (Some("local"), &endless_count, json!({}), 60, Some(3_600_000)),
+        (Some("local"), &endless_count, json!({}), 60, Some(9_000_000_000)),
+        (None, &endless_count, json!({}), 60, Some(3_600_000)),
         (Some("local"), &json!({ "maxRetries": 0 }), json!({}), 0, Some(0)),
         (Some("local"), &json!({ "mode": "always" }), json!({}), 60, None),
     ];
