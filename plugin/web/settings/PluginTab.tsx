@@ -9,8 +9,8 @@ import { PREVIEW_DELAY_MS, PolicyFields, orUnset, policyForm, typedPolicy } from
 import type { PolicyForm } from './PolicyFields.js'
 import { ScheduleChart } from './ScheduleChart.js'
 
-type Flag = 'recover' | 'stopWhenHopeless' | 'persist'
-type Count = 'maxWaitMs' | 'maxPaidRetries' | 'keep'
+type Flag = 'recover' | 'repair' | 'stopWhenHopeless' | 'persist'
+type Count = 'maxWaitMs' | 'maxPaidRetries' | 'maxContinues' | 'keep'
 type Form = PolicyForm & Pick<Settings, Flag | 'strategy' | 'rules' | 'fallback'> & Record<Count, string>
 
 const STRATEGIES: Strategy[] = ['fill', 'boost', 'force']
@@ -19,7 +19,7 @@ export function PluginTab({ overview }: { overview: Overview }): ReactNode {
   const { t } = useWords()
   const { settings, defaults, codes, routes, edited } = overview
   const { edits, seen, busy, outcome, edit, discard, submit } = useDraft<Form, Settings>(overview, (latest) => latest.settings)
-  const form: Form = { ...settings, ...policyForm(settings, codes), maxWaitMs: String(settings.maxWaitMs), maxPaidRetries: String(settings.maxPaidRetries), keep: String(settings.keep), ...edits }
+  const form: Form = { ...settings, ...policyForm(settings, codes), maxWaitMs: String(settings.maxWaitMs), maxPaidRetries: String(settings.maxPaidRetries), maxContinues: String(settings.maxContinues), keep: String(settings.keep), ...edits }
   const policy = typedPolicy(form)
   const preview = useReply({ kind: 'schedule', provider: null, policy }, { delayMs: PREVIEW_DELAY_MS })
   const problem = problemsIn(outcome, preview)
@@ -27,7 +27,7 @@ export function PluginTab({ overview }: { overview: Overview }): ReactNode {
   function save(): void {
     const rules = form.rules.map((rule) => ({ ...rule, match: orUnset(rule.match) }))
     const fallback = form.fallback.map((target) => ({ ...target, model: orUnset(target.model) }))
-    const typed = { ...form, ...policy, rules, fallback, maxWaitMs: orUnset(form.maxWaitMs), maxPaidRetries: orUnset(form.maxPaidRetries), keep: orUnset(form.keep) }
+    const typed = { ...form, ...policy, rules, fallback, maxWaitMs: orUnset(form.maxWaitMs), maxPaidRetries: orUnset(form.maxPaidRetries), maxContinues: orUnset(form.maxContinues), keep: orUnset(form.keep) }
     const values = Object.fromEntries(Object.entries(typed).filter(([key]) => edits && key in edits))
     void submit({ kind: 'saveSettings', values, seen })
   }
@@ -47,6 +47,7 @@ export function PluginTab({ overview }: { overview: Overview }): ReactNode {
     >
       <div className="medic-form">
         {flag('recover')}
+        {flag('repair')}
         {flag('stopWhenHopeless')}
         {flag('persist')}
         <SelectField
@@ -60,6 +61,9 @@ export function PluginTab({ overview }: { overview: Overview }): ReactNode {
         <div className="medic-columns">
           {number('maxWaitMs')}
           {number('maxPaidRetries')}
+        </div>
+        <div className="medic-columns">
+          {number('maxContinues')}
           {number('keep')}
         </div>
       </div>

@@ -74,11 +74,16 @@ pub struct ProviderSettings {
 /// All of the plugin's settings.
 #[derive(Debug, Clone, PartialEq, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
+#[expect(clippy::struct_excessive_bools, reason = "each is a switch in the config")]
 pub struct Settings {
     /// How many verdicts `/why` shows.
     pub keep: u64,
     /// When false, diagnose only.
     pub recover: bool,
+    /// Change a request that was refused or timed out, for the retry.
+    pub repair: bool,
+    /// How many times one unfinished reply is continued.
+    pub max_continues: u64,
     /// How our policy meets a route's own.
     pub strategy: Strategy,
     /// Our policy.
@@ -164,6 +169,8 @@ impl Settings {
         let settings = Self {
             keep: fields.integer("keep", 1..=MAX_KEEP).unwrap_or(10),
             recover: fields.flag("recover").unwrap_or(true),
+            repair: fields.flag("repair").unwrap_or(true),
+            max_continues: fields.integer("maxContinues", 0..=100).unwrap_or(3),
             strategy: fields.choice("strategy").unwrap_or(Strategy::Fill),
             policy: read_policy(&mut fields, Policy::medic_default()),
             max_paid_retries: fields.integer("maxPaidRetries", 0..=MAX_SAFE_INTEGER).unwrap_or(10),
