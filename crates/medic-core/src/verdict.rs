@@ -1,6 +1,7 @@
 //! A diagnosis as data.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use ts_rs::TS;
 
 use crate::cause::{Cause, Certainty, Retry};
@@ -12,7 +13,7 @@ use crate::text::{Lang, Text};
 pub enum Scope {
     /// The route's section in dsh's settings.
     Route,
-    /// The model's entry in that section's `models`.
+    /// The model's entry in that section's `models` or `modelOverrides`.
     Model,
     /// The route's entry under the plugin's `providers`.
     Medic,
@@ -23,19 +24,52 @@ pub enum Scope {
 pub struct Change {
     /// Where the setting lives.
     pub scope: Scope,
-    /// Its name.
+    /// Its name. A dot leads into a mapping, as in `compat.supportsStore`.
     pub key: String,
     /// The value that was in force.
-    pub from: Option<u64>,
+    #[ts(type = "unknown")]
+    pub from: Option<Value>,
     /// A value that would do.
-    pub to: u64,
+    #[ts(type = "unknown")]
+    pub to: Value,
+    /// The limit was too high, so any lower one would do as well.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[ts(as = "Option<bool>", optional)]
+    pub lowers: bool,
+}
+
+impl Change {
+    /// A change that sets a value or raises a limit.
+    pub fn new(scope: Scope, key: &str, from: Option<impl Into<Value>>, to: impl Into<Value>) -> Self {
+        Self { scope, key: key.into(), from: from.map(Into::into), to: to.into(), lowers: false }
+    }
+
+    /// Whether the value in force already does what the change is for.
+    pub fn is_met(&self) -> bool {
+        let Some(from) = &self.from else { return false };
+        match (from.as_u64(), self.to.as_u64()) {
+            // A window is only ever lowered, also in verdicts that were stored without `lowers`.
+            (Some(now), Some(to)) if self.lowers || self.key == "contextWindow" => now <= to,
+            (Some(now), Some(to)) => now >= to,
+            _ => *from == self.to,
+        }
+    }
+}
+
+/// A setting's value as one would type it in YAML.
+pub fn as_yaml(value: &Value) -> String {
+    match value {
+        Value::String(word) => word.clone(),
+        Value::Array(items) => format!("[{}]", items.iter().map(as_yaml).collect::<Vec<_>>().join(", ")),
+        other => other.to_string(),
+    }
 }
 
 /// A setting of dsh's that does by itself what one of our repairs does.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum DshSetting {
     /// A key under `compat`, and its value.
-    Compat(&'static str, serde_json::Value),
+    Compat(&'static str, Value),
     /// The model's output limit.
     MaxTokens(u64),
     /// The model's context window.

@@ -5,8 +5,9 @@ use medic_core::config::words::span;
 use medic_core::config::{ActiveConfig, Fix};
 use medic_core::text;
 use medic_core::text::Text;
-use medic_core::verdict::{Change, Scope};
+use medic_core::verdict::{Change, Scope, as_yaml};
 use serde::Serialize;
+use serde_json::Value;
 use ts_rs::TS;
 
 /// One change, as a card shows it.
@@ -32,11 +33,14 @@ pub struct FixView {
 }
 
 fn line(change: &Change) -> FixLine {
-    let show = |value: u64| if change.scope == Scope::Model { Text::same(value.to_string()) } else { span(value) };
+    let show = |value: &Value| match value.as_u64() {
+        Some(ms) if change.scope != Scope::Model => span(ms),
+        _ => Text::same(as_yaml(value)),
+    };
     FixLine {
         key: change.key.clone(),
-        from: change.from.map_or_else(|| text!("not set", "未设置"), show),
-        to: show(change.to),
+        from: change.from.as_ref().map_or_else(|| text!("not set", "未设置"), show),
+        to: show(&change.to),
     }
 }
 

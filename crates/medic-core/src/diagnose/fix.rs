@@ -1,8 +1,9 @@
 //! The `fix` line: the setting or action that ends the failure.
 
 use super::timer_fix::{set, timer_fix};
-use super::{Case, hidden};
+use super::{Case, Context, hidden};
 use crate::cause::{Cause, Layer, Retry};
+use crate::config::change::model::{Holder, configured};
 use crate::diagnose::provider::Finding;
 use crate::text;
 use crate::text::Text;
@@ -245,13 +246,35 @@ fn harness(case: &Case<'_>, cause: Cause) -> Text {
     }
 }
 
+fn holder(context: &Context<'_>) -> Option<Holder> {
+    Holder::of(context.host.provider(context.provider)?, context.model)
+}
+
+/// Where the model's own settings live, as the end of "set X …".
+pub(super) fn model_place(context: &Context<'_>) -> Text {
+    let (model, place) = (context.model, context.host.place_of(context.provider));
+    if holder(context) == Some(Holder::Overrides) {
+        return text!("in modelOverrides.{model} {place}", "{place}的 modelOverrides.{model} 中", place = place);
+    }
+    text!("for this model in models {place}", "{place}的 models 中找到该模型", place = place)
+}
+
+/// The output limit or context window that dsh's settings give the model.
+fn model_limit(case: &Case<'_>, key: &str) -> Option<u64> {
+    case.model_setting(key).or_else(|| configured(case.route()?, case.context.model, key)?.as_u64())
+}
+
 /// Sets one of the model's own settings, or says where it would go.
 fn set_for_model(case: &Case<'_>, key: &str, from: Option<u64>, to: u64) -> (Text, Vec<Change>) {
-    let change = Change { scope: Scope::Model, key: key.into(), from, to };
-    let place = text!("for this model in models {place}", "{place}的 models 中找到该模型", place = place(case));
-    let words = set(std::slice::from_ref(&change), &place).unwrap_or_default();
-    let is_listed = case.route().is_some_and(|route| route.model(case.context.model).is_some());
-    (words, is_listed.then_some(change).into_iter().collect())
+    let change = Change::new(Scope::Model, key, from, to);
+    let words = set(std::slice::from_ref(&change), &model_place(case.context)).unwrap_or_default();
+    let can_apply = match holder(case.context) {
+        Some(Holder::Models) => true,
+        // We can't read the catalog, whose output limit may be above the one that we would set.
+        Some(Holder::Overrides) => from.is_some() || key == "contextWindow",
+        None => false,
+    };
+    (words, can_apply.then_some(change).into_iter().collect())
 }
 
 fn overflow(case: &Case<'_>, finding: &Finding) -> (Text, Vec<Change>) {
@@ -262,7 +285,7 @@ fn overflow(case: &Case<'_>, finding: &Finding) -> (Text, Vec<Change>) {
             "在 llama.cpp 中，服务器的窗口由 --ctx-size 决定。"
         ));
     }
-    let configured = case.model_setting("contextWindow");
+    let configured = model_limit(case, "contextWindow");
     match finding.tokens.limit.filter(|limit| configured.is_none_or(|configured| configured > *limit)) {
         Some(limit) => {
             let (setting, changes) = set_for_model(case, "contextWindow", configured, limit);
@@ -285,7 +308,7 @@ fn early_compaction(case: &Case<'_>, window: u64) -> Text {
 }
 
 fn output_cap(case: &Case<'_>) -> (Text, Vec<Change>) {
-    let cap = case.evidence.max_tokens.or(case.model_setting("maxTokens"));
+    let cap = case.evidence.max_tokens.or(model_limit(case, "maxTokens"));
     let (setting, changes) = set_for_model(
         case,
         "maxTokens",

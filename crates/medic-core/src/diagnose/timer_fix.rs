@@ -6,7 +6,7 @@ use crate::config::host::{SDK_TIMER_MS, WATCHDOG_MS};
 use crate::config::policy::MAX_TIMER_MS;
 use crate::text;
 use crate::text::Text;
-use crate::verdict::{Change, Scope};
+use crate::verdict::{Change, Scope, as_yaml};
 
 /// A new limit is this many times the one that fired, and at least [`MIN_NEW_LIMIT_MS`].
 const RAISE_FACTOR: u64 = 3;
@@ -21,7 +21,7 @@ pub(super) fn timer_fix(case: &Case<'_>, cause: Cause) -> (Text, Vec<Change>) {
     };
     let to = fired_ms.saturating_mul(RAISE_FACTOR).clamp(MIN_NEW_LIMIT_MS, MAX_TIMER_MS);
     let raise = |scope, key: &str, from: Option<u64>| {
-        from.is_none_or(|from| from < to).then(|| Change { scope, key: key.into(), from, to })
+        from.is_none_or(|from| from < to).then(|| Change::new(scope, key, from, to))
     };
     let may_have_sdk = timers.sdk_ms.is_some() || cause == Cause::SdkTimeout || case.route().is_none();
     let watchdog = raise(Scope::Route, "streamIdleTimeoutMs", timers.watchdog_ms);
@@ -45,9 +45,12 @@ pub(super) fn timer_fix(case: &Case<'_>, cause: Cause) -> (Text, Vec<Change>) {
 
 /// "Set a to 2 (now 1) and b to 3 under …".
 pub(super) fn set(changes: &[Change], place: &Text) -> Option<Text> {
-    let clauses = changes.iter().map(|Change { key, from, to, .. }| match from {
-        Some(from) => text!("{key} to {to} (now {from})", "{key} 设为 {to}（当前为 {from}）"),
-        None => text!("{key} to {to}", "{key} 设为 {to}"),
+    let clauses = changes.iter().map(|Change { key, from, to, .. }| {
+        let to = as_yaml(to);
+        match from.as_ref().map(as_yaml) {
+            Some(from) => text!("{key} to {to} (now {from})", "{key} 设为 {to}（当前为 {from}）"),
+            None => text!("{key} to {to}", "{key} 设为 {to}"),
+        }
     });
     let all = clauses.reduce(|all, next| text!("{all} and {next}", "{all}、{next}", all = all, next = next))?;
     Some(text!("Set {all} {place}.", "{place}，把 {all}。", all = all, place = place))

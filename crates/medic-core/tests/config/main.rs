@@ -2,6 +2,7 @@
 
 mod actions;
 mod dsh;
+mod permanent;
 mod persist;
 
 use dsh::Dsh;

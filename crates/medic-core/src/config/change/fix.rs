@@ -5,24 +5,16 @@ use serde_json::Value;
 use ts_rs::TS;
 
 use super::job::{Job, Planned, Rejection, Then, require_state_file, writable_route};
+use super::model::{Holder, configured, is_limit, model_takes};
 use crate::config::active::ActiveConfig;
 use crate::config::host::{Host, Provider};
 use crate::config::json::{get, same};
-use crate::config::policy::MAX_TIMER_MS;
 use crate::config::saved::{AppliedFix, Fix, Swap};
 use crate::text;
 use crate::verdict::{Change, Scope};
 
 /// How many fixes stay undoable.
 const MAX_REMEMBERED: usize = 100;
-/// The only settings that a fix may touch, whatever a request names.
-const FIXABLE: [(Scope, &str); 5] = [
-    (Scope::Route, "streamIdleTimeoutMs"),
-    (Scope::Route, "timeoutMs"),
-    (Scope::Medic, "undiciTimeoutMs"),
-    (Scope::Model, "contextWindow"),
-    (Scope::Model, "maxTokens"),
-];
 
 /// How far a fix has got.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS)]
@@ -40,42 +32,63 @@ fn medic_path(provider: &str, key: &str) -> Vec<String> {
     ["providers", provider, key].map(String::from).into()
 }
 
-/// dsh 0.1 can't address an entry of a list, so all of `models` is written.
-fn models_with(route: &Provider, model: &str, changes: &[&Change]) -> Value {
-    let mut models = if route.user["models"].is_array() { &route.user } else { &route.value }["models"].clone();
-    for entry in models.as_array_mut().into_iter().flatten().filter(|entry| entry["id"] == model) {
-        for change in changes {
-            entry[&change.key] = change.to.into();
-        }
+/// dsh 0.1 can't address an entry of a list, so all of `models` or `modelOverrides` is written.
+fn swap_for_model(route: &Provider, model: &str, changes: &[&Change]) -> Option<Swap> {
+    let holder = Holder::of(route, model).filter(|_| !changes.is_empty())?;
+    let before = route.user[holder.key()].clone();
+    // A list of the user's replaces the one beneath it, so it has to start as a copy.
+    let mut after =
+        if holder == Holder::Models && !before.is_array() { &route.value["models"] } else { &before }.clone();
+    for change in changes {
+        holder.set(&mut after, model, &change.key, &change.to);
     }
-    models
+    Some(Swap { key: holder.key().into(), before, after })
 }
 
-/// The changes that can be made on this route, each from the value in force now.
+/// The changes that can be made on this route, each from the value in force now. Nothing else is ever written.
 fn feasible(active: &ActiveConfig, route: &Provider, fix: &Fix) -> Vec<Change> {
     let (settings, _) = active.settings();
     let timers = active.host.timers(&route.id, &settings);
     let feasible = |change: &Change| {
+        if change.scope == Scope::Model {
+            let from = configured(route, &fix.model, &change.key);
+            return model_takes(&active.host, route, &fix.model, change).then(|| Change { from, ..change.clone() });
+        }
         let from = match (change.scope, change.key.as_str()) {
-            (Scope::Model, key) => route.model(&fix.model)?[key].as_u64(),
-            (Scope::Medic, _) => Some(settings.recover.then_some(timers.node_ms)?),
+            (Scope::Medic, "undiciTimeoutMs") => Some(settings.recover.then_some(timers.node_ms)?),
             (Scope::Route, "timeoutMs") => Some(timers.sdk_ms?),
-            (Scope::Route, _) => timers.watchdog_ms,
+            (Scope::Route, "streamIdleTimeoutMs") => timers.watchdog_ms,
+            _ => return None,
         };
-        Some(Change { from, ..change.clone() })
+        is_limit(&change.to).then(|| Change::new(change.scope, &change.key, from, change.to.clone()))
     };
-    let is_allowed = |change: &&Change| {
-        FIXABLE.contains(&(change.scope, change.key.as_str())) && (1..=MAX_TIMER_MS).contains(&change.to)
-    };
-    fix.changes.iter().filter(is_allowed).filter_map(feasible).collect()
+    fix.changes.iter().filter_map(feasible).collect()
 }
 
-/// A card may be older than the settings, and must never take a limit back down.
+/// A card may be older than the settings, and must never take back a limit that has since gone further.
 fn outstanding(active: &ActiveConfig, route: &Provider, fix: &Fix) -> Vec<Change> {
-    let is_met = |change: &Change| {
-        change.from.is_some_and(|now| if change.key == "contextWindow" { now <= change.to } else { now >= change.to })
-    };
-    feasible(active, route, fix).into_iter().filter(|change| !is_met(change)).collect()
+    feasible(active, route, fix).into_iter().filter(|change| !change.is_met()).collect()
+}
+
+/// What Undo writes for a swap. `None` if something that the fix set has changed since.
+fn undone(route: &Provider, fix: &Fix, swap: &Swap) -> Option<Value> {
+    let mut now = route.user[&swap.key].clone();
+    if same(&now, &swap.after) {
+        return Some(swap.before.clone());
+    }
+    // Other fixes and the user write to the same list, so only this fix's keys are put back.
+    let holder = Holder::from_key(&swap.key)?;
+    for change in fix.changes.iter().filter(|change| change.scope == Scope::Model) {
+        if !same(holder.get(&now, &fix.model, &change.key), &change.to) {
+            return None;
+        }
+        // A list that began as a copy has no earlier value of the user's.
+        let was_copied = holder == Holder::Models && swap.before.is_null();
+        let before =
+            if was_copied { change.from.as_ref() } else { Some(holder.get(&swap.before, &fix.model, &change.key)) };
+        holder.set(&mut now, &fix.model, &change.key, before.unwrap_or(&Value::Null));
+    }
+    Some(now)
 }
 
 fn page_edit(active: &ActiveConfig, path: &[String]) -> Value {
@@ -86,7 +99,7 @@ fn page_edit(active: &ActiveConfig, path: &[String]) -> Value {
 fn standing_fix<'a>(active: &'a ActiveConfig, id: &str) -> Option<&'a AppliedFix> {
     let applied = active.saved.fixes.iter().find(|it| it.fix.id == id && it.file == active.file())?;
     let (route, config) = (active.host.provider(&applied.fix.provider)?, active.merged_config());
-    let stands = applied.route.iter().all(|swap| same(&route.user[&swap.key], &swap.after))
+    let stands = applied.route.iter().all(|swap| undone(route, &applied.fix, swap).is_some())
         && applied.medic.iter().all(|swap| same(get(&config, &medic_path(&route.id, &swap.key)), &swap.after));
     stands.then_some(applied)
 }
@@ -98,8 +111,9 @@ pub fn host_before_fix(active: &ActiveConfig, id: &str) -> Host {
         && let Some(route) = host.providers.iter_mut().find(|route| route.id == applied.fix.provider)
     {
         for swap in &applied.route {
-            let in_force = applied.fix.changes.iter().find(|change| change.key == swap.key).and_then(|it| it.from);
-            route.value[&swap.key] = in_force.map_or_else(|| swap.before.clone(), Value::from);
+            let in_force =
+                applied.fix.changes.iter().find(|change| change.key == swap.key).and_then(|it| it.from.clone());
+            route.value[&swap.key] = in_force.unwrap_or_else(|| swap.before.clone());
         }
     }
     host
@@ -126,13 +140,13 @@ pub(super) fn apply_fix(active: &ActiveConfig, fix: &Fix) -> Planned {
     }
     let of = |scope| changes.iter().filter(move |change| change.scope == scope);
     let on_route = |key: &str, after| Swap { key: key.into(), before: route.user[key].clone(), after };
-    let mut swaps: Vec<_> = of(Scope::Route).map(|change| on_route(&change.key, change.to.into())).collect();
+    let mut swaps: Vec<_> = of(Scope::Route).map(|change| on_route(&change.key, change.to.clone())).collect();
     let on_model: Vec<_> = of(Scope::Model).collect();
-    swaps.extend((!on_model.is_empty()).then(|| on_route("models", models_with(route, &fix.model, &on_model))));
+    swaps.extend(swap_for_model(route, &fix.model, &on_model));
     let medic = of(Scope::Medic).map(|Change { key, to, .. }| Swap {
         key: key.clone(),
         before: page_edit(active, &medic_path(&route.id, key)),
-        after: (*to).into(),
+        after: to.clone(),
     });
     let medic = medic.collect();
 
@@ -155,7 +169,9 @@ pub(super) fn undo_fix(active: &ActiveConfig, id: &str) -> Planned {
     let route = writable_route(active, &applied.fix.provider)?;
     let mut job = Job::done(text!("Undone.", "已撤销。"));
     for swap in &applied.route {
-        job.write(route, &swap.key, swap.before.clone());
+        if let Some(value) = undone(route, &applied.fix, swap) {
+            job.write(route, &swap.key, value);
+        }
     }
     Ok(Job { then: Then::Undone(id.into()), ..job })
 }

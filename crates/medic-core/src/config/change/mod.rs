@@ -5,6 +5,7 @@
 
 mod fix;
 mod job;
+pub(crate) mod model;
 mod overlay;
 mod persist;
 mod policy;
