@@ -6,28 +6,45 @@ import { Button, Outcome, Tag } from './controls.js'
 import type { Label } from './labels.js'
 import { useAction, useWords } from './services.js'
 
-function FixBox({ view: { fix, state, lines } }: { view: FixView }): ReactNode {
-  const { t, say } = useWords()
+/** Draws the names that one of our own sentences puts in backticks as code. */
+export function WithCode({ text }: { text: string }): ReactNode {
+  return text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))
+}
+
+/** Apply or Undo, for a row. A refusal takes a line of its own at the row's end. */
+export function FixControls({ view: { fix, state }, title }: { view: FixView; title?: string }): ReactNode {
+  const { t } = useWords()
   const { run, busy, outcome } = useAction()
   const applied = state === 'applied'
   return (
-    <div className="medic-fix" role="group" aria-label={t('change')}>
-      <div className="medic-row">
-        <ul>
-          {lines.map(({ key, from, to }) => (
-            <li key={key}>
-              <code>{key}</code> <span className="medic-dim">{say(from)} →</span> {say(to)}
-            </li>
-          ))}
-        </ul>
-        {state !== 'open' && <span className="medic-success">{t(applied ? 'applied' : 'alreadySet')}</span>}
-        {state !== 'met' && (
-          <Button small disabled={busy} {...(!applied && { look: 'primary' })} onClick={() => void run(applied ? { kind: 'undoFix', id: fix.id } : { kind: 'applyFix', fix })}>
-            {t(applied ? 'undo' : 'applyFix')}
-          </Button>
-        )}
-      </div>
-      {outcome?.kind !== 'done' && <Outcome of={outcome} />}
+    <>
+      {state !== 'open' && <span className="medic-success">{t(applied ? 'applied' : 'alreadySet')}</span>}
+      {state !== 'met' && (
+        <Button small disabled={busy} title={title} {...(!applied && { look: 'primary' })} onClick={() => void run(applied ? { kind: 'undoFix', id: fix.id } : { kind: 'applyFix', fix })}>
+          {t(applied ? 'undo' : 'applyFix')}
+        </Button>
+      )}
+      {outcome && outcome.kind !== 'done' && (
+        <div className="medic-last-line">
+          <Outcome of={outcome} />
+        </div>
+      )}
+    </>
+  )
+}
+
+function FixBox({ view }: { view: FixView }): ReactNode {
+  const { t, say } = useWords()
+  return (
+    <div className="medic-fix medic-row" role="group" aria-label={t('change')}>
+      <ul>
+        {view.lines.map(({ key, from, to }) => (
+          <li key={key}>
+            <code>{key}</code> <span className="medic-dim">{say(from)} →</span> {say(to)}
+          </li>
+        ))}
+      </ul>
+      <FixControls view={view} />
     </div>
   )
 }
@@ -74,6 +91,7 @@ export function VerdictBody({ card, children }: { card: Card; children?: ReactNo
     ['evidence', card.verdict.evidence],
     ['fix', card.verdict.fix],
     ['next', card.next],
+    ['remedy', card.verdict.remedy ?? null],
   ]
   return (
     <>
@@ -84,7 +102,7 @@ export function VerdictBody({ card, children }: { card: Card; children?: ReactNo
             text && (
               <div key={label}>
                 <dt>{t(label)}</dt>
-                <dd>{say(text)}</dd>
+                <dd>{label === 'remedy' ? <WithCode text={say(text)} /> : say(text)}</dd>
               </div>
             ),
         )}

@@ -42,10 +42,10 @@ interface Match {
 export interface Definition<State> {
   kind: string
   target?: 'chat'
-  match(event: SessionEvent): { id: string; role: 'start' } | null
+  match(event: SessionEvent): { id: string; role: 'start' | 'update' } | null
   start(context: unknown, match: Match, reader: { previous(kind: string): { state: unknown } | undefined }): State
   update(context: { state: State }): State
-  buildViewNode?(context: { key: string; id: string; state?: State; start?: Match }): object | null
+  buildViewNode?(context: { key: string; id: string; state?: State; start?: Match; matches: readonly Match[] }): object | null
 }
 
 interface Definitions {

@@ -14,6 +14,7 @@ use medic_store::history::{Error, History};
 use medic_store::state::StateFile;
 use medic_view::card::{turn_card, why_cards};
 use medic_view::health::health;
+use medic_view::notes::turn_notes;
 use medic_view::overview::overview;
 use medic_view::protocol::{PageReply, PageRequest};
 use medic_view::schedule::preview;
@@ -167,6 +168,12 @@ impl Medic {
                     Ok(PageReply::Cards { cards: turn_card(active, &end, failures).into_iter().collect() })
                 };
                 return self.recall(card).map(Either::B);
+            }
+            Ok(PageRequest::Notes { session, turn }) => {
+                let notes = move |active: &ActiveConfig, history: &History| {
+                    Ok(PageReply::Notes { notes: turn_notes(active, history.failures_in_turn(&session, turn)?) })
+                };
+                return self.recall(notes).map(Either::B);
             }
             Ok(PageRequest::Why { session, at_ms }) => {
                 let cards = move |active: &ActiveConfig, history: &History| {

@@ -29,7 +29,9 @@ pub fn indented(verdict: &Verdict, next: Option<&Text>, lang: Lang) -> String {
     if verdict.certainty == Certainty::Likely {
         verdict.verdict = verdict.verdict.then(&text!("(likely)", "（很可能）"));
     }
-    let lines = verdict.lines(lang).into_iter().chain(next.map(|next| ("next", next.get(lang))));
+    let extras = [("next", next), ("remedy", verdict.remedy.as_ref())];
+    let extras = extras.into_iter().filter_map(|(label, text)| Some((label, text?.get(lang))));
+    let lines = verdict.lines(lang).into_iter().chain(extras);
     let written =
         lines.filter(|(_, line)| !line.is_empty()).map(|(label, line)| format!("  {label}: {}", printable(line)));
     written.collect::<Vec<_>>().join("\n")

@@ -114,14 +114,16 @@ fn fix_id(place: &Place, cause: Cause) -> String {
     format!("{}/{}/{}/{cause}", place.session, place.turn, place.provider)
 }
 
-fn card(active: &ActiveConfig, attempt: &Attempt, note: Option<Text>) -> Option<Card> {
+pub(crate) fn card(active: &ActiveConfig, attempt: &Attempt, note: Option<Text>) -> Option<Card> {
     let (place, verdict) = (&attempt.place, attempt.verdict.as_ref()?);
-    let fix = Fix {
-        id: fix_id(place, verdict.cause),
-        provider: place.provider.clone(),
-        model: place.model.clone(),
-        changes: verdict.changes.clone(),
-    };
+    let mut id = fix_id(place, verdict.cause);
+    // One turn can have several repairs for one cause, and each has its own Undo.
+    if verdict.remedy.is_some() {
+        let changes: Vec<_> = verdict.changes.iter().map(|change| format!("{}={}", change.key, change.to)).collect();
+        id = format!("{id}/{}/{}", place.model, changes.join(","));
+    }
+    let fix =
+        Fix { id, provider: place.provider.clone(), model: place.model.clone(), changes: verdict.changes.clone() };
     Some(Card {
         place: place.clone(),
         verdict: verdict.clone(),

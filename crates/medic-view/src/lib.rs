@@ -6,6 +6,7 @@ pub mod block;
 pub mod card;
 pub mod fix;
 pub mod health;
+pub mod notes;
 pub mod overview;
 pub mod protocol;
 mod report;

@@ -10,6 +10,7 @@ use ts_rs::TS;
 
 use crate::card::{Card, TurnEnd, WaitLine};
 use crate::health::Health;
+use crate::notes::Note;
 use crate::overview::Overview;
 use crate::schedule::Schedule;
 
@@ -36,6 +37,13 @@ pub enum PageRequest {
     Card {
         /// What the session's log says of it.
         end: TurnEnd,
+    },
+    /// What dsh-medic changed in a turn.
+    Notes {
+        /// dsh's session id.
+        session: String,
+        /// The turn.
+        turn: u32,
     },
     /// The cards for one run of `/why`.
     Why {
@@ -75,6 +83,11 @@ pub enum PageReply {
     Cards {
         /// Newest first.
         cards: Vec<Card>,
+    },
+    /// Answers [`PageRequest::Notes`].
+    Notes {
+        /// Oldest first.
+        notes: Vec<Note>,
     },
     /// Answers [`PageRequest::Wait`] and [`PageRequest::RetryNow`].
     Wait {

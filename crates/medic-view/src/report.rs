@@ -36,7 +36,7 @@ pub(crate) fn report(active: &ActiveConfig, attempt: &Attempt, verdict: &Verdict
         ("dsh-medic", Some(env!("CARGO_PKG_VERSION").into())),
     ];
     let in_lang = |lang: Lang| {
-        let extras = [("next", attempt.next.as_ref()), ("note", note)];
+        let extras = [("next", attempt.next.as_ref()), ("remedy", verdict.remedy.as_ref()), ("note", note)];
         let lines = (verdict.lines(lang).into_iter())
             .chain(extras.into_iter().filter_map(|(label, text)| Some((label, text?.get(lang)))))
             .map(|(label, line)| (label, anonymizer.line(line)))

@@ -23,16 +23,26 @@ impl Folded {
     }
 }
 
+fn remedy(attempt: &Attempt) -> Option<&Text> {
+    attempt.verdict.as_ref()?.remedy.as_ref()
+}
+
 fn repeats(a: &Attempt, b: &Attempt) -> bool {
     let kind = |attempt: &Attempt| attempt.verdict.as_ref().map(|verdict| (verdict.cause, verdict.also));
     let (here, there) = (&a.place, &b.place);
+    if (&here.session, here.turn, &here.provider) != (&there.session, there.turn, &there.provider) {
+        return false;
+    }
+    // An attempt with a remedy folds only with the same remedy, so that none is hidden.
+    if remedy(a).is_some() || remedy(b).is_some() {
+        return remedy(a) == remedy(b) && here.model == there.model;
+    }
     // Timeouts of different tools need different fixes.
-    let same_tool = a.purpose != Purpose::Tool || a.verdict == b.verdict;
-    (&here.session, here.turn, &here.provider, kind(a)) == (&there.session, there.turn, &there.provider, kind(b))
-        && same_tool
+    kind(a) == kind(b) && (a.purpose != Purpose::Tool || a.verdict == b.verdict)
 }
 
-/// Folds the failures of one turn that share a cause and a route, and keeps the first `keep`. Both lists are newest first.
+/// Folds the failures of one turn and provider that share a cause or a remedy, and keeps the first `keep`.
+/// Both lists are newest first.
 pub fn fold(failures: impl IntoIterator<Item = Attempt>, keep: usize) -> Vec<Folded> {
     let mut folded: Vec<Folded> = Vec::new();
     for attempt in failures {
@@ -79,6 +89,32 @@ mod tests {
             next: Some(Text::same("stop")),
             ..Attempt::default()
         }
+    }
+
+    #[test]
+    fn a_remedy_is_never_folded_away_and_gets_one_note() {
+        let remedied = |attempt, remedy: Option<&str>| {
+            let mut attempt = failed(1, attempt, "EMPTY_RESPONSE", Purpose::Step);
+            attempt.verdict.as_mut().unwrap().remedy = remedy.map(Text::same);
+            attempt
+        };
+        let newest_first = vec![
+            remedied(5, None),
+            remedied(4, Some("B")),
+            remedied(3, Some("A")),
+            remedied(2, Some("A")),
+            remedied(1, None),
+        ];
+        let folded = fold(newest_first.clone(), 10);
+        assert_eq!(
+            folded.iter().map(|it| (it.attempt.attempt, it.count)).collect::<Vec<_>>(),
+            [(5, 2), (4, 1), (3, 2)]
+        );
+        assert!(render(&folded, Lang::En).ends_with("  next: stop\n  remedy: A\n  (2 attempts failed this way)"));
+
+        let notes = crate::notes::turn_notes(&medic_core::config::ActiveConfig::default(), newest_first);
+        let lines: Vec<_> = notes.into_iter().map(|note| (note.text.en, note.repeats.map(|it| it.en))).collect();
+        assert_eq!(lines, [("A".into(), Some("2 times".into())), ("B".into(), None)]);
     }
 
     #[test]

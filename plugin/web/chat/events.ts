@@ -1,13 +1,16 @@
-// Finds failed turns in the session's log. Nothing of ours is logged, so turns from before the plugin get a card too.
+// Finds failed and retried turns in the session's log. Nothing of ours is logged, so turns from before the plugin get a card too.
 import type { Failure, Route } from '../../core.generated.js'
 import { OUTSIDE_THE_FOLD } from '../dsh.js'
 import type { Definition, SessionEvent } from '../dsh.js'
 import type { Signal } from '../services.js'
 
 export const TURN_KIND = 'medic-verdict'
+export const NOTES_KIND = 'medic-notes'
 const ROUTE_KIND = 'medic-route'
 /** After dsh's own failure row, which stands at the event, and before the turn's footer at 0.1. */
 const ANCHOR_OFFSET = 0.07
+/** Just before the last message, because dsh offers no branch from a turn that has a row after it. */
+const NOTES_OFFSET = -0.05
 
 export interface FailedTurn extends Route {
   turn: number
@@ -43,6 +46,28 @@ export const failedTurns: Definition<FailedTurn> = {
     if (!state || !start) return null
     const place = { anchorSeq: start.event.seq + ANCHOR_OFFSET, location: start.location ?? { kind: 'unresolved' }, ...OUTSIDE_THE_FOLD }
     return { key, id, kind: TURN_KIND, target: 'chat', visibility: 'visible', data: state, ...place }
+  },
+}
+
+const NOTES_EVENTS = new Set(['turn/start', 'llm/retry', 'assistant/message', 'turn/end'])
+
+/** A row for the notes of an ended turn. A retry precedes whatever gets a note, so other turns have no row and ask nothing. */
+export const retriedTurns: Definition<object> = {
+  kind: NOTES_KIND,
+  target: 'chat',
+  match(event) {
+    if (!NOTES_EVENTS.has(event.type)) return null
+    const { turn } = dataOf(event)
+    return turn === undefined ? null : { id: String(turn), role: event.type === 'turn/start' ? 'start' : 'update' }
+  },
+  start: () => ({}),
+  update: ({ state }) => state,
+  // It reads the matches, since there is no state while the loaded part of the log lacks the turn's start.
+  buildViewNode({ key, id, matches }) {
+    const [last, end] = [matches.at(-2), matches.at(-1)]
+    if (!last || end?.event.type !== 'turn/end' || !matches.some(({ event }) => event.type === 'llm/retry')) return null
+    const place = { anchorSeq: last.event.seq + NOTES_OFFSET, location: end.location ?? { kind: 'unresolved' }, ...OUTSIDE_THE_FOLD }
+    return { key, id, kind: NOTES_KIND, target: 'chat', visibility: 'visible', data: { turn: Number(id) }, ...place }
   },
 }
 

@@ -105,6 +105,14 @@ impl History {
         self.rows(&sql, [session], attempt)
     }
 
+    /// The failures of one turn of a session, newest first.
+    pub fn failures_in_turn(&self, session: &str, turn: u32) -> Result<Vec<Attempt>, Error> {
+        let sql = format!(
+            "{FAILURES} WHERE session = ? AND turn = ? AND cause IS NOT NULL ORDER BY id DESC LIMIT {MAX_FAILURES_READ}"
+        );
+        self.rows(&sql, (session, turn), attempt)
+    }
+
     /// The turns that met a failure since a time, oldest first.
     pub fn turns_since(&self, at_ms: u64) -> Result<Vec<TroubledTurn>, Error> {
         self.rows("SELECT * FROM turns WHERE at_ms >= ? ORDER BY id", [at_ms], turn)

@@ -1,0 +1,40 @@
+// The lines that say what dsh-medic changed in a turn.
+import { useState } from 'react'
+import type { ReactNode } from 'react'
+import type { Note } from '../../core.generated.js'
+import { Button, Tag } from '../controls.js'
+import type { SessionProps } from '../dsh.js'
+import { useReply, useWords } from '../services.js'
+import { FixControls, VerdictCard, WithCode } from '../VerdictCard.js'
+
+function NoteLine({ note: { text, repeats, card } }: { note: Note }): ReactNode {
+  const { t, say } = useWords()
+  const [isOpen, setOpen] = useState(false)
+  return (
+    <>
+      <div className="medic-row medic-note" data-medic-note={card.verdict.cause}>
+        <span className="medic-dot" />
+        <p>
+          <WithCode text={say(text)} /> {repeats && <Tag>{say(repeats)}</Tag>}
+        </p>
+        {card.fix && !isOpen && <FixControls view={card.fix} title={say(card.verdict.fix)} />}
+        <Button small look="quiet" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
+          {t(isOpen ? 'close' : 'details')}
+        </Button>
+      </div>
+      {isOpen && <VerdictCard card={card} />}
+    </>
+  )
+}
+
+export function TurnNotes({ sessionId, node }: SessionProps & { node: { data: { turn: number } } }): ReactNode {
+  const reply = useReply({ kind: 'notes', session: sessionId, turn: node.data.turn })
+  if (reply?.kind !== 'notes' || reply.notes.length === 0) return null
+  return (
+    <div className="medic medic-stack">
+      {reply.notes.map((note, index) => (
+        <NoteLine key={index} note={note} />
+      ))}
+    </div>
+  )
+}
