@@ -7,12 +7,18 @@ import { Dsh, route, scratchDir } from '../support/dsh.mjs'
 import { run as runCommand } from '../support/hosts.mjs'
 import { freePort } from '../support/network.mjs'
 import { serve, unless } from '../support/programs.mjs'
+import { model } from '../support/refused-requests.mjs'
+import { ANSWER } from '../support/replies.mjs'
 import { VERSIONS, assertLost, assertSaved, causesOf } from '../support/scenes.mjs'
 import { writeTinyModel } from './tiny-model.mjs'
+
+const SLOW_PROMPT_BYTES = 20_000
+const NO_RETRIES = { retryPolicy: { mode: 'normal', maxRetries: 0 } }
 
 const dir = scratchDir()
 const terse = writeTinyModel(path.join(dir, 'terse.gguf'))
 const endless = writeTinyModel(path.join(dir, 'endless.gguf'), { endless: true })
+const closing = writeTinyModel(path.join(dir, 'closing.gguf'), { endless: true, closes: true })
 
 async function setUp(t, version, { settings, medic } = {}) {
   const port = await freePort()
@@ -20,8 +26,8 @@ async function setUp(t, version, { settings, medic } = {}) {
   const poll = async (endpoint, isReady) => {
     while (!(await isReady(await fetch(url + endpoint)))) await sleep(20)
   }
-  const start = async (model, { context = 65_536, loaded = true } = {}) => {
-    const flags = ['--host', '127.0.0.1', '--port', port, '--model', model, '--ctx-size', context, '--parallel', 1, '--threads', 1, '--jinja', '--slots', '--offline']
+  const start = async (file, { context = 65_536, loaded = true } = {}) => {
+    const flags = ['--host', '127.0.0.1', '--port', port, '--model', file, '--ctx-size', context, '--parallel', 1, '--threads', 1, '--jinja', '--slots', '--offline']
     const server = await serve('llama-server', flags.map(String), port)
     t.after(server.kill)
     if (loaded) await poll('/health', (response) => response.ok)
@@ -70,14 +76,42 @@ for (const version of VERSIONS) {
       assertSaved(await running.done, ['model-loading'])
     })
 
-    test('a busy slot is named as the likely reason for silence', async (t) => {
-      const { url, start, busy, dsh } = await setUp(t, version, { settings: () => ({ streamIdleTimeoutMs: 1500 }), medic: { maxRetries: 0 } })
+    test('with repair off, a busy slot is named as the likely reason for silence', async (t) => {
+      const medic = { maxRetries: 0, repair: false }
+      const { url, start, busy, dsh } = await setUp(t, version, { settings: () => ({ streamIdleTimeoutMs: 1500 }), medic })
       await start(endless)
       fetch(`${url}/completion`, { method: 'POST', body: JSON.stringify({ prompt: 'x', n_predict: 60_000 }) }).catch(() => {})
       await busy()
       const run = await dsh.turn()
       assertLost(run, ['idle-watchdog'])
       assert.match(run.blocks[0].fix, /--parallel/)
+    })
+
+    test('a prompt that takes several times the idle timer is waited for', async (t) => {
+      const { url, start } = await setUp(t, version)
+      await start(terse)
+      // The timer is fitted to this machine, by a prompt of the same length that shares no cache with ours.
+      const body = JSON.stringify({ prompt: 'y'.repeat(SLOW_PROMPT_BYTES), n_predict: 1 })
+      const { timings } = await (await fetch(`${url}/completion`, { method: 'POST', body })).json()
+      const routes = { local: route({ url }, { streamIdleTimeoutMs: Math.ceil(timings.prompt_ms / 4), ...NO_RETRIES }) }
+      const alone = await new Dsh({ version, plugin: false, routes }).turn('z'.repeat(SLOW_PROMPT_BYTES))
+      assert.match(alone.stderr, /idle timeout/)
+      const run = await new Dsh({ version, routes }).turn('x'.repeat(SLOW_PROMPT_BYTES))
+      assert.deepEqual([run.code, run.stdout.trim()], [0, ANSWER], run.stderr)
+    })
+
+    test('a reply that meets the output cap is continued, and printed whole', async (t) => {
+      const { start, dsh } = await setUp(t, version, { settings: () => model({ maxTokens: 300 }) })
+      await start(closing)
+      const run = await dsh.turn()
+      assert.deepEqual([run.code, causesOf(run), run.stdout.trim()], [0, ['output-cap'], `${ANSWER.repeat(300)} The end.`], run.stderr)
+    })
+
+    test('a window so small that dsh asks for one token still gives an answer', async (t) => {
+      const { start, dsh } = await setUp(t, version, { settings: () => model({ contextWindow: 8192 }) })
+      await start(terse, { context: 8192 })
+      const run = await dsh.turn()
+      assert.deepEqual([run.code, run.stdout.trim().endsWith(ANSWER)], [0, true], run.stderr)
     })
 
     test('a wrong path stops the turn at once', async (t) => {

@@ -7,8 +7,8 @@ const [UINT32, INT32, FLOAT32, STRING, ARRAY] = [4, 5, 6, 8, 9]
 const [NORMAL, UNKNOWN, CONTROL, BYTE] = [1, 2, 3, 6]
 
 const byteTokens = Array.from({ length: 256 }, (_, byte) => `<0x${byte.toString(16).toUpperCase().padStart(2, '0')}>`)
-const TOKENS = ['<unk>', '<s>', '</s>', ...byteTokens, 'All▁done.']
-const [END, WORD] = [2, TOKENS.length - 1]
+const TOKENS = ['<unk>', '<s>', '</s>', ...byteTokens, '▁The▁end.', 'All▁done.']
+const [END, CUE, CLOSING, WORD] = ['</s>', '<0x21>', '▁The▁end.', 'All▁done.'].map((token) => TOKENS.indexOf(token))
 
 const bytesOf = (typed) => Buffer.from(typed.buffer)
 const u32 = (value) => bytesOf(Uint32Array.of(value))
@@ -28,11 +28,13 @@ const matrix = (rows, cell = () => 0) => ({
 })
 const ones = { shape: [WIDTH], data: new Float32Array(WIDTH).fill(1) }
 
-/** The model answers "All done." once, or without end. */
-export function writeTinyModel(file, { endless = false } = {}) {
-  const successors = [WORD, endless ? WORD : END]
+/** The model answers "All done." once, or without end. One that `closes` answers " The end." if it has spoken before. */
+export function writeTinyModel(file, { endless = false, closes = false } = {}) {
+  const successors = [WORD, endless ? WORD : END, CLOSING, END]
+  const stateAfter = (token) => 1 + [WORD, CUE, CLOSING].indexOf(token)
+  const lastByte = closes ? "{% if messages | selectattr('role', 'equalto', 'assistant') | list %}!{% else %}>{% endif %}" : '>'
   const tensors = {
-    token_embd: matrix(TOKENS.length, (token, column) => Number(column === Number(token === WORD))),
+    token_embd: matrix(TOKENS.length, (token, column) => Number(column === stateAfter(token))),
     output: matrix(TOKENS.length, (token, column) => 100 * Number(token === successors[column])),
     output_norm: ones,
     'blk.0.attn_norm': ones,
@@ -47,9 +49,9 @@ export function writeTinyModel(file, { endless = false } = {}) {
     field('tokenizer.ggml.model', STRING, 'llama'),
     field('tokenizer.ggml.tokens', STRING, TOKENS),
     field('tokenizer.ggml.scores', FLOAT32, TOKENS.map(() => 0)),
-    field('tokenizer.ggml.token_type', INT32, [UNKNOWN, CONTROL, CONTROL, ...byteTokens.map(() => BYTE), NORMAL]),
+    field('tokenizer.ggml.token_type', INT32, [UNKNOWN, CONTROL, CONTROL, ...byteTokens.map(() => BYTE), NORMAL, NORMAL]),
     // Every byte is a token, so dsh's long system prompt is left out.
-    field('tokenizer.chat_template', STRING, "{% for m in messages %}{% if m.role != 'system' and m.role != 'developer' %}{{ m.content }}{% endif %}{% endfor %}>"),
+    field('tokenizer.chat_template', STRING, "{% for m in messages %}{% if m.role != 'system' and m.role != 'developer' %}{{ m.content }}{% endif %}{% endfor %}" + lastByte),
   ]
   let offset = 0
   const directory = Object.entries(tensors).map(([name, { shape, data }]) => {

@@ -2,6 +2,9 @@
 const data = (value) => `data: ${JSON.stringify(value)}\n\n`
 const event = (type, fields) => `event: ${type}\n${data({ type, ...fields })}`
 let callIds = 0
+const newId = () => `call_${++callIds}`
+/** Arguments given as a string are sent as they are, so they can be cut short. */
+const json = (args) => (typeof args === 'string' ? args : JSON.stringify(args))
 
 const chunk = (delta, finish = null) =>
   data({ id: 'chat-1', object: 'chat.completion.chunk', model: 'test-model', choices: [{ index: 0, delta, finish_reason: finish }] })
@@ -12,8 +15,9 @@ const chat = {
   text: (content) => chunk({ content }),
   endText: () => '',
   thinking: (text) => chunk({ reasoning_content: text }),
-  tool: (index, name, args) =>
-    chunk({ tool_calls: [{ index, id: `call_${++callIds}`, type: 'function', function: { name, arguments: JSON.stringify(args) } }] }),
+  tool: (index, name, args, id = newId()) =>
+    chunk({ tool_calls: [{ index, ...(id && { id }), type: 'function', function: { name, arguments: json(args) } }] }),
+  moreArguments: (index, text) => chunk({ tool_calls: [{ index, function: { arguments: text } }] }),
   finish: (reason) => `${chunk({}, reason)}data: [DONE]\n\n`,
   error: (error) => data({ error }),
   keepAlive: () => ': keep-alive\n\n',
@@ -35,8 +39,8 @@ const messages = {
     event('content_block_delta', { index: 0, delta: { type: 'signature_delta', signature } }) +
     event('content_block_stop', { index: 0 }),
   tool: (index, name, args) =>
-    event('content_block_start', { index, content_block: { type: 'tool_use', id: `call_${++callIds}`, name, input: {} } }) +
-    event('content_block_delta', { index, delta: { type: 'input_json_delta', partial_json: JSON.stringify(args) } }) +
+    event('content_block_start', { index, content_block: { type: 'tool_use', id: newId(), name, input: {} } }) +
+    event('content_block_delta', { index, delta: { type: 'input_json_delta', partial_json: json(args) } }) +
     event('content_block_stop', { index }),
   finish: (reason) => event('message_delta', { delta: { stop_reason: STOP_REASONS[reason] }, usage: { output_tokens: 5 } }) + event('message_stop'),
   error: (error) => event('error', { error }),
@@ -52,6 +56,15 @@ const responses = {
     event('response.content_part.added', { output_index: 0, content_index: 0, part: { type: 'output_text', text: '' } }),
   text: (delta) => event('response.output_text.delta', { output_index: 0, content_index: 0, delta }),
   endText: (text) => event('response.output_item.done', { output_index: 0, item: { ...item, content: [{ type: 'output_text', text }] } }),
+  tool(index, name, args) {
+    const id = newId()
+    const call = { type: 'function_call', id: `fc_${id}`, call_id: id, name }
+    return (
+      event('response.output_item.added', { output_index: index, item: { ...call, arguments: '' } }) +
+      event('response.function_call_arguments.delta', { output_index: index, item_id: call.id, delta: json(args) }) +
+      event('response.output_item.done', { output_index: index, item: { ...call, arguments: json(args) } })
+    )
+  },
   finish: (reason) =>
     reason === 'length'
       ? event('response.incomplete', { response: { id: 'resp_1', status: 'incomplete', incomplete_details: { reason: 'max_output_tokens' } } })

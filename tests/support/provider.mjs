@@ -15,9 +15,9 @@ function kindOf(request, raw, body) {
 /**
  * Starts a provider. A script is a list of replies, whose last repeats, or a function from a call to a reply.
  * `steps` answers agent steps. The options `title`, `compaction` and `probe` are scripts for the other kinds of call,
- * and `tls` holds a key and certificate.
+ * and `tls` holds a key and certificate. `gate` sees every model request first, and a reply that it gives is the one sent.
  */
-export async function startProvider(steps = [ok()], { tls, ...others } = {}) {
+export async function startProvider(steps = [ok()], { tls, gate, ...others } = {}) {
   const scripts = { step: steps, title: [ok('A title')], compaction: [ok('A summary.')], probe: [httpError(404, '')], ...others }
   const calls = []
   const counts = {}
@@ -29,8 +29,10 @@ export async function startProvider(steps = [ok()], { tls, ...others } = {}) {
     const call = { kind, index, raw, body, path: request.url, headers: request.headers, at: performance.now() }
     calls.push(call)
     const script = scripts[kind]
-    const reply = Array.isArray(script) ? script[Math.min(index, script.length - 1)] : script(call)
+    const scripted = () => (Array.isArray(script) ? script[Math.min(index, script.length - 1)] : script(call))
+    const reply = (kind === 'probe' ? undefined : gate?.(call)) ?? scripted()
     await reply(response, dialectFor(request.url), call)
+    call.refused = response.statusCode >= 400
   }
   // A client that hangs up mid-reply is part of many scripts.
   const handler = (request, response) => answer(request, response).catch(() => response.destroy())

@@ -36,6 +36,21 @@ export const thinkAndUse = (thought, signature, [name, args]) => (response, dial
   response.end(dialect.thinking(thought, signature) + dialect.tool(1, name, args) + dialect.finish('tool_calls'))
 }
 
+/** A reply made of the events that `events(dialect)` gives. */
+export const streamOf = (events, reason) => (response, dialect) => {
+  open(response, dialect)
+  response.end(events(dialect) + dialect.finish(reason))
+}
+
+/** Sends `first(dialect)`, is silent or sends keep-alives for `ms`, and then ends with `rest(dialect)`. */
+export const pausing = (ms, first, rest, { keepAliveMs } = {}) => async (response, dialect) => {
+  response.writeHead(200, { 'content-type': 'text/event-stream' }).write(first(dialect))
+  const timer = keepAliveMs && setInterval(() => response.write(dialect.keepAlive()), keepAliveMs).unref()
+  await sleep(ms, undefined, { ref: false })
+  clearInterval(timer)
+  response.end(rest(dialect))
+}
+
 export const httpError =
   (status, body, headers = {}) =>
   (response) => {
