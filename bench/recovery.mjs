@@ -8,6 +8,7 @@ import { startProvider } from '../tests/support/provider.mjs'
 import { seededRandom } from '../tests/support/random.mjs'
 import { after, cut, httpError, limited, ok, refuse, spawnSubagents, streamError, subtaskOf } from '../tests/support/replies.mjs'
 import { task } from '../tests/support/tasks.mjs'
+import { ARMS } from './arms.mjs'
 import { mean, printTable } from './figures.mjs'
 
 const { values } = parseArgs({ options: { seed: { type: 'string', default: '1' }, dsh: { type: 'string', default: NEW } } })
@@ -18,18 +19,6 @@ const OUTAGE_SPREAD = 0.2
 const [PROVEN_WITHIN_MS, CONFIRMED_WITHIN_MS] = [3000, 20_000]
 const [SUBAGENTS, SLOTS, REPLY_MS] = [8, 2, 2000]
 const [RANDOM_STEPS, STEP_MS] = [8, 1000]
-
-const BOOST_POLICY = {
-  mode: 'normal',
-  maxRetries: 50,
-  retryableCodes: ['EMPTY_RESPONSE', 'RATE_LIMIT', 'QUOTA', 'SERVER', 'TIMEOUT', 'TRANSPORT', 'PI_AI_ERROR', 'UNKNOWN'],
-  backoff: { initialDelayMs: 1000, maxDelayMs: 60_000, jitterRatio: 0.2 },
-}
-const ARMS = [
-  { name: 'dsh alone', plugin: false, settings: {} },
-  { name: "dsh-retry-boost's policy", plugin: false, settings: { retryPolicy: BOOST_POLICY } },
-  { name: 'dsh-medic', plugin: true, settings: {} },
-]
 
 // `reply` gets the time left in the outage. A fault with none refuses connections.
 const PASSING = [
