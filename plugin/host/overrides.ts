@@ -19,7 +19,7 @@ function fetchFor(original: Fetch, current: () => Hooks | undefined): Fetch {
       const [input, init] = args
       const url = input instanceof Request ? input.url : String(input)
       const body = typeof init?.body === 'string' ? current()?.onRequestBody(url, init.body) : undefined
-      return Reflect.apply(target, self, body === undefined ? args : [input, { ...init, body }]) as ReturnType<Fetch>
+      return target.apply(self, body === undefined ? args : [input, { ...init, body }])
     },
   })
 }

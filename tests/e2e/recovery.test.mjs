@@ -102,7 +102,8 @@ for (const version of VERSIONS) {
     }
 
     test("Node's timers are lifted past the route's limit, for model requests only", async () => {
-      const { dsh, provider } = await scene([ok()], { version, settings: { streamIdleTimeoutMs: 900_000 } })
+      // With `repair` on, a local server that is alive gets longer still.
+      const { dsh, provider } = await scene([ok()], { version, settings: { streamIdleTimeoutMs: 900_000 }, medic: { repair: false } })
       const run = await dsh.inside(async ({ open }, url) => {
         const timers = []
         const { subscribe } = await import('node:diagnostics_channel')

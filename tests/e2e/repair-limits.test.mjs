@@ -31,7 +31,7 @@ const BY_CHANCE = [
   { name: 'once and names a field', fault: atStep(2, NO_DEVELOPER[1], 1), steps: 4, clearFrom: 2 },
   { name: 'for a second', fault: forASecond(vague), steps: 6, clearFrom: 5 },
   { name: 'for a second and names a field', fault: forASecond(NO_DEVELOPER[1]), steps: 6, clearFrom: 5 },
-  ...[404, 401].map((seed) => ({ name: `at random (seed ${seed})`, fault: atRandom(seed), steps: 12, clearFrom: 11 })),
+  ...[7, 401].map((seed) => ({ name: `at random (seed ${seed})`, fault: atRandom(seed), steps: 12, clearFrom: 11 })),
 ].map((scene) => ({ ...scene, settings: REASONING }))
 
 // Each of these servers would give in to an edit.

@@ -157,3 +157,27 @@ for (const version of [OLD, NEW]) {
     assert.deepEqual(written(dsh, 'groq'), routes.groq)
   })
 }
+
+for (const version of [OLD, NEW]) {
+  test(`dsh ${version}: a real repair and continuation each leave a line, and Apply ends the refusals`, { skip: unlessBrowser }, async (t) => {
+    const noStore = refuse(400, "Unknown parameter: 'store'")
+    const answer = (call) => (call.raw.includes('First half') ? ok(' and the rest.') : ok('First half', { reason: 'length' }))
+    const provider = await startProvider((call) => ('store' in call.body ? noStore : answer(call)))
+    const [dsh, browser] = [await new DshWeb({ version, routes: { local: route(provider) }, medic: {} }).serve(), await launchBrowser()]
+    t.after(() => Promise.all([browser.close(), dsh.stop()]))
+    const tab = await dsh.open(browser)
+    await tab.send('hello')
+    await tab.page.getByText('First half and the rest.', { exact: true }).waitFor()
+    const lines = tab.page.locator('[data-medic-note]')
+    await lines.nth(1).waitFor()
+    assert.match((await lines.allInnerTexts()).join('|'), /no store field.*\|.*continue the reply/s)
+    if (process.env.MEDIC_SCREENSHOTS) await tab.page.screenshot({ path: `${process.env.MEDIC_SCREENSHOTS}/repair-${version}.png` })
+
+    await button(lines.first(), 'Apply').click()
+    await button(lines.first(), 'Undo').waitFor()
+    const sentBefore = provider.steps.length
+    await tab.send('again')
+    await tab.page.getByText('and the rest.', { exact: true }).waitFor()
+    assert.deepEqual([written(dsh, 'local').models[0].compat, provider.steps.length - sentBefore], [{ supportsStore: false }, 1])
+  })
+}

@@ -27,7 +27,7 @@ export const VISIBLY_ALIVE = [
   slowPrompt('a slow prompt on a server whose health check answers', { probe: httpError(200, { status: 'ok' }) }),
   slowPrompt('a slow prompt on a server that sends keep-alives', { fault: () => keptAlive }),
 ]
-export const NO_SIGN_OF_LIFE = slowPrompt('a slow prompt on a server that shows no sign of life', { probe: () => {} })
+export const NO_SIGN_OF_LIFE = slowPrompt('a slow prompt on a server that shows no sign of life')
 export const SLOW_PROMPTS = [...VISIBLY_ALIVE, NO_SIGN_OF_LIFE]
 
 export const STALL = { name: 'a reply that stalls after 20 good ones', steps: 22, fault: atStep(22, stall(), 1) }

@@ -30,7 +30,7 @@ impl KnownRepairs {
         self.remove(|old| found.iter().any(|new| new.edit.conflicts_with(old)));
         let with = |is_proven| found.iter().filter(move |it| it.is_proven == is_proven).map(|it| it.edit.clone());
         self.proven.extend(with(true));
-        self.add_halves(with(false).collect());
+        self.add_halves(with(false).flat_map(one_field_each).collect());
     }
 
     /// A request was served without this group.
@@ -55,5 +55,13 @@ impl KnownRepairs {
             edits.retain(|edit| !picks(edit));
         }
         self.unproven.retain(|group| !group.is_empty());
+    }
+}
+
+/// An experiment leaves out rare fields together, and each is then tested alone.
+fn one_field_each(edit: Edit) -> Vec<Edit> {
+    match edit {
+        Edit::LeaveOut(fields) => fields.into_iter().map(|field| Edit::LeaveOut(vec![field])).collect(),
+        other => vec![other],
     }
 }
