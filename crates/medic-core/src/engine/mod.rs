@@ -241,7 +241,7 @@ impl Engine {
         let time = self.clock.advance(now);
         let purpose = self.purpose_of(&request);
         let route = self.fallback_for(&request).unwrap_or_else(|| request.route.clone());
-        for route in std::iter::once(&request.route).chain(self.settings.fallback_for(&request.route.provider)) {
+        for route in std::iter::once(&request.route).chain(self.settings.fallback_for(&request.route)) {
             if self.settings.recover && self.health.needs_look_up(route) {
                 self.outbox.push(Effect::LookUpModel { route: route.clone() });
             }

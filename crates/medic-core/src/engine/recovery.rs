@@ -105,7 +105,7 @@ impl Recoverer<'_> {
     }
 
     fn next_route(&mut self, failed: &FailedCall) -> Option<NextRoute> {
-        let listed = self.settings.fallback_for(&failed.chosen.provider);
+        let listed = self.settings.fallback_for(&failed.chosen);
         let fitting = listed.iter().filter(|route| self.health.has_room_for(route, failed.attempt.request_tokens));
         let others = std::iter::once(&failed.chosen).chain(fitting).filter(|route| **route != failed.route);
         self.session.fallback(&failed.chosen).soonest(others, self.time.elapsed_ms)

@@ -95,6 +95,8 @@ pub struct Settings {
     pub max_wait_ms: u64,
     /// Don't repeat a request that is certain to fail again.
     pub stop_when_hopeless: bool,
+    /// Wait out whatever time or a person can mend.
+    pub unattended: bool,
     /// Also write the planned policy into dsh's settings.
     pub persist: bool,
     /// The user's rules, which outrank ours.
@@ -176,6 +178,7 @@ impl Settings {
             max_paid_retries: fields.integer("maxPaidRetries", 0..=MAX_SAFE_INTEGER).unwrap_or(10),
             max_wait_ms: fields.integer("maxWaitMs", 0..=MAX_TIMER_MS).unwrap_or(DEFAULT_MAX_WAIT_MS),
             stop_when_hopeless: fields.flag("stopWhenHopeless").unwrap_or(true),
+            unattended: fields.flag("unattended").unwrap_or(false),
             persist: fields.flag("persist").unwrap_or(false),
             rules: fields.list("rules", MAX_RULES, read_rule).unwrap_or_default(),
             fallback: read_fallback(&mut fields).unwrap_or_default(),
@@ -191,9 +194,14 @@ impl Settings {
         self.providers.get(id).or_else(any_case)
     }
 
+    /// The settings in force on one route.
+    pub fn for_route(&self, _route: &Route) -> &Self {
+        self
+    }
+
     /// The routes to move to when this one fails.
-    pub fn fallback_for(&self, provider: &str) -> &[Route] {
-        self.provider(provider).and_then(|own| own.fallback.as_deref()).unwrap_or(&self.fallback)
+    pub fn fallback_for(&self, route: &Route) -> &[Route] {
+        self.provider(&route.provider).and_then(|own| own.fallback.as_deref()).unwrap_or(&self.fallback)
     }
 }
 
@@ -243,6 +251,6 @@ mod tests {
         let target = json!([{ "provider": "b", "model": "m" }]);
         let (settings, _) = Settings::read(&json!({ "fallback": target, "providers": { "A": { "fallback": [] } } }));
         assert_eq!(Settings::read(&serde_json::to_value(&settings).unwrap()), (settings.clone(), vec![]));
-        assert_eq!((settings.fallback_for("a").len(), settings.fallback_for("c").len()), (0, 1));
+        assert_eq!(["a", "c"].map(|id| settings.fallback_for(&Route { provider: id.into(), model: "m".into() }).len()), [0, 1]);
     }
 }
