@@ -42,8 +42,8 @@ for (const version of VERSIONS) {
       })
     }
 
-    test('the output cap is named with its value, and not retried', async () => {
-      const run = await play([ok('Half a', { reason: 'length' })], { version })
+    test('with no continuations, the output cap is named with its value and not retried', async () => {
+      const run = await play([ok('Half a', { reason: 'length' })], { version, config: { maxContinues: 0 } })
       assert.deepEqual([causesOf(run), run.provider.steps.length], [['output-cap'], 1])
       assert.match(run.blocks[0].fix, /maxTokens to 8192 \(now 4096\)/)
     })

@@ -5,6 +5,7 @@ use strum::{EnumString, IntoStaticStr};
 use ts_rs::TS;
 
 use crate::cause::Cause;
+use crate::config::settings::Route;
 use crate::text;
 use crate::text::Text;
 use crate::verdict::Verdict;
@@ -56,6 +57,13 @@ pub struct Place {
     pub provider: String,
     /// The model's id.
     pub model: String,
+}
+
+impl Place {
+    /// Its provider and model.
+    pub fn route(&self) -> Route {
+        Route { provider: self.provider.clone(), model: self.model.clone() }
+    }
 }
 
 /// The measured times of an attempt, in ms.

@@ -10,7 +10,7 @@ use medic_core::verdict::Verdict;
 
 fn anonymizer(active: &ActiveConfig, attempt: &Attempt, settings: &Settings) -> Anonymizer {
     // A verdict may be older than the settings, and `next` may name a fallback that is no longer active.
-    let fallbacks = settings.fallback_for(&attempt.place.provider);
+    let fallbacks = settings.fallback_for(&attempt.place.route());
     let providers = fallbacks.iter().map(|route| route.provider.as_str()).chain([attempt.place.provider.as_str()]);
     let mut anonymizer = Anonymizer::new(&active.host, providers);
     anonymizer.hide_host_of(attempt.origin.as_deref().unwrap_or_default());

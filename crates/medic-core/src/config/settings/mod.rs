@@ -251,6 +251,9 @@ mod tests {
         let target = json!([{ "provider": "b", "model": "m" }]);
         let (settings, _) = Settings::read(&json!({ "fallback": target, "providers": { "A": { "fallback": [] } } }));
         assert_eq!(Settings::read(&serde_json::to_value(&settings).unwrap()), (settings.clone(), vec![]));
-        assert_eq!(["a", "c"].map(|id| settings.fallback_for(&Route { provider: id.into(), model: "m".into() }).len()), [0, 1]);
+        assert_eq!(
+            ["a", "c"].map(|id| settings.fallback_for(&Route { provider: id.into(), model: "m".into() }).len()),
+            [0, 1]
+        );
     }
 }
