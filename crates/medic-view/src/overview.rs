@@ -35,6 +35,8 @@ pub struct RouteView {
     pub schedule: Schedule,
     /// What the form starts from.
     pub form: Policy,
+    /// What it would run under with no policy of its own.
+    pub default_policy: Policy,
     /// Its `retryPolicy` as the settings file has it, or null.
     #[ts(type = "unknown")]
     pub written: Value,
@@ -63,8 +65,6 @@ pub struct CauseName {
 pub struct Overview {
     /// The active providers.
     pub routes: Vec<RouteView>,
-    /// What a route with no policy of its own runs under.
-    pub default_policy: Policy,
     /// The file that holds the providers' settings.
     pub file: String,
     /// Whether there is anything of ours to take out of it.
@@ -111,7 +111,8 @@ fn route_view(active: &ActiveConfig, route: &Provider, host: &Host, settings: &S
         models: models.filter_map(|model| model["id"].as_str().map(String::from)).collect(),
         source: plan.source,
         summary: words::summary(&plan.policy),
-        schedule: Schedule::of(&plan, settings),
+        schedule: Schedule::of(&plan, settings.for_provider(&route.id)),
+        default_policy: active.default_policy(&route.id),
         written: route.user[POLICY_KEY].clone(),
         persisted: active.is_persisted(route),
         editable: route.namespace.is_some(),
@@ -126,7 +127,6 @@ pub fn overview(active: &ActiveConfig) -> Overview {
     let ((settings, problems), host) = (active.settings(), active.host_for_engine());
     Overview {
         routes: host.providers.iter().map(|route| route_view(active, route, &host, &settings)).collect(),
-        default_policy: active.default_policy(),
         file: active.file().into(),
         can_unpersist: active.can_unpersist(),
         settings,

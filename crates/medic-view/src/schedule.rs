@@ -112,9 +112,10 @@ impl Schedule {
 
 /// The schedule that a typed policy would give once saved, for a route or as the plugin's own.
 pub fn preview(active: &ActiveConfig, provider: Option<&str>, typed: &Value) -> Result<Schedule, Vec<Problem>> {
-    let (settings, _) = active.settings();
-    let base = if provider.is_some() { active.default_policy() } else { Policy::medic_default() };
-    let policy = read_form(typed, base)?;
+    let (general, _) = active.settings();
+    let settings = provider.map_or(&general, |id| general.for_provider(id));
+    let base = provider.map_or_else(Policy::medic_default, |id| active.default_policy(id));
+    let policy = read_form(typed, &base)?;
     let plan = match provider {
         None => Plan { policy: policy.clone(), source: Source::Medic },
         Some(_) if settings.recover => Plan::new(Some(&policy), &settings.policy, settings.strategy),
@@ -131,5 +132,5 @@ pub fn preview(active: &ActiveConfig, provider: Option<&str>, typed: &Value) -> 
         )),
         _ => None,
     };
-    Ok(Schedule { note, ..Schedule::of(&plan, &settings) })
+    Ok(Schedule { note, ..Schedule::of(&plan, settings) })
 }

@@ -24,7 +24,7 @@ export function PolicyEditor({ route, overview }: { route: RouteView; overview: 
         void submit({ kind: 'savePolicy', provider, policy, seen })
       }}
     >
-      <PolicyFields form={form} defaults={overview.defaultPolicy} codes={overview.codes} problem={problemsIn(outcome, preview)} onChange={edit} />
+      <PolicyFields form={form} defaults={route.defaultPolicy} codes={overview.codes} problem={problemsIn(outcome, preview)} onChange={edit} />
       <ScheduleChart reply={preview ?? { kind: 'schedule', ...route.schedule }} />
       <Outcome of={outcome} />
       <div className="medic-row">

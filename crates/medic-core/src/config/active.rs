@@ -56,10 +56,11 @@ impl ActiveConfig {
         }
     }
 
-    /// What a route with no policy of its own runs under.
-    pub fn default_policy(&self) -> Policy {
-        let (settings, _) = self.settings();
-        if settings.recover { settings.policy } else { Policy::dsh_default() }
+    /// What a provider would run under with no policy of its own.
+    pub fn default_policy(&self, provider: &str) -> Policy {
+        let (general, _) = self.settings();
+        let settings = general.for_provider(provider);
+        if settings.recover { settings.policy.clone() } else { Policy::dsh_default() }
     }
 
     /// The file that holds the providers' settings.
@@ -89,11 +90,12 @@ impl ActiveConfig {
     /// dsh's settings as they would be had we written nothing, so that our policy doesn't pass for the user's.
     pub fn host_for_engine(&self) -> Host {
         let mut host = self.host.clone();
-        // With `recover` off, dsh itself retries by whatever the file holds.
-        if self.saved.ledger.is_empty() || !self.settings().0.recover {
+        if self.saved.ledger.is_empty() {
             return host;
         }
-        for route in &mut host.providers {
+        let (settings, _) = self.settings();
+        // With `recover` off, dsh itself retries by whatever the file holds.
+        for route in host.providers.iter_mut().filter(|route| settings.for_provider(&route.id).recover) {
             if let Some(entry) = self.entry_held(route) {
                 route.own_policy.clone_from(&entry.own_policy);
             }
@@ -101,9 +103,14 @@ impl ActiveConfig {
         host
     }
 
+    /// Whether `recover` is on in general, or for one of the active providers.
+    pub(super) fn recovers_any(&self, settings: &Settings) -> bool {
+        settings.recover || self.host.providers.iter().any(|route| settings.for_provider(&route.id).recover)
+    }
+
     /// Whether the policy is to be written without being asked for.
     pub fn persists(&self) -> bool {
         let (settings, _) = self.settings();
-        settings.persist && settings.recover && self.trouble.is_none()
+        settings.persist && self.recovers_any(&settings) && self.trouble.is_none()
     }
 }

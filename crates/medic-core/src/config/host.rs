@@ -192,8 +192,9 @@ impl Host {
         self.providers.iter().filter(may_use).map(|provider| provider.id.clone()).collect()
     }
 
-    /// The policy that a route runs under.
+    /// The policy that a provider runs under, or a route if `settings` are that route's.
     pub fn plan(&self, provider: &str, settings: &Settings) -> Plan {
+        let settings = settings.for_provider(provider);
         let own = self.provider(provider).and_then(|route| route.own_policy.as_ref());
         if settings.recover {
             return Plan::new(own, &settings.policy.with_codes(&self.newer_default_codes), settings.strategy);
@@ -207,13 +208,13 @@ impl Host {
         own.unwrap_or_else(|| Policy::dsh_default().with_codes(&self.newer_default_codes))
     }
 
-    /// The timers that a route's requests run under.
+    /// The timers that a provider's requests run under, or a route's if `settings` are that route's.
     pub fn timers(&self, provider: &str, settings: &Settings) -> Timers {
-        let (route, described) = (self.provider(provider), settings.provider(provider));
+        let (route, settings) = (self.provider(provider), settings.for_provider(provider));
         let read = |key| route.and_then(|route| route.value[key].as_u64());
-        let watchdog_ms = read("streamIdleTimeoutMs").or(described.and_then(|it| it.stream_idle_timeout_ms));
-        let set_sdk_ms = read("timeoutMs").or(described.and_then(|it| it.timeout_ms));
-        let pinned = described.and_then(|it| it.undici_timeout_ms).filter(|_| settings.recover);
+        let watchdog_ms = read("streamIdleTimeoutMs").or(settings.timers.watchdog);
+        let set_sdk_ms = read("timeoutMs").or(settings.timers.sdk);
+        let pinned = settings.timers.node.filter(|_| settings.recover);
         let lifted = watchdog_ms.max(set_sdk_ms).filter(|limit| settings.recover && *limit > NODE_TIMER_MS);
         let lifted = lifted.map(|limit| limit.saturating_add(LIFT_MARGIN_MS).min(MAX_TIMER_MS));
         Timers {

@@ -35,7 +35,7 @@ fn entry_mut<'a>(active: &'a mut ActiveConfig, provider: &str) -> Option<&'a mut
 pub(super) fn persist(active: &mut ActiveConfig) -> Planned {
     require_state_file(active)?;
     let ((settings, _), host, file) = (active.settings(), active.host_for_engine(), active.file().to_owned());
-    if !settings.recover {
+    if !active.recovers_any(&settings) {
         return Err(Rejection::Refused(text!(
             "recover is off, so dsh-medic has no policy to write.",
             "recover 已关闭，dsh-medic 没有可写入的策略。"
@@ -44,6 +44,9 @@ pub(super) fn persist(active: &mut ActiveConfig) -> Planned {
     let mut job = Job::done(Text::default());
     let (mut written, mut theirs) = (Vec::new(), Vec::new());
     for route in host.providers.iter().filter(|route| route.namespace.is_some()) {
+        if !settings.for_provider(&route.id).recover {
+            continue;
+        }
         let (plan, current, held) =
             (host.plan(&route.id, &settings), &route.user[POLICY_KEY], active.entry_held(route));
         let taken_over =

@@ -32,7 +32,7 @@ pub(super) fn as_setting(policy: &Policy) -> Value {
 }
 
 /// Validates a form. Under `always` the count and the codes are disabled, so what they hold can't be an error.
-pub fn read_form(typed: &Value, base: Policy) -> Result<Policy, Vec<Problem>> {
+pub fn read_form(typed: &Value, base: &Policy) -> Result<Policy, Vec<Problem>> {
     let mut typed = typed.clone();
     if let Some(fields) = typed.as_object_mut().filter(|fields| fields.get("mode").is_some_and(|it| it == "always")) {
         fields.retain(|key, _| key != "maxRetries" && key != "retryableCodes");
@@ -55,7 +55,7 @@ fn require_unchanged(route: &Provider, seen: &Value) -> Result<(), Rejection> {
 
 pub(super) fn save_policy(active: &ActiveConfig, provider: &str, typed: &Value, seen: &Value) -> Planned {
     let route = writable_route(active, provider)?;
-    let policy = read_form(typed, active.default_policy()).map_err(Rejection::Invalid)?;
+    let policy = read_form(typed, &active.default_policy(provider)).map_err(Rejection::Invalid)?;
     require_unchanged(route, seen)?;
     let mut job = Job::done(text!("Saved. It applies from the next request.", "已保存，从下一次请求起生效。"));
     job.write(route, POLICY_KEY, as_setting(&policy));

@@ -1,5 +1,6 @@
 //! Reads settings as people type them, and names the key and the allowed values when one is wrong.
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
@@ -8,9 +9,12 @@ use serde_json::Value;
 use strum::VariantNames;
 use ts_rs::TS;
 
+use super::time::parse_ms;
 use crate::redact::{Redactor, printable};
 use crate::text;
 use crate::text::Text;
+
+const DAY_MS: u64 = 86_400_000;
 
 /// A setting that was not accepted.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
@@ -116,6 +120,24 @@ impl<'a, 'p> Fields<'a, 'p> {
         self.read(key, &allowed, |value| scalar(value)?.parse().ok().filter(|n| range.contains(n)))
     }
 
+    /// A length of time in ms, typed as a number or with units.
+    #[expect(clippy::cast_precision_loss, reason = "no timer is longer than 2^31 ms")]
+    pub(super) fn time(&mut self, key: &'static str, range: RangeInclusive<u64>) -> Option<f64> {
+        let (min, max) = range.into_inner();
+        let days = max / DAY_MS;
+        let allowed = text!(
+            "a time such as 500ms, 90s, 15m or 6h, or a number of milliseconds, from {min} to {max} (over {days} days)",
+            "时长（如 500ms、90s、15m、6h）或毫秒数，范围为 {min} 到 {max} 毫秒（{days} 天多）"
+        );
+        self.read(key, &allowed, |value| parse_ms(&scalar(value)?).filter(|ms| (min as f64..=max as f64).contains(ms)))
+    }
+
+    /// A length of time, to the nearest ms.
+    #[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "the range has been checked")]
+    pub(super) fn whole_time(&mut self, key: &'static str, range: RangeInclusive<u64>) -> Option<u64> {
+        self.time(key, range).map(|ms| ms.round() as u64)
+    }
+
     pub(super) fn choice<T: FromStr + VariantNames>(&mut self, key: &'static str) -> Option<T> {
         let names = T::VARIANTS.join(", ");
         self.read(key, &text!("one of {names}", " {names} 之一"), |value| {
@@ -167,10 +189,10 @@ impl<'a, 'p> Fields<'a, 'p> {
     pub(super) fn entries<T>(
         &mut self,
         key: &'static str,
+        allowed: &Text,
         mut read: impl FnMut(&mut Fields<'a, '_>) -> T,
-    ) -> Vec<(String, T)> {
-        let entries =
-            self.read(key, &text!("a mapping of provider ids to settings", "提供方 id 到设置的映射"), Value::as_object);
+    ) -> BTreeMap<String, T> {
+        let entries = self.read(key, allowed, Value::as_object);
         let path = self.path_of(key);
         let read_entry = |(name, value): (&String, _)| {
             (name.trim().to_owned(), self.nested(format!("{path}.{name}"), value, &mut read))
@@ -187,8 +209,13 @@ impl<'a, 'p> Fields<'a, 'p> {
                 "retryPolicy" => {
                     text!("It belongs in the provider's own settings in dsh.", "它应写在 dsh 中该提供方自己的设置里。")
                 }
-                "undiciTimeoutMs" | "streamIdleTimeoutMs" | "timeoutMs" | "maxConcurrent" if self.path.is_empty() => {
+                "undiciTimeoutMs" | "streamIdleTimeoutMs" | "timeoutMs" | "maxConcurrent" | "models"
+                    if self.path.is_empty() =>
+                {
                     text!("It belongs under providers.<id>.", "它应写在 providers.<id> 之下。")
+                }
+                "keep" | "persist" | "rules" if self.path.starts_with("providers.") => {
+                    text!("It belongs at the top of the plugin's config.", "它应写在插件配置的最外层。")
                 }
                 _ => text!("The settings here are {known}.", "此处可用的设置有 {known}。"),
             };

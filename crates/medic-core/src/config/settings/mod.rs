@@ -1,30 +1,26 @@
 //! The plugin's own settings: their defaults and their validation.
 
 mod fields;
+mod overrides;
+mod time;
 
 use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ts_rs::TS;
 
 use crate::cause::Cause;
-use crate::config::policy::{MAX_TIMER_MS, Policy, Strategy};
+use crate::config::policy::{Policy, Strategy};
 use crate::text;
 use fields::Fields;
 pub use fields::Problem;
+pub use overrides::Overrides;
 
 /// `maxWaitMs` when it isn't set.
 pub const DEFAULT_MAX_WAIT_MS: u64 = 3_600_000;
 const MAX_KEEP: u64 = 1000;
 const MAX_RULES: usize = 1000;
-const MAX_FALLBACKS: usize = 16;
-const MAX_CONCURRENT: u64 = 10_000;
-/// JavaScript's largest exact integer, which is dsh's bound on `maxRetries`.
-const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
-const TIMER_RANGE: RangeInclusive<u64> = 1..=MAX_TIMER_MS;
-const DELAY_RANGE: RangeInclusive<f64> = 1.0..=i32::MAX as f64;
 
 /// The user's own reading of an error.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
@@ -55,23 +51,21 @@ impl std::fmt::Display for Route {
     }
 }
 
-/// The settings for one route.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, TS)]
-#[serde(rename_all = "camelCase")]
-pub struct ProviderSettings {
-    /// Sets Node's headers and body timers.
-    pub undici_timeout_ms: Option<u64>,
-    /// Describes the watchdog of a route whose settings can't be read.
-    pub stream_idle_timeout_ms: Option<u64>,
-    /// Describes the SDK timer of a route whose settings can't be read.
-    pub timeout_ms: Option<u64>,
-    /// The most requests to send at once.
-    pub max_concurrent: Option<u64>,
-    /// Replaces the general `fallback` for this route.
-    pub fallback: Option<Vec<Route>>,
+/// The timers in our settings, in ms.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct TimerSettings {
+    /// `undiciTimeoutMs`, which sets Node's headers and body timers.
+    pub node: Option<u64>,
+    /// `streamIdleTimeoutMs`, which describes the watchdog of a route whose settings can't be read.
+    pub watchdog: Option<u64>,
+    /// `timeoutMs`, which describes the SDK timer of such a route.
+    pub sdk: Option<u64>,
 }
 
 /// All of the plugin's settings.
+///
+/// [`Settings::read`] gives the general ones, and works out those of each provider and model that has any of its own.
+/// Look a route up in the general ones: the value for one provider knows nothing of the others.
 #[derive(Debug, Clone, PartialEq, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
 #[expect(clippy::struct_excessive_bools, reason = "each is a switch in the config")]
@@ -103,29 +97,53 @@ pub struct Settings {
     pub rules: Vec<Rule>,
     /// Routes to move to, in order.
     pub fallback: Vec<Route>,
-    /// Settings by route id.
-    pub providers: BTreeMap<String, ProviderSettings>,
+    /// What is given for each provider, by id. Only the general settings hold it.
+    pub providers: BTreeMap<String, Overrides>,
+    /// The timers that are given for this provider or route.
+    #[serde(skip)]
+    pub timers: TimerSettings,
+    #[serde(skip)]
+    provider_max_concurrent: Option<u64>,
+    #[serde(skip)]
+    model_max_concurrent: Option<u64>,
+    /// In the general settings, those in force for each entry of `providers`.
+    #[serde(skip)]
+    by_provider: BTreeMap<String, Settings>,
+    /// In a provider's settings, those in force for each entry of its `models`.
+    #[serde(skip)]
+    by_model: BTreeMap<String, Settings>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self::read(&Value::Null).0
+        Self {
+            keep: 10,
+            recover: true,
+            repair: true,
+            max_continues: 3,
+            strategy: Strategy::Fill,
+            policy: Policy::medic_default(),
+            max_paid_retries: 10,
+            max_wait_ms: DEFAULT_MAX_WAIT_MS,
+            stop_when_hopeless: true,
+            unattended: false,
+            persist: false,
+            rules: Vec::new(),
+            fallback: Vec::new(),
+            providers: BTreeMap::new(),
+            timers: TimerSettings::default(),
+            provider_max_concurrent: None,
+            model_max_concurrent: None,
+            by_provider: BTreeMap::new(),
+            by_model: BTreeMap::new(),
+        }
     }
 }
 
-fn read_policy(fields: &mut Fields<'_, '_>, base: Policy) -> Policy {
-    let mode = fields.choice("mode").unwrap_or(base.mode);
-    let max_retries = fields.integer("maxRetries", 0..=MAX_SAFE_INTEGER).unwrap_or(base.max_retries);
-    let retryable_codes = fields.codes("retryableCodes").unwrap_or(base.retryable_codes);
-    let initial = fields.number("initialDelayMs", DELAY_RANGE);
-    let max_delay_ms = fields.number("maxDelayMs", DELAY_RANGE).unwrap_or(base.max_delay_ms);
-    if let Some(initial) = initial.filter(|initial| *initial > max_delay_ms) {
-        let allowed = text!("no more than maxDelayMs ({max_delay_ms})", "不大于 maxDelayMs（{max_delay_ms}）的数");
-        fields.reject("initialDelayMs", &initial.to_string().parse().unwrap_or_default(), &allowed);
-    }
-    let initial_delay_ms = initial.unwrap_or(base.initial_delay_ms).min(max_delay_ms);
-    let jitter_ratio = fields.number("jitterRatio", 0.0..=1.0).unwrap_or(base.jitter_ratio);
-    Policy { mode, max_retries, retryable_codes, initial_delay_ms, max_delay_ms, jitter_ratio }
+/// Ids may be typed in another letter case. The exact spelling wins.
+fn find_in_any_case<'a, T>(by_id: &'a BTreeMap<String, T>, id: &str) -> Option<&'a T> {
+    let any_case = || by_id.iter().find(|(name, _)| name.eq_ignore_ascii_case(id)).map(|(_, found)| found);
+    by_id.get(id).or_else(any_case)
 }
 
 fn read_rule(fields: &mut Fields<'_, '_>) -> Option<Rule> {
@@ -135,30 +153,11 @@ fn read_rule(fields: &mut Fields<'_, '_>) -> Option<Rule> {
     Some(Rule { text: text?, provider, cause: cause? })
 }
 
-fn read_fallback(fields: &mut Fields<'_, '_>) -> Option<Vec<Route>> {
-    fields.list("fallback", MAX_FALLBACKS, |fields| {
-        fields.require("provider");
-        fields.require("model");
-        let (provider, model) = (fields.text("provider"), fields.text("model"));
-        Some(Route { provider: provider?, model: model? })
-    })
-}
-
-fn read_provider(fields: &mut Fields<'_, '_>) -> ProviderSettings {
-    ProviderSettings {
-        undici_timeout_ms: fields.integer("undiciTimeoutMs", TIMER_RANGE),
-        stream_idle_timeout_ms: fields.integer("streamIdleTimeoutMs", TIMER_RANGE),
-        timeout_ms: fields.integer("timeoutMs", TIMER_RANGE),
-        max_concurrent: fields.integer("maxConcurrent", 1..=MAX_CONCURRENT),
-        fallback: read_fallback(fields),
-    }
-}
-
 /// Validates a flat policy as typed into a form. What is missing comes from `base`.
-pub fn parse_policy(value: &Value, base: Policy) -> Result<Policy, Vec<Problem>> {
+pub fn parse_policy(value: &Value, base: &Policy) -> Result<Policy, Vec<Problem>> {
     let mut problems = Vec::new();
     let mut fields = Fields::new(String::new(), value, &mut problems);
-    let policy = read_policy(&mut fields, base);
+    let policy = Overrides::read_policy(&mut fields, base).policy_over(base);
     fields.finish();
     if problems.is_empty() { Ok(policy) } else { Err(problems) }
 }
@@ -168,40 +167,76 @@ impl Settings {
     pub fn read(config: &Value) -> (Self, Vec<Problem>) {
         let mut problems = Vec::new();
         let mut fields = Fields::new(String::new(), config, &mut problems);
-        let settings = Self {
-            keep: fields.integer("keep", 1..=MAX_KEEP).unwrap_or(10),
-            recover: fields.flag("recover").unwrap_or(true),
-            repair: fields.flag("repair").unwrap_or(true),
-            max_continues: fields.integer("maxContinues", 0..=100).unwrap_or(3),
-            strategy: fields.choice("strategy").unwrap_or(Strategy::Fill),
-            policy: read_policy(&mut fields, Policy::medic_default()),
-            max_paid_retries: fields.integer("maxPaidRetries", 0..=MAX_SAFE_INTEGER).unwrap_or(10),
-            max_wait_ms: fields.integer("maxWaitMs", 0..=MAX_TIMER_MS).unwrap_or(DEFAULT_MAX_WAIT_MS),
-            stop_when_hopeless: fields.flag("stopWhenHopeless").unwrap_or(true),
-            unattended: fields.flag("unattended").unwrap_or(false),
-            persist: fields.flag("persist").unwrap_or(false),
-            rules: fields.list("rules", MAX_RULES, read_rule).unwrap_or_default(),
-            fallback: read_fallback(&mut fields).unwrap_or_default(),
-            providers: fields.entries("providers", read_provider).into_iter().collect(),
+        let defaults = Self::default();
+        let mut settings = Self {
+            keep: fields.integer("keep", 1..=MAX_KEEP).unwrap_or(defaults.keep),
+            ..defaults.with(&Overrides::read_recovery(&mut fields, &defaults.policy))
         };
+        settings.persist = fields.flag("persist").unwrap_or(defaults.persist);
+        settings.rules = fields.list("rules", MAX_RULES, read_rule).unwrap_or_default();
+        let allowed = text!("a mapping of provider ids to settings", "提供方 id 到设置的映射");
+        let providers =
+            fields.entries("providers", &allowed, |fields| Overrides::read_provider(fields, &settings.policy));
         fields.finish();
+        settings.by_provider = providers.iter().map(|(id, own)| (id.clone(), settings.with_provider(own))).collect();
+        settings.providers = providers;
         (settings, problems)
     }
 
-    /// The settings for a route, whose id may have been typed in another letter case.
-    pub fn provider(&self, id: &str) -> Option<&ProviderSettings> {
-        let any_case = || self.providers.iter().find(|(name, _)| name.eq_ignore_ascii_case(id)).map(|(_, found)| found);
-        self.providers.get(id).or_else(any_case)
+    /// These settings under those of the next level.
+    fn with(&self, own: &Overrides) -> Self {
+        Self {
+            recover: own.recover.unwrap_or(self.recover),
+            repair: own.repair.unwrap_or(self.repair),
+            max_continues: own.max_continues.unwrap_or(self.max_continues),
+            strategy: own.strategy.unwrap_or(self.strategy),
+            policy: own.policy_over(&self.policy),
+            max_paid_retries: own.max_paid_retries.unwrap_or(self.max_paid_retries),
+            max_wait_ms: own.max_wait_ms.unwrap_or(self.max_wait_ms),
+            stop_when_hopeless: own.stop_when_hopeless.unwrap_or(self.stop_when_hopeless),
+            unattended: own.unattended.unwrap_or(self.unattended),
+            fallback: own.fallback.as_ref().unwrap_or(&self.fallback).clone(),
+            timers: TimerSettings {
+                node: own.undici_timeout_ms.or(self.timers.node),
+                watchdog: own.stream_idle_timeout_ms.or(self.timers.watchdog),
+                sdk: own.timeout_ms.or(self.timers.sdk),
+            },
+            ..self.clone()
+        }
     }
 
-    /// The settings in force on one route.
-    pub fn for_route(&self, _route: &Route) -> &Self {
-        self
+    fn with_provider(&self, own: &Overrides) -> Self {
+        let provider = Self { provider_max_concurrent: own.max_concurrent, ..self.with(own) };
+        let with_model = |own: &Overrides| Self { model_max_concurrent: own.max_concurrent, ..provider.with(own) };
+        let by_model = own.models.iter().map(|(id, own)| (id.clone(), with_model(own))).collect();
+        Self { by_model, ..provider }
+    }
+
+    /// What is given for a provider, without what it inherits.
+    pub fn provider(&self, id: &str) -> Option<&Overrides> {
+        find_in_any_case(&self.providers, id)
+    }
+
+    /// The settings in force for a provider: its own over the general ones. Those of a route are returned as they are.
+    pub fn for_provider(&self, id: &str) -> &Self {
+        find_in_any_case(&self.by_provider, id).unwrap_or(self)
+    }
+
+    /// The settings in force on one route: the model's over the provider's over the general ones.
+    pub fn for_route(&self, route: &Route) -> &Self {
+        let provider = self.for_provider(&route.provider);
+        find_in_any_case(&provider.by_model, &route.model).unwrap_or(provider)
+    }
+
+    /// The most requests to send at once: across the route's provider, and to its model alone.
+    pub fn concurrency_limits(&self, route: &Route) -> (Option<u64>, Option<u64>) {
+        let settings = self.for_route(route);
+        (settings.provider_max_concurrent, settings.model_max_concurrent)
     }
 
     /// The routes to move to when this one fails.
     pub fn fallback_for(&self, route: &Route) -> &[Route] {
-        self.provider(&route.provider).and_then(|own| own.fallback.as_deref()).unwrap_or(&self.fallback)
+        &self.for_route(route).fallback
     }
 }
 
@@ -242,7 +277,7 @@ mod tests {
 
     #[test]
     fn a_low_maximum_alone_pulls_the_first_delay_down() {
-        let policy = parse_policy(&json!({ "maxDelayMs": 200 }), Policy::medic_default()).unwrap();
+        let policy = parse_policy(&json!({ "maxDelayMs": 200 }), &Policy::medic_default()).unwrap();
         assert_eq!(policy.to_string(), "mode=normal retries=50 backoff=200ms->200ms codes=8");
     }
 
