@@ -1,5 +1,6 @@
 // The parts of dsh that the plugin touches, and all that differs between its versions.
 // The types are written out because the plugin may not depend on dsh's packages.
+import { randomUUID } from 'node:crypto'
 import { fileURLToPath } from 'node:url'
 import type { Failure, HostSnapshot, Mutation, Namespace, Op, Policy, Route } from '../core.generated.js'
 
@@ -50,6 +51,8 @@ export interface Session {
 
 export interface Agent {
   readonly session: Session
+  /** Starts a turn. */
+  followup(message: Message): void
 }
 
 export type LogEvent =
@@ -98,6 +101,7 @@ interface Services {
     stream(options: CallOptions): AsyncIterable<Chunk>
     listProviders(): { id: string; name: string }[]
     listConfigurableProviders(): { provider: string; settingsNs: string; settingsPath: string[] }[]
+    listModels(provider: string): Promise<readonly { id: string }[]>
     providerRetryPolicy(id: string): Policy
     resolveModelInfo(provider: string, model: string): Promise<{ context?: { contextWindow: number } }>
   }
@@ -113,6 +117,7 @@ interface Services {
   }
   /** From dsh 0.2 on, `executing` marks the work that a reload of the settings set off. */
   hmr: { executing?: { exit<T>(run: () => T): T } }
+  agents: { get(id: string): Agent | undefined }
   sessions: { get(id: string): Session | undefined }
   commands: { register(command: Command): () => void }
   loader: { await(): Promise<void> }
@@ -147,6 +152,22 @@ export function readSettings(ctx: Context): HostSnapshot {
 export async function contextWindowOf(ctx: Context, { provider, model }: Route): Promise<number | undefined> {
   const info = await ctx.get('llm')?.resolveModelInfo(provider, model).catch(() => undefined)
   return info?.context?.contextWindow
+}
+
+export async function modelsOf(ctx: Context, provider: string): Promise<string[]> {
+  const models = await ctx.get('llm')?.listModels(provider).catch(() => undefined)
+  return models?.map(({ id }) => id) ?? []
+}
+
+export function userMessage(text: string): Message {
+  return { id: randomUUID(), role: 'user', content: [{ type: 'text', text }], source: { kind: 'user' } }
+}
+
+/** Sends a message in the user's name. False if dsh doesn't have the conversation loaded, as after a restart. */
+export function startTurn(ctx: Context, session: string, text: string): boolean {
+  const agent = ctx.get('agents')?.get(session)
+  agent?.followup(userMessage(text))
+  return agent !== undefined
 }
 
 /** Calls back with the name of each key that the user stores. dsh 0.2 split the one event of 0.1 in two. */

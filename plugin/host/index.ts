@@ -4,11 +4,12 @@ import { watchCalls } from './calls.js'
 import { Driver } from './driver.js'
 import { type CallOptions, type Chunk, type Context, contextWindowOf } from './dsh.js'
 import { toJson } from './json.js'
-import { Writer, servePage } from './page.js'
+import { servePage } from './page.js'
 import { followSettings } from './settings.js'
 import { followTurns } from './turns.js'
 import { offerWhy } from './why.js'
 import { Wiretap } from './wiretap.js'
+import { Writer } from './writer.js'
 
 export const name = 'dsh-medic'
 export const inject = ['llm']
@@ -35,7 +36,7 @@ function start(ctx: Context, config: unknown): void {
   watchCalls(ctx, { driver, wiretap, dispatch, servedBodies: new Map() }, refreshSettings)
   followTurns(ctx, driver)
   offerWhy(ctx, driver)
-  servePage(ctx, driver, writer, refreshSettings)
+  servePage(ctx, { driver, writer, dispatch }, refreshSettings)
 }
 
 export function apply(ctx: Context, config: unknown): void {

@@ -1,75 +1,42 @@
-// Carries the Web page's requests to Rust, and Rust's writes to dsh's settings.
-import type { Mutation, WriteError } from '../core.generated.js'
-import type { Medic } from './addon.js'
+// Carries the Web page's requests to Rust, and does the parts of them that need dsh.
+import type { PageReply, PageRequest } from '../core.generated.js'
 import type { Driver } from './driver.js'
-import { type Context, serveBrowser, writeSettings } from './dsh.js'
+import { type Context, modelsOf, serveBrowser, startTurn } from './dsh.js'
 import { toJson } from './json.js'
-import { copySettings } from './settings.js'
+import { type Dispatch, testRoute } from './route-test.js'
+import type { Writer } from './writer.js'
 
-/** Writes to dsh's settings, one job at a time. */
-export class Writer {
-  readonly #ctx: Context
-  readonly #driver: Driver
-  #queue: Promise<unknown> = Promise.resolve()
-
-  constructor(ctx: Context, driver: Driver) {
-    this.#ctx = ctx
-    this.#driver = driver
-  }
-
-  /** Carries out an action from the page, and gives its reply. */
-  act(request: string): Promise<string | undefined> {
-    return this.#inTurn(async () => {
-      // dsh may not have announced a change yet, and the check for conflicts must see it.
-      copySettings(this.#ctx, this.#driver)
-      const reply = await this.#write((medic) => medic.pagePlan(request), (medic, errors) => medic.pageFinish(errors))
-      await this.#persist()
-      return reply
-    })
-  }
-
-  /** Brings the written policies up to date, if `persist` is on. */
-  readonly persist = (): void => {
-    if (this.#persists()) void this.#inTurn(() => this.#persist())
-  }
-
-  #persists(): boolean {
-    return this.#driver.use((medic) => medic.persists()) ?? false
-  }
-
-  async #persist(): Promise<void> {
-    if (this.#persists()) await this.#write((medic) => medic.persistPlan(), (medic, errors) => medic.persistFinish(errors))
-  }
-
-  #inTurn<T>(job: () => Promise<T>): Promise<T> {
-    const done = this.#queue.then(job)
-    this.#queue = done.catch(() => undefined)
-    return done
-  }
-
-  async #write<T>(plan: (medic: Medic) => Mutation[], finish: (medic: Medic, errors: WriteError[]) => T): Promise<T | undefined> {
-    const mutations = this.#driver.use(plan) ?? []
-    const errors: WriteError[] = []
-    for (const mutation of mutations) {
-      try {
-        await writeSettings(this.#ctx, mutation)
-      } catch (error) {
-        const { code, message } = Object(error) as { code?: unknown; message?: unknown }
-        errors.push({ ns: mutation.ns, code: typeof code === 'string' ? code : null, message: String(message ?? error) })
-      }
-    }
-    if (mutations.length > 0) copySettings(this.#ctx, this.#driver)
-    return this.#driver.use((medic) => finish(medic, errors))
-  }
+interface Parts {
+  readonly driver: Driver
+  readonly writer: Writer
+  readonly dispatch: Dispatch
 }
 
-export function servePage(ctx: Context, driver: Driver, writer: Writer, refreshSettings: () => void): void {
-  serveBrowser(ctx, async (request) => {
+async function askRust({ driver, writer }: Parts, payload: unknown): Promise<PageReply | null> {
+  const json = toJson(payload)
+  const isAction = (payload as { kind?: unknown } | null)?.kind === 'act'
+  const answer = isAction ? await writer.act(json) : driver.use((medic) => medic.pageView(json))
+  const reply = typeof answer === 'object' ? await answer.text() : answer
+  return reply === undefined ? null : (JSON.parse(reply) as PageReply)
+}
+
+async function answer(ctx: Context, parts: Parts, payload: unknown): Promise<PageReply | null> {
+  const reply = await askRust(parts, payload)
+  if (reply === null || reply.kind === 'refused') return reply
+  // Rust has read the request, so it has this shape.
+  const request = payload as PageRequest
+  if (request.kind === 'models') return { kind: 'models', models: await modelsOf(ctx, request.provider) }
+  if (request.kind === 'keepTrying' && reply.kind === 'keptTrying' && !reply.isRunning) {
+    return { kind: 'keptTrying', isRunning: startTurn(ctx, request.session, request.message) }
+  }
+  if (request.kind !== 'test') return reply
+  await testRoute(parts.driver, parts.dispatch, { provider: request.route.provider, model: request.route.model })
+  return askRust(parts, payload)
+}
+
+export function servePage(ctx: Context, parts: Parts, refreshSettings: () => void): void {
+  serveBrowser(ctx, (payload) => {
     refreshSettings()
-    const json = toJson(request)
-    const isAction = (request as { kind?: unknown } | null)?.kind === 'act'
-    const answer = isAction ? await writer.act(json) : driver.use((medic) => medic.pageView(json))
-    const reply = typeof answer === 'object' ? await answer.text() : answer
-    return reply === undefined ? null : (JSON.parse(reply) as unknown)
+    return answer(ctx, parts, payload)
   })
 }

@@ -8,6 +8,7 @@ import { WhyCards, WhyText } from './chat/WhyCards.js'
 import { withDefinitions } from './dsh.js'
 import type { Context, SlotOptions } from './dsh.js'
 import { NAMESPACE, en, zh } from './labels.js'
+import { watchForNotices } from './notifications.js'
 import { Services, mounted } from './services.js'
 import { BrokenPage, SettingsPage } from './settings/SettingsPage.js'
 import css from './style.css'
@@ -39,6 +40,7 @@ export function apply(ctx: Context): void {
     safely(() => ctx.slots.inject(options.name, () => safely(() => ctx.slots.register(options, component)) ?? (() => undefined)))
 
   safely(() => ctx.effect(addStyles))
+  safely(() => ctx.effect(() => watchForNotices(services)))
   safely(() => ctx.effect(() => ctx.locale.register(NAMESPACE, { en, zh })))
 
   const label = (): string => safely(() => ctx.locale.bind(NAMESPACE)('title')) ?? en.title

@@ -123,6 +123,18 @@ const LABELS = {
   copied: ['Copied', '已复制'],
   report: ['Report to copy', '供复制的报告'],
   retryNow: ['Retry now', '立即重试'],
+  nextTryIn: ['Next try in {time}', '{time} 后重试'],
+  movesIn: ['If it still fails, {route} takes over in {time}', '若仍然失败，{time} 后改用 {route}'],
+  keepTrying: ['Keep trying', '持续尝试'],
+  resumeAt: ['Resume at {time}', '在 {time} 继续'],
+  keepTryingHint: ['The task waits until this is mended. You can close this page, but dsh must stay running.', '任务会一直等到故障排除。可以关闭本页面，但 dsh 需要保持运行。'],
+  notify: ['Notify me when a task stops or begins a long wait', '任务中断或开始长时间等待时通知我'],
+  notifyHint: ['For this browser, while a dsh page is open. It takes effect at once.', '仅对当前浏览器有效，且需要打开 dsh 页面。立即生效。'],
+  notifyBlocked: ["This browser doesn't allow notifications from this page. Allow them in its site settings.", '浏览器不允许本页面发送通知，请在网站设置中允许。'],
+  test: ['Test', '测试'],
+  testing: ['Testing…', '正在测试…'],
+  testModel: ['Model to test', '要测试的模型'],
+  testHint: ['Sends one tiny request.', '发送一个很小的请求。'],
 } satisfies Record<string, [string, string]>
 
 export type Label = keyof typeof LABELS

@@ -43,7 +43,7 @@ for (const version of VERSIONS) {
     }
 
     test('with no continuations, the output cap is named with its value and not retried', async () => {
-      const run = await play([ok('Half a', { reason: 'length' })], { version, config: { maxContinues: 0 } })
+      const run = await play([ok('Half a', { reason: 'length' })], { version, medic: { maxContinues: 0 } })
       assert.deepEqual([causesOf(run), run.provider.steps.length], [['output-cap'], 1])
       assert.match(run.blocks[0].fix, /maxTokens to 8192 \(now 4096\)/)
     })

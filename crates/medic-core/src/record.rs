@@ -10,6 +10,8 @@ use crate::text;
 use crate::text::Text;
 use crate::verdict::Verdict;
 
+const TEST_SESSION_PREFIX: &str = "medic-test-";
+
 /// What a call was for.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, EnumString, IntoStaticStr, TS)]
 #[serde(rename_all = "lowercase")]
@@ -39,6 +41,16 @@ pub fn unrepeated(purpose: Purpose) -> Text {
         Purpose::Tool => text!("the model is told, and the turn goes on", "已告知模型，本轮继续"),
         Purpose::Other => text!("left to the plugin that made the request", "交由发起请求的插件处理"),
     }
+}
+
+/// The id of the made-up session for one test of a route. Its attempts go to the page, and never to history.
+pub fn test_session(number: u32) -> String {
+    format!("{TEST_SESSION_PREFIX}{number}")
+}
+
+/// Whether an id was made by [`test_session`].
+pub fn is_test_session(id: &str) -> bool {
+    id.starts_with(TEST_SESSION_PREFIX)
 }
 
 /// Where an attempt belongs.

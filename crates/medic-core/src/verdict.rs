@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ts_rs::TS;
 
-use crate::cause::{Cause, Certainty, Retry};
+use crate::cause::{Cause, Certainty, Layer, Retry};
 use crate::text::{Lang, Text};
 
 /// Whose setting a [`Change`] edits.
@@ -131,6 +131,12 @@ impl Verdict {
     /// The labelled lines of a block. The labels are the same in every language.
     pub fn lines(&self, lang: Lang) -> [(&'static str, &str); 3] {
         [("verdict", self.verdict.get(lang)), ("evidence", self.evidence.get(lang)), ("fix", self.fix.get(lang))]
+    }
+
+    /// Whether time or a person can end the failure, with the request left as it is.
+    pub fn can_be_waited_out(&self) -> bool {
+        let is_about_the_request = self.cause.layer() == Layer::Request || self.also == Some(Cause::ContentFilter);
+        !is_about_the_request && (self.cause.layer() != Layer::Harness || self.retry != Retry::No)
     }
 
     /// Whether there is positive evidence that the same request will fail again.

@@ -63,7 +63,8 @@ impl Medic {
         // A panic comes back as an exception, which the host reports in one line.
         std::panic::set_hook(Box::new(|_| ()));
         // Only the Web profile's settings service knows the language, so for the others it is read from dsh's files.
-        let engine = Engine::new(fastrand::u64(..), medic_cli::preferred_lang(), medic_view::block::block);
+        let mut engine = Engine::new(fastrand::u64(..), medic_cli::preferred_lang(), medic_view::block::block);
+        engine.use_time_zone(jiff::tz::TimeZone::system);
         let page = Page::new(serde_json::from_str(&config).map_err(failed)?, Path::new(&state_dir));
         let history = Worker::spawn(history::path_in(Path::new(&state_dir)))?;
         let mut medic = Self { engine, page, history: Some(history), started: Instant::now() };

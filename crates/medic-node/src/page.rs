@@ -2,11 +2,14 @@
 //!
 //! Requests and replies cross as JSON text. A bad request is answered, never thrown: a throw switches the plugin off.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use medic_core::config::ActiveConfig;
 use medic_core::config::change::{self, Action, Job, Mutation, Rejection, WriteError};
 use medic_core::config::host::Host;
+use medic_core::config::settings::Route;
+use medic_core::record::Attempt;
 use medic_core::stats::Tally;
 use medic_core::text;
 use medic_core::text::Text;
@@ -17,6 +20,7 @@ use medic_view::health::health;
 use medic_view::notes::turn_notes;
 use medic_view::overview::overview;
 use medic_view::protocol::{PageReply, PageRequest};
+use medic_view::route_test::test_result;
 use medic_view::schedule::preview;
 use napi::{Either, Result};
 use napi_derive::napi;
@@ -33,6 +37,8 @@ pub(crate) struct Page {
     /// What `persist` last asked of dsh in vain. It isn't asked again until it differs.
     refused: Vec<Mutation>,
     said_trouble: bool,
+    /// The attempts of each route's latest test.
+    tests: HashMap<Route, Vec<Attempt>>,
 }
 
 fn json(reply: &PageReply) -> String {
@@ -55,7 +61,14 @@ fn parse(request: &str) -> std::result::Result<PageRequest, Text> {
 impl Page {
     pub(crate) fn new(config: Value, state_dir: &Path) -> Self {
         let active = ActiveConfig { config, ..ActiveConfig::default() };
-        Self { active, file: StateFile::in_dir(state_dir), job: None, refused: Vec::new(), said_trouble: false }
+        Self {
+            active,
+            file: StateFile::in_dir(state_dir),
+            job: None,
+            refused: Vec::new(),
+            said_trouble: false,
+            tests: HashMap::new(),
+        }
     }
 
     /// Runs a step, and stores what it changed. Most steps change nothing, and those take no lock.
@@ -155,11 +168,24 @@ impl Medic {
                 }
             }
             Ok(PageRequest::Wait { session }) => {
-                PageReply::Wait { line: self.engine.wait_of(&session).map(Into::into) }
+                PageReply::Wait { line: self.engine.wait_of(&session, now).map(Into::into) }
             }
             Ok(PageRequest::RetryNow { session }) => {
                 self.engine.retry_now(&session);
                 PageReply::Wait { line: None }
+            }
+            Ok(PageRequest::KeepTrying { session, reset_at_ms, .. }) => {
+                PageReply::KeptTrying { is_running: self.engine.keep_trying(&session, reset_at_ms, now) }
+            }
+            Ok(PageRequest::Notices { after_ms, look_back_ms }) => {
+                let alerts = self.engine.alerts_after(after_ms.unwrap_or(now.epoch_ms.saturating_sub(look_back_ms)));
+                PageReply::Notices { notices: alerts.into_iter().map(Into::into).collect(), now_ms: now.epoch_ms }
+            }
+            // Only dsh knows them, so the host fills them in.
+            Ok(PageRequest::Models { .. }) => PageReply::Models { models: Vec::new() },
+            Ok(PageRequest::Test { route } | PageRequest::TestResult { route }) => {
+                let attempts = self.page.tests.get(&route).map_or(&[][..], Vec::as_slice);
+                PageReply::TestResult(Box::new(test_result(&self.page.active, attempts)))
             }
             Ok(PageRequest::Card { end }) => {
                 // A card must appear whatever state history is in: the log alone is enough for one.
@@ -193,6 +219,20 @@ impl Medic {
             }
         };
         Ok(Either::A(json(&reply)))
+    }
+
+    /// Gives the session under which a test is to be sent.
+    #[napi(catch_unwind)]
+    pub fn begin_test(&mut self) -> String {
+        self.engine.begin_test()
+    }
+
+    /// Ends a test, and keeps its result for the page to ask for.
+    #[napi(catch_unwind)]
+    pub fn end_test(&mut self, session: String, #[napi(ts_arg_type = "core.Route")] route: Value) -> Result<()> {
+        let attempts = self.engine.end_test(&session, self.now());
+        self.page.tests.insert(from_js(route)?, attempts);
+        Ok(())
     }
 
     /// Validates an `act` request and says what to write. `pageFinish` must follow, before any other write begins.

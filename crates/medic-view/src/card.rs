@@ -2,9 +2,9 @@
 
 use medic_core::cause::{Cause, Certainty};
 use medic_core::config::change::host_before_fix;
+use medic_core::config::settings::Route;
 use medic_core::config::{ActiveConfig, Fix};
 use medic_core::diagnose::{Context, diagnose};
-use medic_core::engine::WaitView;
 use medic_core::evidence::{Ending, Evidence, Failure};
 use medic_core::record::{Attempt, Place, Purpose};
 use medic_core::redact::Redactor;
@@ -31,6 +31,14 @@ pub struct TurnEnd {
     pub failure: Option<Failure>,
 }
 
+/// The offer to wait a failure out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct KeepTrying {
+    /// When the provider said that it would serve again, in ms since the epoch.
+    pub reset_at_ms: Option<u64>,
+}
+
 /// One failure.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
@@ -49,37 +57,12 @@ pub struct Card {
     pub note: Option<Text>,
     /// The fix as settings, where it is any.
     pub fix: Option<FixView>,
+    /// Absent when waiting can't end the failure.
+    pub keep_trying: Option<KeepTrying>,
     /// Text that a rule for this error could match.
     pub rule_text: String,
     /// Markdown for a bug report.
     pub report: Text,
-}
-
-/// The line above the composer during a wait. dsh shows the countdown itself.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
-#[serde(rename_all = "camelCase")]
-pub struct WaitLine {
-    /// The cause of the wait; absent in the queue for a slot.
-    pub cause: Option<Cause>,
-    /// Its heading.
-    pub title: Text,
-    /// One line on why.
-    pub detail: Text,
-    /// Whether "Retry now" would end it.
-    pub can_retry_now: bool,
-}
-
-impl From<WaitView> for WaitLine {
-    fn from(WaitView { cause, .. }: WaitView) -> Self {
-        let (title, detail) = match cause {
-            Some(cause) => (cause.title(), cause.meaning()),
-            None => (
-                text!("Queued", "排队中"),
-                text!("Queued until the route has a free slot.", "正在排队，等待路由空出并发名额。"),
-            ),
-        };
-        Self { cause, title, detail, can_retry_now: cause.is_some() }
-    }
 }
 
 fn tags(attempt: &Attempt, verdict: &Verdict) -> Vec<Text> {
@@ -131,6 +114,8 @@ pub(crate) fn card(active: &ActiveConfig, attempt: &Attempt, note: Option<Text>)
         tags: tags(attempt, verdict),
         next: attempt.next.clone(),
         fix: fix_view(active, fix),
+        keep_trying: (active.settings().0.for_route(&place.route()).recover && verdict.can_be_waited_out())
+            .then(|| KeepTrying { reset_at_ms: verdict.wait_ms.map(|ms| place.at_ms.saturating_add(ms)) }),
         rule_text: verdict.quote.as_deref().map(rule_text).unwrap_or_default(),
         report: report(active, attempt, verdict, note.as_ref()),
         note,
@@ -149,8 +134,8 @@ fn logged_card(active: &ActiveConfig, end: &TurnEnd) -> Option<Card> {
             model: &place.model,
             host,
             settings: &settings,
-            answered_before: None,
             at_ms: Some(place.at_ms),
+            ..Context::default()
         };
         diagnose(&Evidence { ending: ending.clone(), ..Evidence::default() }, &context).map(|found| found.verdict)
     };
@@ -168,10 +153,24 @@ fn logged_card(active: &ActiveConfig, end: &TurnEnd) -> Option<Card> {
     card(active, &Attempt { place: place.clone(), verdict, ..Attempt::default() }, Some(note))
 }
 
+/// The card of the user's own route, if the turn ended on a fallback that failed too.
+fn own_route_card(active: &ActiveConfig, chosen: &Route, failures: &[Attempt]) -> Option<Card> {
+    let last = failures.first().filter(|last| last.place.route() != *chosen)?;
+    let cause = last.verdict.as_ref().map(|verdict| verdict.cause).filter(|cause| !cause.is_unfinished_reply())?;
+    let mut own = failures.iter().find(|attempt| attempt.place.route() == *chosen)?.clone();
+    own.next.clone_from(&last.next);
+    own.verdict.as_mut()?.remedy = None;
+    let route = last.place.route();
+    let note =
+        text!("The fallback {route} failed too. {why}", "备用路由 {route} 也失败了。{why}", why = cause.meaning());
+    card(active, &own, Some(note))
+}
+
 /// The card for a failed turn, from the failures that ended it (newest first) or else from the log.
 pub fn turn_card(active: &ActiveConfig, end: &TurnEnd, failures: Vec<Attempt>) -> Option<Card> {
-    let recorded = cards(active, &fold(failures, 1)).pop();
-    recorded.or_else(|| logged_card(active, end))
+    own_route_card(active, &end.place.route(), &failures)
+        .or_else(|| cards(active, &fold(failures, 1)).pop())
+        .or_else(|| logged_card(active, end))
 }
 
 /// The cards for what `/why` answered at `at_ms`, from a conversation's failures, newest first.

@@ -10,6 +10,8 @@ pub mod notes;
 pub mod overview;
 pub mod protocol;
 mod report;
+pub mod route_test;
 pub mod schedule;
 pub mod timers;
+pub mod wait;
 pub mod why;

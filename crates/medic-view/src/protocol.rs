@@ -1,18 +1,20 @@
 //! What the browser asks, and what it is told.
 
 use medic_core::config::change::{Action, Outcome, Rejection};
-use medic_core::config::settings::Problem;
+use medic_core::config::settings::{Problem, Route};
 use medic_core::stats::Period;
 use medic_core::text::Text;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ts_rs::TS;
 
-use crate::card::{Card, TurnEnd, WaitLine};
+use crate::card::{Card, TurnEnd};
 use crate::health::Health;
 use crate::notes::Note;
 use crate::overview::Overview;
+use crate::route_test::TestResult;
 use crate::schedule::Schedule;
+use crate::wait::{Notice, WaitLine};
 
 /// A request from the browser.
 #[derive(Debug, Clone, Deserialize, TS)]
@@ -62,6 +64,37 @@ pub enum PageRequest {
         /// dsh's session id.
         session: String,
     },
+    /// Starts a conversation again, and has it wait out whatever time or a person can mend.
+    KeepTrying {
+        /// dsh's session id.
+        session: String,
+        /// The message that starts the turn.
+        message: String,
+        /// When the provider said that it would serve again.
+        reset_at_ms: Option<u64>,
+    },
+    /// The turns that were lost or began a long wait.
+    Notices {
+        /// The `nowMs` of the last reply.
+        after_ms: Option<u64>,
+        /// How far back to look if there was none.
+        look_back_ms: u64,
+    },
+    /// A provider's models, as dsh lists them.
+    Models {
+        /// The provider's id.
+        provider: String,
+    },
+    /// Sends one tiny request.
+    Test {
+        /// Where to.
+        route: Route,
+    },
+    /// The result of a route's latest test.
+    TestResult {
+        /// The route.
+        route: Route,
+    },
     /// Changes a setting.
     Act {
         /// The change.
@@ -71,7 +104,7 @@ pub enum PageRequest {
 
 /// The answer to a [`PageRequest`].
 #[derive(Debug, Clone, PartialEq, Serialize, TS)]
-#[serde(tag = "kind", rename_all = "camelCase")]
+#[serde(tag = "kind", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum PageReply {
     /// Answers [`PageRequest::Overview`].
     Overview(Box<Overview>),
@@ -94,6 +127,25 @@ pub enum PageReply {
         /// Absent when the session isn't waiting.
         line: Option<WaitLine>,
     },
+    /// Answers [`PageRequest::KeepTrying`].
+    KeptTrying {
+        /// False if the conversation still needs the message that starts its turn.
+        is_running: bool,
+    },
+    /// Answers [`PageRequest::Notices`].
+    Notices {
+        /// Oldest first.
+        notices: Vec<Notice>,
+        /// The host's clock.
+        now_ms: u64,
+    },
+    /// Answers [`PageRequest::Models`].
+    Models {
+        /// Their ids.
+        models: Vec<String>,
+    },
+    /// Answers [`PageRequest::Test`] and [`PageRequest::TestResult`].
+    TestResult(Box<TestResult>),
     /// The action was carried out.
     Done {
         /// What was done.

@@ -1,25 +1,46 @@
+import { useState } from 'react'
 import type { ReactNode } from 'react'
-import { Button } from '../controls.js'
+import type { KeepTrying, PageReply } from '../../core.generated.js'
+import { Button, Outcome } from '../controls.js'
 import { useLatestTurn } from '../dsh.js'
 import type { SessionProps } from '../dsh.js'
-import { useReply, useWords } from '../services.js'
+import { useReply, useServices, useWords } from '../services.js'
+import { clockTime } from '../times.js'
 import { VerdictCard } from '../VerdictCard.js'
 import type { FailedTurn } from './events.js'
 
-/** dsh can only go on through a message, and the only way to send one is the composer. */
-function Continue({ useInput, inputActions }: SessionProps): ReactNode {
-  const { t } = useWords()
+const MINUTE_MS = 60_000
+
+/** dsh can only go on through a message. */
+function GoOn({ sessionId, useInput, inputActions, offer }: SessionProps & { offer: KeepTrying | null }): ReactNode {
+  const services = useServices()
+  const { t, lang } = useWords()
+  const [outcome, setOutcome] = useState<PageReply | 'asking'>()
   const hasDraft = useInput((input) => input.draft.trim() !== '')
+  const resetAtMs = offer?.resetAtMs && offer.resetAtMs > Date.now() + MINUTE_MS ? offer.resetAtMs : null
   function send(): void {
     inputActions.setDraft(t('continue'))
     inputActions.submit()
   }
+  async function keepTrying(): Promise<void> {
+    setOutcome('asking')
+    const reply = await services.ask({ kind: 'keepTrying', session: sessionId, message: t('continue'), resetAtMs })
+    setOutcome(reply.kind === 'keptTrying' ? undefined : reply)
+    // After a restart, only a message from the composer makes dsh load the conversation.
+    if (reply.kind === 'keptTrying' && !reply.isRunning && !hasDraft) send()
+  }
   return (
     <>
+      {offer && (
+        <Button small look="primary" title={t('keepTryingHint')} disabled={outcome === 'asking'} onClick={() => void keepTrying()}>
+          {resetAtMs ? t('resumeAt', { time: clockTime(Math.ceil(resetAtMs / MINUTE_MS) * MINUTE_MS, lang) }) : t('keepTrying')}
+        </Button>
+      )}
       <Button small disabled={hasDraft} onClick={send}>
         {t('continue')}
       </Button>
       {hasDraft && <span className="medic-hint">{t('draftFirst')}</span>}
+      {outcome !== 'asking' && <Outcome of={outcome} />}
     </>
   )
 }
@@ -30,5 +51,5 @@ export function TurnCard(props: SessionProps & { node: { data: FailedTurn } }): 
   const isLatest = (useLatestTurn(props) ?? node.data.turn) === node.data.turn
   const takesInput = props.useSession((session) => !session.running && !session.subagent)
   const card = reply?.kind === 'cards' && reply.cards[0]
-  return card ? <VerdictCard card={card}>{isLatest && takesInput && <Continue {...props} />}</VerdictCard> : null
+  return card ? <VerdictCard card={card}>{isLatest && takesInput && <GoOn {...props} offer={card.keepTrying} />}</VerdictCard> : null
 }

@@ -4,6 +4,7 @@ import type { Overview, RouteView, TimerView } from '../../core.generated.js'
 import { Button, Outcome, Tag, Warnings } from '../controls.js'
 import { useAction, useWords } from '../services.js'
 import { PolicyEditor } from './PolicyEditor.js'
+import { RouteTest } from './RouteTest.js'
 
 function Timers({ timers }: { timers: TimerView[] }): ReactNode {
   const { t, say } = useWords()
@@ -46,6 +47,7 @@ function ProviderRow({ route, overview }: { route: RouteView; overview: Overview
       {open && <PolicyEditor route={route} overview={overview} />}
       <Timers timers={route.timers.timers} />
       <Warnings of={route.timers.warnings} />
+      <RouteTest provider={route.id} />
     </li>
   )
 }

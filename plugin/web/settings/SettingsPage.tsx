@@ -4,6 +4,7 @@ import type { Overview } from '../../core.generated.js'
 import { Button, Outcome, Warnings } from '../controls.js'
 import { useReply, useServices, useWords } from '../services.js'
 import { HealthTab } from './HealthTab.js'
+import { NotifySwitch } from './NotifySwitch.js'
 import { PluginTab } from './PluginTab.js'
 import { ProvidersTab } from './ProvidersTab.js'
 
@@ -48,6 +49,7 @@ function Tabs({ overview }: { overview: Overview }): ReactNode {
         <div key={name} role="tabpanel" id={`${id}-${name}-panel`} aria-labelledby={`${id}-${name}`} hidden={index !== active}>
           {/* A hidden form keeps its input. History is read only while it is shown. */}
           {(index === active || name !== 'health') && <Panel overview={overview} />}
+          {name === 'plugin' && <NotifySwitch />}
         </div>
       ))}
     </>

@@ -1,6 +1,9 @@
 //! What a decision can be, and its `next` line.
 
+use jiff::{SignedDuration, ZonedDateTime};
+
 use super::amendment::Amendment;
+use super::situation::NextRoute;
 use crate::config::policy::{Mode, Policy};
 use crate::config::settings::Route;
 use crate::text;
@@ -17,6 +20,12 @@ pub struct Decision {
     pub offer_code: Option<String>,
     /// The retry's timers allow this long for the first output.
     pub longer_timer_ms: Option<u64>,
+    /// The fallback that takes over if the retries go on failing, and the longest time until then.
+    pub coming_move: Option<NextRoute>,
+    /// The failure is being waited out, so the policy's count doesn't apply.
+    pub is_unattended: bool,
+    /// We stop where an unattended task would go on.
+    pub could_be_waited_out: bool,
 }
 
 /// The things that we can do.
@@ -61,6 +70,12 @@ pub enum Pace {
     TakingTurns,
     /// We are testing whether a refusal comes again.
     Confirming,
+    /// The policy would have stopped, but the task is unattended.
+    Unattended,
+    /// The provider stated a long wait, which may be stale.
+    Rechecking,
+    /// The task is unattended, and its attempts have used up their budget of tokens.
+    PastPaidBudget,
     /// The attempt cost tokens.
     Paid {
         /// This retry's number among the paid ones.
@@ -125,6 +140,23 @@ impl Delay {
                 "{timed}，以确认是否仍是同样的响应",
                 timed = timed
             ),
+            Pace::Unattended => {
+                text!(
+                    "{timed}; the task is unattended, so it keeps trying",
+                    "{timed}；任务无人值守，将继续尝试",
+                    timed = timed
+                )
+            }
+            Pace::Rechecking => text!(
+                "{timed}, to see whether the provider's stated wait still holds",
+                "{timed}，以确认提供方要求的等待是否仍然有效",
+                timed = timed
+            ),
+            Pace::PastPaidBudget => text!(
+                "{timed}; these attempts cost tokens, so an unattended task makes two an hour",
+                "{timed}；这类尝试消耗 token，无人值守的任务每小时只尝试两次",
+                timed = timed
+            ),
             Pace::Paid { number, most } => text!(
                 "{timed} (paid retry {number} of {most})",
                 "{timed}（付费重试第 {number} 次，共 {most} 次）",
@@ -155,6 +187,10 @@ pub enum Stop {
     NeverAnswered,
     /// It is a compaction that the turn can do without.
     TurnGoesOn,
+    /// An unattended task has kept trying for this long, which is its limit.
+    OutOfUnattendedTime(u64),
+    /// It is a test of the route, which is never retried.
+    TestHasFailed,
 }
 
 impl Stop {
@@ -163,7 +199,11 @@ impl Stop {
         matches!(self, Self::Hopeless | Self::ResetUnknown | Self::ResetsTooLate(_))
     }
 
-    fn wording(self, at_ms: u64) -> Text {
+    pub(super) fn ends_the_task(self) -> bool {
+        !matches!(self, Self::TurnGoesOn | Self::TestHasFailed)
+    }
+
+    fn wording(self, at: &ZonedDateTime) -> Text {
         match self {
             Self::Hopeless => text!("stop: the same request would fail again", "停止：同样的请求仍会失败"),
             Self::NotListed => text!(
@@ -176,9 +216,9 @@ impl Stop {
             ),
             Self::ResetsTooLate(wait_ms) => {
                 // The clock time is rounded up to its minute.
-                let back_ms = at_ms.saturating_add(wait_ms).saturating_add(59_999);
-                let back = i64::try_from(back_ms).ok().and_then(|ms| jiff::Timestamp::from_millisecond(ms).ok());
-                let clock = back.map(|back| back.strftime(" (%Y-%m-%d %H:%M UTC)").to_string()).unwrap_or_default();
+                let wait = SignedDuration::from_millis(wait_ms.saturating_add(59_999).try_into().unwrap_or(i64::MAX));
+                let back = at.checked_add(wait).map(|back| back.strftime(" (%Y-%m-%d %H:%M %:z)").to_string());
+                let clock = back.unwrap_or_default();
                 text!(
                     "stop: come back in {wait}{clock}, which is later than maxWaitMs allows",
                     "停止：请在 {wait}后{clock}再试，这超出了 maxWaitMs",
@@ -199,15 +239,21 @@ impl Stop {
                 "stop: this address has never answered and didn't come up in two minutes, so it is probably wrong",
                 "停止：该地址从未响应过，等待两分钟后仍无法连接，很可能配置有误"
             ),
+            Self::OutOfUnattendedTime(ms) => text!(
+                "stop: the task has kept trying for {time}; a longer maxWaitMs allows more",
+                "停止：任务已持续尝试 {time}；调大 maxWaitMs 可以等待更久",
+                time = Text::duration(ms)
+            ),
+            Self::TestHasFailed => text!("not retried: this was a test", "不重试：这只是一次测试"),
             Self::TurnGoesOn => text!("the turn goes on without this compaction", "本轮跳过这次压缩，继续进行"),
         }
     }
 }
 
 impl Decision {
-    /// The `next` line. `retry_number` counts from 1, and `at_ms` is the time of the failure since the epoch.
-    pub fn wording(&self, retry_number: u32, policy: &Policy, at_ms: u64) -> Text {
-        let action = self.action.wording(retry_number, policy, at_ms);
+    /// The `next` line. `retry_number` counts from 1, and `at` is the time of the failure in the user's zone.
+    pub fn wording(&self, retry_number: u32, policy: &Policy, at: &ZonedDateTime) -> Text {
+        let action = self.action.wording(retry_number, policy, at);
         let Some(timer_ms) = self.longer_timer_ms else { return action };
         text!(
             "{action}, and allow {time} for the first output",
@@ -224,7 +270,7 @@ impl Action {
         matches!(self, Self::Compact | Self::Amend(Amendment::Continue { .. }))
     }
 
-    fn wording(&self, retry_number: u32, policy: &Policy, at_ms: u64) -> Text {
+    fn wording(&self, retry_number: u32, policy: &Policy, at: &ZonedDateTime) -> Text {
         match self {
             Self::LeaveToDsh => {
                 text!("dsh's own policy decides (recover is false)", "由 dsh 自身的策略决定（recover 为 false）")
@@ -238,12 +284,11 @@ impl Action {
                 text!("the turn ends with the reply so far", "本轮以现有的回复结束")
             }
             Self::KeepReply { is_complete: true } => text!("the reply is kept as it is", "回复保持原样"),
-            Self::FallBack { to, in_ms, .. } => text!(
-                "fall back to {to} for the rest of this turn, in {time}",
-                "{time}后改用备用路由 {to} 完成本轮",
-                time = Text::duration(*in_ms)
-            ),
-            Self::Stop(stop) => stop.wording(at_ms),
+            Self::FallBack { to, in_ms: 0, .. } => text!("fall back to {to}", "改用路由 {to}"),
+            Self::FallBack { to, in_ms, .. } => {
+                text!("fall back to {to} in {time}", "{time}后改用路由 {to}", time = Text::duration(*in_ms))
+            }
+            Self::Stop(stop) => stop.wording(at),
         }
     }
 }

@@ -11,12 +11,14 @@ mod delay;
 mod situation;
 #[cfg(test)]
 mod tests;
+mod unattended;
 mod vocabulary;
 
 pub use amendment::{Amendment, Unfinished, edits_wording};
 pub use codes::corrected_code;
 pub use decision::{Action, Decision, Delay, Pace, Stop};
 pub use situation::{FailedAttempt, NextRoute, Refusals, Requester, RouteRecord, Situation, StepRecord};
+pub use unattended::UNATTENDED_MS;
 pub use vocabulary::makes_dsh_compact;
 
 use crate::cause::Cause;
@@ -38,7 +40,12 @@ pub fn decide(situation: &Situation<'_>) -> Decision {
     let code = codes::code_for(situation, &action);
     let offer_code = codes::code_to_offer(situation, &action, &code);
     let longer_timer_ms = if matches!(action, Action::Retry(_)) { situation.longer_timer_ms() } else { None };
-    Decision { action, code, offer_code, longer_timer_ms }
+    let coming_move = if let Action::Retry(delay) = &action { coming_move(situation, *delay) } else { None };
+    let is_unattended = situation.unattended_limit_ms().is_some();
+    let could_be_waited_out = !is_unattended
+        && situation.can_be_waited_out()
+        && matches!(action, Action::Stop(reason) if reason.ends_the_task());
+    Decision { action, code, offer_code, longer_timer_ms, coming_move, is_unattended, could_be_waited_out }
 }
 
 fn choose_action(it: &Situation<'_>) -> Action {
@@ -151,6 +158,11 @@ fn change_the_request(it: &Situation<'_>) -> Option<Action> {
 fn retry_or_stop(it: &Situation<'_>) -> Action {
     let (policy, step) = (&it.plan.policy, &it.step);
 
+    // The user is waiting for the result of a test, and wants to know of the failure.
+    if step.requester == Requester::Test {
+        return Action::Stop(Stop::TestHasFailed);
+    }
+
     // dsh goes on with the turn when such a compaction fails, and tries it again before the next step.
     if step.requester == Requester::OptionalCompaction
         && step.failing_for_ms.saturating_add(delay::usual(it).latest_ms) > OPTIONAL_COMPACTION_PATIENCE_MS
@@ -221,18 +233,34 @@ fn retry_within(it: &Situation<'_>, delay: Delay, left_ms: u64, out_of_time: Sto
 
 /// Retries, unless the wait is long and a fallback is ready sooner.
 fn retry(it: &Situation<'_>, delay: Delay) -> Action {
+    let delay = if it.unattended_limit_ms().is_some() { unattended::shortened(it, delay) } else { delay };
     let is_long = delay.usual_ms > FALL_BACK_AFTER_MS || it.step.failing_on_route_ms >= FALL_BACK_AFTER_MS;
     let is_futile = it.reads_as_final() && it.is_believed();
-    if (is_long || is_futile || it.route.was_left)
+    if (is_long || is_futile || it.route.was_left || it.step.is_returning)
         && let Some(action) = fall_back(it, Some(delay.usual_ms))
     {
         return action;
     }
-    Action::Retry(delay)
+    // The user is told when the move will come, so an attempt has to fall on that time.
+    Action::Retry(coming_move(it, delay).map_or(delay, |coming| delay.at_most(coming.ready_in_ms)))
 }
 
-/// Stops, unless there is a route to fall back to.
+/// The fallback that takes over if the route goes on failing, and the time until then.
+fn coming_move(it: &Situation<'_>, delay: Delay) -> Option<NextRoute> {
+    let next = it.step.next_route.as_ref().filter(|_| may_leave_route(it))?;
+    let patience_ms = FALL_BACK_AFTER_MS.checked_sub(it.step.failing_on_route_ms).filter(|ms| *ms > 0)?;
+    let ready_in_ms = patience_ms.max(delay.stated_ms);
+    (next.ready_in_ms <= ready_in_ms).then(|| NextRoute { route: next.route.clone(), ready_in_ms })
+}
+
+/// Stops, unless the task is unattended or there is a route to fall back to.
 fn stop(it: &Situation<'_>, reason: Stop) -> Action {
+    let is_unattended = it.unattended_limit_ms().is_some() && reason.ends_the_task();
+    if is_unattended && it.time_left_ms() > 0 {
+        let delay = unattended::past_the_policy(it).at_most(it.time_left_ms());
+        return fall_back(it, Some(delay.usual_ms)).unwrap_or(Action::Retry(delay));
+    }
+    let reason = if is_unattended { Stop::OutOfUnattendedTime(it.step.failing_for_ms) } else { reason };
     if let Some(action) = fall_back(it, None) {
         return action;
     }
@@ -245,14 +273,14 @@ fn stop(it: &Situation<'_>, reason: Stop) -> Action {
     }
 }
 
+/// Sending refused content to another provider would be a way around its moderation.
+fn may_leave_route(it: &Situation<'_>) -> bool {
+    it.verdict().cause != Cause::ContentFilter && it.verdict().also != Some(Cause::ContentFilter)
+}
+
 /// `retry_here_in_ms` is when this route could be tried again, if ever.
 fn fall_back(it: &Situation<'_>, retry_here_in_ms: Option<u64>) -> Option<Action> {
-    let next = it.step.next_route.as_ref()?;
-    let verdict = &it.attempt.diagnosis.verdict;
-    // Sending refused content to another provider would be a way around its moderation.
-    if verdict.cause == Cause::ContentFilter || verdict.also == Some(Cause::ContentFilter) {
-        return None;
-    }
+    let next = it.step.next_route.as_ref().filter(|_| may_leave_route(it))?;
     if it.plan.policy.mode == Mode::Normal && next.ready_in_ms > it.time_left_ms() {
         return None;
     }

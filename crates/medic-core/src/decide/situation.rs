@@ -21,7 +21,7 @@ const FEW_ANSWERS: u32 = 3;
 /// Confirming a refusal and looking for a repair take no more requests than this together.
 pub(super) const MAX_REQUESTS_TO_GIVE_UP: u32 = 12;
 /// Relays pass on one upstream's reset time, so a stated wait longer than this is doubted too.
-const LONGEST_TRUSTED_WAIT_MS: u64 = 900_000;
+pub(super) const LONGEST_TRUSTED_WAIT_MS: u64 = 900_000;
 /// A retry goes before dsh's compaction only if it holds the turn up for no longer than this.
 const LONGEST_WAIT_BEFORE_COMPACTION_MS: u64 = 60_000;
 /// Nearly fills 32k, the smallest window that is common. dsh's own figure for a window is often only a default.
@@ -123,6 +123,8 @@ pub enum Requester {
     NeededCompaction,
     /// A compaction that dsh began ahead of time.
     OptionalCompaction,
+    /// The page's test of a route.
+    Test,
 }
 
 /// The route that a turn would fall back to.
@@ -168,6 +170,10 @@ pub struct StepRecord {
     pub ended_last_wait_in_vain: bool,
     /// The route isn't the one that the user chose.
     pub is_on_fallback: bool,
+    /// The turn was on a fallback, and this step only tries whether the user's own route is back.
+    pub is_returning: bool,
+    /// How long the step may go on failing, if the task is unattended.
+    pub unattended_ms: Option<u64>,
     /// The other route that is ready soonest, among those that the request fits.
     pub next_route: Option<NextRoute>,
 }
@@ -178,6 +184,8 @@ pub struct StepRecord {
 pub struct RouteRecord {
     /// It finished a reply a short while ago.
     pub just_worked: bool,
+    /// It has finished a reply, and no turn has given up on it since.
+    pub has_worked: bool,
     /// Its address is known never to have answered.
     pub never_answered: bool,
     /// A turn fell back from it, and it hasn't answered since.
@@ -243,9 +251,12 @@ impl Situation<'_> {
     /// dsh's code, and the one that fits the verdict.
     fn codes(&self) -> [&str; 2] {
         let reported = self.attempt.reported.code.as_str();
-        // A code that another plugin raised on purpose is not an unknown failure of the provider's.
-        let is_deliberate = self.verdict().cause == Cause::Unknown && !vocabulary::is_guessed(reported);
-        [reported, if is_deliberate { reported } else { vocabulary::code_of(self.verdict().cause) }]
+        [reported, if self.is_deliberate() { reported } else { vocabulary::code_of(self.verdict().cause) }]
+    }
+
+    /// A code that another plugin raised on purpose is not an unknown failure of the provider's.
+    pub(super) fn is_deliberate(&self) -> bool {
+        self.verdict().cause == Cause::Unknown && !vocabulary::is_guessed(&self.attempt.reported.code)
     }
 
     pub(super) fn is_listed(&self) -> bool {
@@ -273,6 +284,9 @@ impl Situation<'_> {
     }
 
     pub(super) fn time_left_ms(&self) -> u64 {
+        if let Some(limit_ms) = self.unattended_limit_ms() {
+            return limit_ms.saturating_sub(self.step.failing_for_ms);
+        }
         let spent_ms = if self.dsh_outlasts_our_time() { 0 } else { self.step.failing_for_ms };
         self.settings.max_wait_ms.saturating_sub(spent_ms)
     }

@@ -65,3 +65,8 @@ fn vocabulary(cause: Cause) -> (&'static str, &'static [&'static str]) {
         C::OutputCap | C::CompactionFailed | C::ToolTimeout | C::Unknown => ("UNKNOWN", &[]),
     }
 }
+
+/// Whether dsh refused to send because the key is missing or unusable.
+pub(super) fn is_about_the_key(code: &str) -> bool {
+    code.ends_with("_CREDENTIAL")
+}

@@ -4,6 +4,8 @@ use super::timer_fix::{set, timer_fix};
 use super::{Case, Context, hidden};
 use crate::cause::{Cause, Layer, Retry};
 use crate::config::change::model::{Holder, configured};
+use crate::config::host::Host;
+use crate::config::settings::Route;
 use crate::diagnose::provider::Finding;
 use crate::text;
 use crate::text::Text;
@@ -40,12 +42,25 @@ fn provider<'a>(case: &Case<'a>) -> &'a str {
     if case.context.provider.is_empty() { "<id>" } else { case.context.provider }
 }
 
-fn fallback(case: &Case<'_>) -> Text {
-    let place = case.context.host.row("medic", "");
-    text!(
+/// Adds the advice to set a fallback, unless there is one, or this route is one.
+fn with_fallback(case: &Case<'_>, advice: Text) -> Text {
+    let route = Route { provider: case.context.provider.into(), model: case.context.model.into() };
+    if case.context.is_fallback || !case.context.settings.fallback_for(&route).is_empty() {
+        return advice;
+    }
+    advice.then(&text!(
         "To carry on elsewhere meanwhile, set fallback {place}.",
         "若想在此期间改用其他路由，请{place}设置 fallback。",
-        place = place
+        place = case.context.host.row("medic", "")
+    ))
+}
+
+/// The advice for a turn that ends where an unattended one would have waited.
+pub fn suggest_unattended(host: &Host) -> Text {
+    text!(
+        "To have a task wait until this is mended, set unattended: true {place}.",
+        "若想让任务一直等到故障排除，请{place}设置 unattended: true。",
+        place = host.row("medic", "")
     )
 }
 
@@ -117,12 +132,12 @@ fn account(case: &Case<'_>, cause: Cause) -> Text {
             "稍后会自行恢复。如果频繁出现，请向提供方申请提高限额，或{place}把 maxConcurrent 设为 1 或 2。",
             place = case.context.host.row("medic", &format!("providers.{}", provider(case)))
         ),
-        Cause::UsageWindow => {
-            text!("Wait for the allowance to reset, or upgrade the plan.", "请等待用量重置，或升级套餐。")
-                .then(&fallback(case))
-        }
+        Cause::UsageWindow => with_fallback(
+            case,
+            text!("Wait for the allowance to reset, or upgrade the plan.", "请等待用量重置，或升级套餐。"),
+        ),
         Cause::BalanceExhausted => {
-            text!("Top up the account with the provider.", "请到提供方处为账户充值。").then(&fallback(case))
+            with_fallback(case, text!("Top up the account with the provider.", "请到提供方处为账户充值。"))
         }
         Cause::Auth => set_key(case),
         _ => text!(
@@ -166,11 +181,13 @@ fn server(case: &Case<'_>, cause: Cause) -> Text {
             "On your own gateway, raise its timeout (in nginx, proxy_read_timeout 900s). Otherwise shorten the prompt with /compact, or use a faster model.",
             "如果是自建网关，请调大超时时间（nginx 中为 proxy_read_timeout 900s）；否则请用 /compact 缩短提示词，或改用更快的模型。"
         ),
-        Cause::UpstreamUnavailable => text!(
-            "If the gateway is yours, check that the server behind it is running.",
-            "如果是自建网关，请确认其后端服务器正在运行。"
-        )
-        .then(&fallback(case)),
+        Cause::UpstreamUnavailable => with_fallback(
+            case,
+            text!(
+                "If the gateway is yours, check that the server behind it is running.",
+                "如果是自建网关，请确认其后端服务器正在运行。"
+            ),
+        ),
         Cause::ModelLoading => text!(
             "Nothing: it answers once the model is loaded. If that never happens, read the server's log.",
             "无需处理：模型加载完成后即可响应。如果一直加载不完，请查看服务器日志。"
@@ -190,11 +207,13 @@ fn server(case: &Case<'_>, cause: Cause) -> Text {
         _ if case.is_local() => {
             text!("This usually passes. If not, read the server's log.", "通常稍后即可恢复；否则请查看服务器日志。")
         }
-        _ => text!(
-            "This usually passes. If not, check the provider's status page.",
-            "通常稍后即可恢复；否则请查看提供方的状态页。"
-        )
-        .then(&fallback(case)),
+        _ => with_fallback(
+            case,
+            text!(
+                "This usually passes. If not, check the provider's status page.",
+                "通常稍后即可恢复；否则请查看提供方的状态页。"
+            ),
+        ),
     }
 }
 
@@ -308,7 +327,7 @@ fn early_compaction(case: &Case<'_>, window: u64) -> Text {
 }
 
 fn output_cap(case: &Case<'_>) -> (Text, Vec<Change>) {
-    let cap = case.evidence.max_tokens.or(model_limit(case, "maxTokens"));
+    let cap = case.evidence.output_limit().or(model_limit(case, "maxTokens"));
     let (setting, changes) = set_for_model(
         case,
         "maxTokens",

@@ -30,6 +30,7 @@ use crate::redact::Redactor;
 use crate::verdict::Verdict;
 pub use classify::error_in;
 pub use finish_reason::{true_ending, unknown_finish_word};
+pub use fix::suggest_unattended;
 pub use hidden::{compaction_failed, compaction_request_failed, tool_timed_out};
 pub use permanent::make_permanent;
 
@@ -49,6 +50,8 @@ pub struct Context<'a> {
     pub settings: &'a Settings,
     /// Whether this address has ever answered; `None` when that isn't known.
     pub answered_before: Option<bool>,
+    /// The route stands in for the one that the user chose.
+    pub is_fallback: bool,
     /// When the call ended, in ms since the epoch.
     pub at_ms: Option<u64>,
 }
@@ -61,6 +64,7 @@ impl Default for Context<'_> {
             host: &NO_HOST,
             settings: &DEFAULT_SETTINGS,
             answered_before: None,
+            is_fallback: false,
             at_ms: None,
         }
     }

@@ -22,8 +22,14 @@ fn verdict_with(evidence: &Evidence, config: &Value, answered_before: Option<boo
         json!({ "streamIdleTimeoutMs": 300_000, "apiKeyEnv": "LOCAL_KEY", "models": [{ "id": "m", "contextWindow": 32_768 }] }),
     );
     let settings = Settings::read(config).0;
-    let context =
-        Context { provider: "local", model: "m", host: &host, settings: &settings, answered_before, at_ms: None };
+    let context = Context {
+        provider: "local",
+        model: "m",
+        host: &host,
+        settings: &settings,
+        answered_before,
+        ..Context::default()
+    };
     diagnose(evidence, &context).unwrap().verdict
 }
 

@@ -56,6 +56,9 @@ pub(super) struct AttemptLog {
     pub(super) has_stalled: bool,
     /// The row of the attempt that led to a change. It waits here until we know whether the change worked.
     pub(super) held_record: Option<Attempt>,
+    /// The row of the failure that led to a fallback. It waits here until we know whether that one answered.
+    pub(super) held_move: Option<Attempt>,
+    pub(super) has_raised_alert: bool,
     pub(super) countdowns: Countdowns,
     attempts: u32,
     first_failure_at: Option<u64>,

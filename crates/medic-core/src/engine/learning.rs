@@ -53,7 +53,7 @@ impl Learner<'_> {
 
     /// The model began its output, so the request was acceptable and the time sufficed.
     fn learn_from_output(&mut self) {
-        let route = &self.call.route;
+        let (route, chosen) = (&self.call.route, &self.call.chosen);
         let Some(log) = self.session.as_deref_mut().and_then(|session| session.log(self.call.purpose)) else { return };
         let on_route = log.on(route);
         let learned = self.health.learned(route);
@@ -71,6 +71,17 @@ impl Learner<'_> {
             // Later prompts are longer, so they get twice what this one took.
             learned.first_output_ms =
                 learned.first_output_ms.max(ms.saturating_mul(2)).min(self.context.settings.max_wait_ms);
+        }
+
+        if let Some(mut record) = log.held_move.take() {
+            if let Some(verdict) = record.verdict.as_mut().filter(|_| route != chosen) {
+                verdict.remedy = Some(text!(
+                    "{route} answered in place of {chosen}: {why}",
+                    "{route} 代替 {chosen} 作答：{why}",
+                    why = verdict.cause.meaning()
+                ));
+            }
+            self.outbox.record_attempt(record);
         }
 
         let held = log.held_record.take();

@@ -1,9 +1,16 @@
 //! What the engine has for the host and for history, until they ask.
 
-use super::protocol::{Effect, Id};
-use crate::record::{Attempt, Record};
+use std::collections::VecDeque;
+
+use jiff::tz::TimeZone;
+
+use super::protocol::{Alert, Effect, Id};
+use crate::record::{Attempt, Record, is_test_session};
 use crate::redact::printable;
 use crate::text::{Lang, Text};
+
+/// A page asks for alerts every few seconds, so few have to be kept.
+const MAX_ALERTS: usize = 32;
 
 /// Writes the terminal's block for an attempt, if it has one.
 pub type Presenter = fn(&Attempt, Lang) -> Option<String>;
@@ -11,15 +18,20 @@ pub type Presenter = fn(&Attempt, Lang) -> Option<String>;
 #[derive(Debug)]
 pub(super) struct Outbox {
     pub(super) lang: Lang,
+    /// Gives the user's zone. Finding it takes time, so that is left until a failure.
+    pub(super) time_zone: fn() -> TimeZone,
     presenter: Presenter,
     last_id: Id,
     effects: Vec<Effect>,
     records: Vec<Record>,
+    test_attempts: Vec<Attempt>,
+    alerts: VecDeque<Alert>,
 }
 
 impl Outbox {
     pub(super) fn new(lang: Lang, presenter: Presenter) -> Self {
-        Self { lang, presenter, last_id: 0, effects: Vec::new(), records: Vec::new() }
+        let (effects, records, test_attempts, alerts) = Default::default();
+        Self { lang, time_zone: || TimeZone::UTC, presenter, last_id: 0, effects, records, test_attempts, alerts }
     }
 
     /// Ids rise, so they also give the order of arrival.
@@ -41,7 +53,25 @@ impl Outbox {
     }
 
     pub(super) fn record_attempt(&mut self, attempt: Attempt) {
+        if is_test_session(&attempt.place.session) {
+            return self.test_attempts.push(attempt);
+        }
         self.record(Record::Attempt(Box::new(attempt)));
+    }
+
+    pub(super) fn alert(&mut self, alert: Alert) {
+        if self.alerts.len() == MAX_ALERTS {
+            self.alerts.pop_front();
+        }
+        self.alerts.push_back(alert);
+    }
+
+    pub(super) fn alerts_after(&self, at_ms: u64) -> Vec<Alert> {
+        self.alerts.iter().filter(|alert| alert.place.at_ms > at_ms).cloned().collect()
+    }
+
+    pub(super) fn take_test_attempts(&mut self, session: &str) -> Vec<Attempt> {
+        self.test_attempts.extract_if(.., |attempt| attempt.place.session == session).collect()
     }
 
     /// Prints an attempt's block, if it has a verdict.

@@ -7,7 +7,9 @@ use super::reply_times::ReplyTimes;
 use crate::cause::Cause;
 use crate::config::policy::Mode;
 use crate::config::settings::Route;
+use crate::decide::NextRoute;
 use crate::evidence::Failure;
+use crate::record::Place;
 
 /// Names a call or a wait.
 pub type Id = u32;
@@ -283,12 +285,30 @@ pub struct Agenda {
     pub poll_in_ms: Option<u64>,
 }
 
-/// The wait that a session is in.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
-#[serde(rename_all = "camelCase")]
+/// Something that a user who is away may want to be told.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Alert {
+    /// When and where.
+    pub place: Place,
+    /// The failure behind it.
+    pub cause: Cause,
+    /// The turn is lost. Otherwise it has begun a long wait.
+    pub is_lost: bool,
+}
+
+/// The wait that a conversation is in.
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct WaitView {
     /// The failure behind it; absent in the queue for a slot.
     pub cause: Option<Cause>,
     /// The route that is waited for.
     pub route: Route,
+    /// The longest time until the next attempt; absent in the queue.
+    pub left_ms: Option<u64>,
+    /// The fallback that takes over if the route goes on failing, and the longest time until then.
+    pub coming_move: Option<NextRoute>,
+    /// The failure is being waited out.
+    pub is_unattended: bool,
+    /// It is a subagent that waits.
+    pub is_subagent: bool,
 }

@@ -1,25 +1,31 @@
 //! Gathers what a decision needs, and carries the decision out. It keeps no state of its own.
 
+use jiff::Timestamp;
+
 use super::attempt_log::Continuing;
 use super::clock::Time;
 use super::countdown::Chain;
-use super::fallback::Left;
 use super::outbox::Outbox;
-use super::protocol::{Effect, Id, Recovery};
+use super::protocol::{Alert, Effect, Id, Recovery};
 use super::route_health::RouteHealth;
 use super::session::{FailedCall, Session};
 use super::waits::{Wait, Waits};
 use crate::cause::{Cause, Layer};
 use crate::config::host::Host;
+use crate::config::policy::{Mode, Policy};
 use crate::config::settings::{Route, Settings};
 use crate::decide::{
-    Action, Amendment, Decision, Delay, NextRoute, Pace, RouteRecord, Situation, StepRecord, Stop, decide,
+    Action, Amendment, Decision, Delay, NextRoute, Pace, RouteRecord, Situation, StepRecord, Stop, UNATTENDED_MS,
+    decide,
 };
-use crate::diagnose::{Context, compaction_request_failed, make_permanent};
+use crate::diagnose::{Context, compaction_request_failed, make_permanent, suggest_unattended};
 use crate::record::{Attempt, Place, Purpose, unrepeated};
 use crate::repair::{Edit, Search, Trial};
 use crate::text;
 use crate::text::Text;
+
+/// The user can be alerted once a step has failed, or is to wait, for this long.
+const LONG_WAIT_MS: u64 = 120_000;
 
 /// The parts of the engine that one session's failure concerns.
 pub(super) struct Recoverer<'a> {
@@ -29,6 +35,8 @@ pub(super) struct Recoverer<'a> {
     pub(super) health: &'a mut RouteHealth,
     pub(super) waits: &'a mut Waits,
     pub(super) outbox: &'a mut Outbox,
+    /// How long a step may go on failing, if the user told this conversation to keep trying.
+    pub(super) keeps_trying_ms: Option<u64>,
     pub(super) random: f64,
     pub(super) time: Time,
 }
@@ -44,7 +52,7 @@ impl Recoverer<'_> {
         dsh_will_ask: bool,
     ) -> (Decision, Option<Id>) {
         let (purpose, cause) = (failed.record.purpose, failed.attempt.diagnosis.verdict.cause);
-        let policy = self.host.plan(&failed.route.provider, self.settings).policy;
+        let policy = self.policy(&failed.route);
         if let Some(log) = self.session.log(purpose) {
             log.note_failure(&failed.route, &policy, &failed.attempt, was_trial, self.time);
         }
@@ -99,26 +107,48 @@ impl Recoverer<'_> {
         }
     }
 
+    fn policy(&self, route: &Route) -> Policy {
+        self.host.plan(&route.provider, self.settings.for_route(route)).policy
+    }
+
+    /// The policy that the `next` line and dsh's countdown count by.
+    fn shown_policy(&self, route: &Route, decision: &Decision) -> Policy {
+        let policy = self.policy(route);
+        if decision.is_unattended { Policy { mode: Mode::Always, ..policy } } else { policy }
+    }
+
+    /// The task is the user's, so it is their own route's setting that counts, also on a fallback.
+    fn unattended_ms(&self, chosen: &Route) -> Option<u64> {
+        let settings = self.settings.for_route(chosen);
+        let least_ms = self.keeps_trying_ms.or(settings.unattended.then_some(UNATTENDED_MS))?;
+        Some(least_ms.max(settings.max_wait_ms))
+    }
+
     fn step_record(&mut self, failed: &FailedCall) -> StepRecord {
         let log = self.session.log(failed.record.purpose);
         log.map(|log| log.record(&failed.route, self.time.awake_ms)).unwrap_or_default()
     }
 
     fn next_route(&mut self, failed: &FailedCall) -> Option<NextRoute> {
-        let listed = self.settings.fallback_for(&failed.chosen);
+        if self.session.is_test() {
+            return None;
+        }
+        let listed = self.settings.for_route(&failed.chosen).fallback_for(&failed.chosen);
         let fitting = listed.iter().filter(|route| self.health.has_room_for(route, failed.attempt.request_tokens));
         let others = std::iter::once(&failed.chosen).chain(fitting).filter(|route| **route != failed.route);
         self.session.fallback(&failed.chosen).soonest(others, self.time.elapsed_ms)
     }
 
     fn decide(&mut self, failed: &FailedCall) -> Decision {
-        let provider = &failed.route.provider;
+        let (provider, settings) = (&failed.route.provider, self.settings.for_route(&failed.route));
         let step = StepRecord {
             requester: self.session.requester(failed.record.purpose),
             compaction_was_declined: failed.went_to_compaction,
             ended_last_wait_in_vain: self.session.shortened_wait == Some(failed.attempt.diagnosis.verdict.cause),
             missed_a_repair: failed.missed_a_repair,
             is_on_fallback: failed.route != failed.chosen,
+            is_returning: self.session.fallback(&failed.chosen).is_returning(),
+            unattended_ms: self.unattended_ms(&failed.chosen),
             next_route: self.next_route(failed),
             ..self.step_record(failed)
         };
@@ -129,8 +159,8 @@ impl Recoverer<'_> {
         };
         let no_search = Search::default();
         decide(&Situation {
-            settings: self.settings,
-            plan: &self.host.plan(provider, self.settings),
+            settings,
+            plan: &self.host.plan(provider, settings),
             dsh_policy: &self.host.dsh_policy(provider),
             attempt: &failed.attempt,
             step,
@@ -141,8 +171,10 @@ impl Recoverer<'_> {
     }
 
     fn next_line(&mut self, failed: &FailedCall, decision: &Decision) -> Text {
-        let policy = self.host.plan(&failed.route.provider, self.settings).policy;
-        decision.wording(self.step_record(failed).retries.saturating_add(1), &policy, self.time.epoch_ms)
+        let at = self.time.epoch_ms.try_into().ok().and_then(|ms| Timestamp::from_millisecond(ms).ok());
+        let at = at.unwrap_or_default().to_zoned_datetime((self.outbox.time_zone)());
+        let number = self.step_record(failed).retries.saturating_add(1);
+        decision.wording(number, &self.shown_policy(&failed.route, decision), &at)
     }
 
     /// Adds to the verdict how often the same answer came.
@@ -162,19 +194,19 @@ impl Recoverer<'_> {
         let wait = match &decision.action {
             Action::Retry(delay) => {
                 self.count_retry(&failed, decision.longer_timer_ms);
-                Some(self.start_wait(&failed, &failed.route, *delay, Chain::Retry(&failed.route)))
+                Some(self.start_wait(&failed, decision, *delay, Chain::Retry(&failed.route)))
             }
             Action::Amend(amendment) => {
                 self.amend(&mut failed, amendment);
                 failed.shown.message = next.get(self.outbox.lang).into();
-                Some(self.start_wait(&failed, &failed.route, Delay::fixed(0, Pace::Backoff), Chain::Change))
+                Some(self.start_wait(&failed, decision, Delay::fixed(0, Pace::Backoff), Chain::Change))
             }
             Action::FallBack { to, in_ms, retry_here_in_ms } => {
                 self.count_retry(&failed, None);
                 self.leave_route(&failed, to, *retry_here_in_ms);
                 let message = text!("Falling back to {to}: {why}", "改用备用路由 {to}：{why}", why = cause.meaning());
                 failed.shown.message = message.get(self.outbox.lang).into();
-                Some(self.start_wait(&failed, to, Delay::fixed(*in_ms, Pace::Stated), Chain::Fallback))
+                Some(self.start_wait(&failed, decision, Delay::fixed(*in_ms, Pace::Stated), Chain::Fallback))
             }
             Action::Stop(stop) if stop.rests_on_the_answer() => {
                 self.health.distrust(&failed.route);
@@ -202,6 +234,9 @@ impl Recoverer<'_> {
                 next = unrepeated(Purpose::Compaction);
             }
         }
+        if let Some(verdict) = failed.record.verdict.as_mut().filter(|_| decision.could_be_waited_out) {
+            verdict.fix = verdict.fix.then(&suggest_unattended(self.host));
+        }
         self.report(failed, decision, next);
         wait
     }
@@ -214,13 +249,14 @@ impl Recoverer<'_> {
         self.outbox.print(&self.with_fix_to_try(&record, decision));
         let awaits_result =
             matches!(decision.action, Action::Amend(Amendment::Repair(_))) || decision.longer_timer_ms.is_some();
-        let settled = match self.session.log(record.purpose) {
-            Some(log) if awaits_result => log.held_record.replace(record),
-            _ => Some(record),
+        let Some(log) = self.session.log(record.purpose) else { return self.outbox.record_attempt(record) };
+        let settled = match &decision.action {
+            Action::FallBack { .. } if failed.route == failed.chosen => [log.held_move.replace(record), None],
+            Action::FallBack { to, .. } if *to == failed.chosen => [log.held_move.take(), Some(record)],
+            _ if awaits_result => [log.held_record.replace(record), None],
+            _ => [Some(record), None],
         };
-        if let Some(record) = settled {
-            self.outbox.record_attempt(record);
-        }
+        settled.into_iter().flatten().for_each(|record| self.outbox.record_attempt(record));
     }
 
     /// The block names the setting for what the error points at. History gets that fix only once it has worked.
@@ -230,7 +266,8 @@ impl Recoverer<'_> {
             return record;
         };
         let Place { provider, model, .. } = &record.place;
-        let context = Context { provider, model, host: self.host, settings: self.settings, ..Context::default() };
+        let settings = self.settings.for_route(&record.place.route());
+        let context = Context { provider, model, host: self.host, settings, ..Context::default() };
         let settings: Vec<_> = edits.iter().filter_map(Edit::setting).collect();
         if let (Some((fix, _)), Some(verdict)) = (make_permanent(&context, &settings), &mut record.verdict) {
             verdict.fix = fix;
@@ -238,9 +275,10 @@ impl Recoverer<'_> {
         record
     }
 
-    /// Records the row that waited for the result of a change, when the request has ended without one.
-    pub(super) fn release_held_record(&mut self, purpose: Purpose) {
-        if let Some(record) = self.session.log(purpose).and_then(|log| log.held_record.take()) {
+    /// Records the rows that waited for the result of a change, when the request has ended without one.
+    pub(super) fn release_held_records(&mut self, purpose: Purpose) {
+        let Some(log) = self.session.log(purpose) else { return };
+        for record in [log.held_move.take(), log.held_record.take()].into_iter().flatten() {
             self.outbox.record_attempt(record);
         }
     }
@@ -279,12 +317,11 @@ impl Recoverer<'_> {
 
     fn leave_route(&mut self, failed: &FailedCall, to: &Route, retry_here_in_ms: Option<u64>) {
         let verdict = &failed.attempt.diagnosis.verdict;
-        let left = Left {
-            ready_at: retry_here_in_ms.map(|ms| self.time.elapsed_ms + ms),
-            is_stated: verdict.wait_ms.is_some(),
-        };
-        let fallback = (*to != failed.chosen).then(|| to.clone());
-        self.session.fallback(&failed.chosen).switch(&failed.route, left, fallback);
+        let (now, state) = (self.time.elapsed_ms, self.session.fallback(&failed.chosen));
+        state.switch(&failed.route, retry_here_in_ms.map(|ms| now + ms), (*to != failed.chosen).then(|| to.clone()));
+        if failed.route == failed.chosen {
+            state.plan_return(&failed.attempt, now);
+        }
         // A fault in this one request is no reason for other turns to leave the route sooner.
         if verdict.cause.layer() != Layer::Request
             || matches!(verdict.cause, Cause::ModelNotFound | Cause::WrongEndpoint)
@@ -293,16 +330,34 @@ impl Recoverer<'_> {
         }
     }
 
-    /// Starts the wait before the request goes to `to`, with its countdown.
-    fn start_wait(&mut self, failed: &FailedCall, to: &Route, delay: Delay, chain: Chain<'_>) -> Id {
-        let (session_id, cause) = (&failed.record.place.session, failed.attempt.diagnosis.verdict.cause);
-        let mut wait = Wait::new(session_id.clone(), to.clone(), cause, delay, self.time.elapsed_ms);
+    /// Alerts the user once for each request that is held up for long.
+    fn alert_if_long(&mut self, failed: &FailedCall, delay: Delay) {
+        let is_long = self.step_record(failed).failing_for_ms.saturating_add(delay.usual_ms) >= LONG_WAIT_MS;
+        let Some(log) = self.session.log(failed.record.purpose).filter(|_| is_long) else { return };
+        if !std::mem::replace(&mut log.has_raised_alert, true) {
+            let (place, cause) = (failed.record.place.clone(), failed.attempt.diagnosis.verdict.cause);
+            self.outbox.alert(Alert { place, cause, is_lost: false });
+        }
+    }
+
+    /// Starts the wait before the next attempt, with its countdown.
+    fn start_wait(&mut self, failed: &FailedCall, decision: &Decision, delay: Delay, chain: Chain<'_>) -> Id {
+        let (place, cause) = (&failed.record.place, failed.attempt.diagnosis.verdict.cause);
+        let to = if let Action::FallBack { to, .. } = &decision.action { to } else { &failed.route };
+        let mut wait = Wait::new(place, to.clone(), cause, delay, self.time.elapsed_ms);
+        (wait.coming_move, wait.is_unattended) = (decision.coming_move.clone(), decision.is_unattended);
+        // dsh wants one mode along a chain, and only a chain of retries begins anew when that changes.
+        let policy = if let Chain::Retry(route) = chain {
+            self.shown_policy(route, decision)
+        } else {
+            self.policy(&failed.chosen)
+        };
         if let (Some(step), Some(log)) = (self.session.open_step(), self.session.log(failed.record.purpose)) {
-            let policy = self.host.plan(&failed.route.provider, self.settings).policy;
             let data = log.countdowns.next_event(chain, &policy, step, delay.latest_ms, failed.shown.clone());
             wait.countdown = Some(data.mark.clone());
-            self.outbox.push(Effect::Countdown { session: session_id.clone(), data });
+            self.outbox.push(Effect::Countdown { session: place.session.clone(), data });
         }
+        self.alert_if_long(failed, delay);
         let id = self.outbox.new_id();
         self.waits.insert(id, wait);
         id

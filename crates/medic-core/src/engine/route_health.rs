@@ -86,6 +86,7 @@ impl RouteHealth {
         let health = self.of(route);
         RouteRecord {
             just_worked: time.awake_ms < health.trusted_until,
+            has_worked: health.trusted_until > 0,
             was_left: health.was_left,
             fills_call_ids: health.learned.fills_call_ids,
             raises_output_limit: health.learned.raises_output_limit,

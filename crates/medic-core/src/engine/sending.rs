@@ -30,6 +30,11 @@ impl Sender<'_> {
         self.session.as_deref_mut()?.log(self.call.purpose)
     }
 
+    /// A test is sent without the repairs that we know, so that it shows which ones the route needs.
+    fn is_test(&self) -> bool {
+        self.session.as_deref().is_some_and(Session::is_test)
+    }
+
     fn may_repair(&self) -> bool {
         self.settings.recover && self.settings.repair
     }
@@ -75,8 +80,9 @@ impl Sender<'_> {
             return Vec::new();
         }
         let call = self.call;
+        let is_test = self.is_test();
         let learned = self.health.learned(&call.route);
-        let mut edits: Vec<Edit> = learned.repairs.edits().cloned().collect();
+        let mut edits: Vec<Edit> = learned.repairs.edits().filter(|_| !is_test).cloned().collect();
         // A summary that is to make room needs room itself. A title's small limit is meant.
         let step_lacks_room =
             self.session.as_deref_mut().and_then(|it| it.log(Purpose::Step)).is_some_and(|it| it.has_asked_for_room);
@@ -104,9 +110,9 @@ impl Sender<'_> {
 
     /// Picks repairs that this request is to be sent without, to see whether the route needs them.
     fn group_to_test(&mut self, url: &str, body: &str) -> Option<Vec<Edit>> {
-        let route = &self.call.route;
+        let (route, is_test) = (&self.call.route, self.is_test());
         let on_route = self.session.as_deref_mut()?.log(self.call.purpose)?.on(route);
-        if on_route.search.trials() > 0 || on_route.repair_tests >= MAX_TESTS_IN_A_STEP {
+        if is_test || on_route.search.trials() > 0 || on_route.repair_tests >= MAX_TESTS_IN_A_STEP {
             return None;
         }
         // A request that the edits wouldn't change can't tell us anything about them.

@@ -9,7 +9,7 @@ use crate::cause::Cause;
 use crate::config::settings::Route;
 use crate::decide::{Decision, FailedAttempt, Requester};
 use crate::evidence::Failure;
-use crate::record::{Attempt, Outcome, Place, Purpose, TroubledTurn};
+use crate::record::{Attempt, Outcome, Place, Purpose, TroubledTurn, is_test_session};
 
 /// A failed call, from its diagnosis until we have acted on it.
 #[derive(Debug)]
@@ -83,19 +83,38 @@ impl Session {
         self.open_step.clone()
     }
 
-    pub(super) fn start_turn(&mut self, turn: u32, now: u64) {
-        (self.turn_number, self.step_number, self.turn.is_running) = (turn, 0, true);
-        // Each turn tries the user's own route again, unless that has asked this session for a wait.
-        self.fallbacks.retain(|chosen, state| state.is_told_to_wait(chosen, now));
+    /// The session that the user talks to: this one, or the root above a subagent.
+    pub(super) fn conversation(&self) -> &str {
+        self.conversation.as_deref().unwrap_or(&self.id)
     }
 
-    /// The agent is about to make a step's request, or repeat it. `nonce` is used if the step is new.
-    pub(super) fn expect_call(&mut self, conversation: String, turn: u32, step: u32, chosen: Route, nonce: u64) {
+    pub(super) fn is_running(&self) -> bool {
+        self.turn.is_running
+    }
+
+    pub(super) fn is_test(&self) -> bool {
+        is_test_session(&self.id)
+    }
+
+    pub(super) fn start_turn(&mut self, turn: u32) {
+        (self.turn_number, self.step_number, self.turn.is_running) = (turn, 0, true);
+        // Each turn tries the user's own route first.
+        self.fallbacks.clear();
+    }
+
+    /// Begins a step, unless it is the one under way.
+    pub(super) fn enter_step(&mut self, turn: u32, step: u32, nonce: u64, now: u64) {
         if (self.turn_number, self.step_number) != (turn, step) {
+            (self.turn_number, self.step_number) = (turn, step);
             (self.step, self.shortened_wait) = (AttemptLog::new(nonce), None);
+            self.fallbacks.values_mut().for_each(|state| state.start_step(now));
         }
-        (self.turn_number, self.step_number, self.chosen) = (turn, step, chosen);
-        (self.conversation, self.expects_call, self.is_explained) = (Some(conversation), true, false);
+    }
+
+    /// The agent is about to make a step's request, or repeat it.
+    pub(super) fn expect_call(&mut self, conversation: String, chosen: Route) {
+        (self.conversation, self.chosen) = (Some(conversation), chosen);
+        (self.expects_call, self.is_explained) = (true, false);
     }
 
     /// Says whether a call with no purpose is the step's own.
@@ -155,6 +174,7 @@ impl Session {
         match purpose {
             Purpose::Compaction if self.turn.is_running && !follows_overflow => Requester::OptionalCompaction,
             Purpose::Compaction => Requester::NeededCompaction,
+            _ if self.is_test() => Requester::Test,
             _ => Requester::Step,
         }
     }
@@ -183,7 +203,7 @@ impl Session {
         Place {
             at_ms,
             session: self.id.clone(),
-            conversation: self.conversation.clone().unwrap_or_else(|| self.id.clone()),
+            conversation: self.conversation().into(),
             turn: self.turn_number,
             provider: route.provider.clone(),
             model: route.model.clone(),

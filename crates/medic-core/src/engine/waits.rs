@@ -2,15 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use super::protocol::{Id, RetryMark};
+use super::protocol::{Id, RetryMark, WaitView};
 use crate::cause::Cause;
 use crate::config::settings::Route;
-use crate::decide::{Delay, Pace};
+use crate::decide::{Delay, NextRoute, Pace};
+use crate::record::Place;
 
 /// A request that waits to be repeated.
 #[derive(Debug)]
 pub(super) struct Wait {
     pub(super) session: String,
+    pub(super) conversation: String,
     /// Where the request goes next.
     pub(super) route: Route,
     pub(super) cause: Cause,
@@ -19,15 +21,39 @@ pub(super) struct Wait {
     pub(super) countdown: Option<RetryMark>,
     /// A sign of recovery has shortened it.
     pub(super) was_shortened: bool,
+    /// The fallback that takes over if the route goes on failing, with the time counted from `since`.
+    pub(super) coming_move: Option<NextRoute>,
+    pub(super) is_unattended: bool,
     delay: Delay,
     usual_at: u64,
     latest_at: u64,
 }
 
 impl Wait {
-    pub(super) fn new(session: String, route: Route, cause: Cause, delay: Delay, now: u64) -> Self {
-        let (usual_at, latest_at) = (now + delay.usual_ms, now + delay.latest_ms);
-        Self { session, route, cause, since: now, countdown: None, was_shortened: false, delay, usual_at, latest_at }
+    pub(super) fn new(place: &Place, route: Route, cause: Cause, delay: Delay, now: u64) -> Self {
+        Self {
+            session: place.session.clone(),
+            conversation: place.conversation.clone(),
+            route,
+            cause,
+            since: now,
+            countdown: None,
+            was_shortened: false,
+            coming_move: None,
+            is_unattended: false,
+            delay,
+            usual_at: now + delay.usual_ms,
+            latest_at: now + delay.latest_ms,
+        }
+    }
+
+    /// Whether it is the session's own, or that of one of its subagents.
+    pub(super) fn holds_up(&self, session: &str) -> bool {
+        self.session == session || self.conversation == session
+    }
+
+    fn due_at(&self, is_seen_down: bool) -> u64 {
+        if is_seen_down { self.latest_at } else { self.usual_at }
     }
 
     fn end_at(&mut self, at: u64) {
@@ -58,8 +84,22 @@ impl Waits {
         self.by_id.remove(&id)
     }
 
-    pub(super) fn of_session(&self, session: &str) -> Option<&Wait> {
-        self.by_id.values().find(|wait| wait.session == session)
+    /// The session's own wait, or else the first of its subagents'.
+    pub(super) fn view(&self, session: &str, is_seen_down: impl Fn(&Route) -> bool, now: u64) -> Option<WaitView> {
+        let wait =
+            self.by_id.values().filter(|wait| wait.holds_up(session)).min_by_key(|wait| wait.session != session)?;
+        let from_now = |next: &NextRoute| NextRoute {
+            route: next.route.clone(),
+            ready_in_ms: (wait.since + next.ready_in_ms).saturating_sub(now),
+        };
+        Some(WaitView {
+            cause: Some(wait.cause),
+            route: wait.route.clone(),
+            left_ms: Some(wait.due_at(is_seen_down(&wait.route)).saturating_sub(now)),
+            coming_move: wait.coming_move.as_ref().map(from_now),
+            is_unattended: wait.is_unattended,
+            is_subagent: wait.session != session,
+        })
     }
 
     pub(super) fn has_any_on(&self, route: &Route) -> bool {
@@ -100,7 +140,7 @@ impl Waits {
         is_seen_down: impl Fn(&Route) -> bool,
         now: u64,
     ) -> (Vec<(Id, Wait)>, Option<u64>) {
-        let due_at = |wait: &Wait| if is_seen_down(&wait.route) { wait.latest_at } else { wait.usual_at };
+        let due_at = |wait: &Wait| wait.due_at(is_seen_down(&wait.route));
         let due_ids: Vec<Id> = self.by_id.iter().filter(|(_, wait)| due_at(wait) <= now).map(|(id, _)| *id).collect();
         let due = due_ids.iter().filter_map(|id| self.by_id.remove_entry(id)).collect();
         (due, self.by_id.values().map(due_at).min())

@@ -44,7 +44,7 @@ impl History {
     pub fn final_failures(&self, end: &Place) -> Result<Vec<Attempt>, Error> {
         let sql = format!(
             "{FAILURES} WHERE session = ? AND turn = ? AND cause IS NOT NULL AND purpose IN ('step', 'compaction')
-             ORDER BY id DESC LIMIT {MAX_IN_TURN}"
+             ORDER BY at_ms DESC, id DESC LIMIT {MAX_IN_TURN}"
         );
         let failures = self.rows(&sql, params![end.session, end.turn], attempt)?;
         let Some(last) = failures.first() else { return Ok(failures) };

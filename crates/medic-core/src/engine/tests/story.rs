@@ -15,6 +15,8 @@ pub(super) struct Story {
     /// When dsh's other listeners were shown a failure, and under which code.
     pub(super) offers: Vec<(u64, String)>,
     pub(super) printed: String,
+    /// For each alert, whether it was for a lost turn.
+    pub(super) alerts: Vec<bool>,
     pub(super) outcomes: Vec<Outcome>,
     /// What history says that we changed.
     pub(super) remedies: Vec<String>,

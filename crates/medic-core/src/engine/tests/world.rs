@@ -16,7 +16,8 @@ use crate::evidence::{Ending, Evidence, Failure, RequestBodies};
 use crate::record::{Attempt, Purpose, Record};
 use crate::text::Lang;
 
-/// No test plays more than a few hours, so this many rounds mean a livelock.
+const EPOCH_MS: u64 = 1_800_000_000_000;
+/// No test plays more than two days, so this many rounds mean a livelock.
 const MAX_ROUNDS: u32 = 2_000_000;
 pub(super) const COMPACTED_TOKENS: u64 = 3000;
 
@@ -49,6 +50,8 @@ pub(super) enum Event {
     Start(Task),
     Cancel(String),
     RetryNow(String),
+    /// With the time at which the provider said that it would serve again.
+    KeepTrying(String, Option<u64>),
     NewKey,
     /// The machine sleeps for this long. On Linux and macOS the steady clock stops meanwhile.
     Sleep {
@@ -160,7 +163,7 @@ impl<'a> World<'a> {
     }
 
     fn clock(&self) -> Now {
-        Now { tick_ms: self.now - self.unticked_ms, epoch_ms: 1_800_000_000_000 + self.now }
+        Now { tick_ms: self.now - self.unticked_ms, epoch_ms: EPOCH_MS + self.now }
     }
 
     fn tell<T>(&mut self, call: impl FnOnce(&mut Engine, Now) -> T) -> Option<T> {
@@ -194,6 +197,8 @@ impl<'a> World<'a> {
                 };
                 self.story.remedies = records.iter().filter_map(remedy).collect();
                 self.story.outcomes = records.into_iter().filter_map(outcome).collect();
+                let alerts = self.tell(|engine, _| engine.alerts_after(0)).unwrap_or_default();
+                self.story.alerts = alerts.iter().map(|alert| alert.is_lost).collect();
                 return self.story;
             }
         }
@@ -436,6 +441,9 @@ impl<'a> World<'a> {
             }
             Event::Cancel(session) => self.cancel(&session),
             Event::RetryNow(session) => drop(self.tell(|engine, _| engine.retry_now(&session))),
+            Event::KeepTrying(session, reset_at) => {
+                self.tell(|engine, now| engine.keep_trying(&session, reset_at.map(|at| EPOCH_MS + at), now));
+            }
             Event::NewKey => drop(self.tell(|engine, _| engine.key_changed("MAIN_KEY"))),
             Event::Sleep { ms, stops_clock } => {
                 self.now += ms;

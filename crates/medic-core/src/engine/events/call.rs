@@ -1,0 +1,179 @@
+//! The beginning and the end of a model call.
+
+use crate::config::settings::Route;
+use crate::decide::{Action, corrected_code};
+use crate::diagnose::{Context, diagnose};
+use crate::engine::attempt_log::AttemptLog;
+use crate::engine::calls::{Call, Traffic};
+use crate::engine::clock::Time;
+use crate::engine::learning::Learner;
+use crate::engine::sending::Sender;
+use crate::engine::session::{Compaction, Session};
+use crate::engine::{Effect, Engine, FinishReason, Finished, Id, Now, Request, examine};
+use crate::evidence::{Ending, Evidence, Failure, ReplyShape};
+use crate::record::{Attempt, Purpose, unrepeated};
+
+impl Engine {
+    /// Whether a session's calls for this route go to a fallback. [`Request::bytes`] is needed only then.
+    pub fn is_on_fallback(&self, session: &str, chosen: &Route) -> bool {
+        self.sessions.get(session).is_some_and(|session| session.current_fallback(chosen).is_some())
+    }
+
+    /// Registers a call. It may be sent once [`Engine::poll`] admits it, which is at once unless it has to queue.
+    pub fn begin(&mut self, request: Request, now: Now) -> Id {
+        let time = self.clock.advance(now);
+        let purpose = self.purpose_of(&request);
+        let route = self.fallback_for(&request).unwrap_or_else(|| request.route.clone());
+        let settings = self.settings.for_route(&request.route);
+        for route in std::iter::once(&request.route).chain(settings.fallback_for(&request.route)) {
+            if settings.recover && self.health.needs_look_up(route) {
+                self.outbox.push(Effect::LookUpModel { route: route.clone() });
+            }
+        }
+        let session = request.session.unwrap_or_default();
+        let call = Call { session, purpose, chosen: request.route, route, is_nested: request.nested };
+        let id = self.outbox.new_id();
+        self.calls.enqueue(id, call, time.elapsed_ms);
+        id
+    }
+
+    fn purpose_of(&mut self, request: &Request) -> Purpose {
+        let id = request.session.as_deref().unwrap_or_default();
+        match request.purpose.as_deref() {
+            _ if request.nested => Purpose::Other,
+            Some("session-title") => Purpose::Title,
+            Some("compaction") => {
+                let log = AttemptLog::new(self.rng.u64(..));
+                self.session(id).compaction.get_or_insert(Compaction { log, max_tokens: None, is_explained: false });
+                Purpose::Compaction
+            }
+            None if self.sessions.get_mut(id).is_some_and(|it| it.claim_call(&request.route.provider)) => Purpose::Step,
+            _ => Purpose::Other,
+        }
+    }
+
+    /// The fallback that the session is on, unless its conversation has outgrown that model.
+    fn fallback_for(&mut self, request: &Request) -> Option<Route> {
+        let session = self.sessions.get_mut(request.session.as_deref()?)?;
+        let fallback = session.current_fallback(&request.route)?.clone();
+        if !self.settings.for_route(&request.route).recover || request.nested {
+            return None;
+        }
+        if !self.health.has_room_for(&fallback, request.bytes.map(examine::tokens_in)) {
+            session.fallback(&request.route).go_back();
+            return None;
+        }
+        Some(fallback)
+    }
+
+    pub(super) fn sender(&mut self, id: Id) -> Option<Sender<'_>> {
+        let Self { settings, host, health, sessions, calls, .. } = self;
+        let call = calls.get(id)?;
+        let settings = settings.for_route(&call.route);
+        Some(Sender { settings, host, health, session: sessions.get_mut(&call.session), call })
+    }
+
+    /// The body that a call is to be sent with in place of dsh's, if it differs.
+    pub fn edit_body(&mut self, id: Id, url: &str, body: &str) -> Option<String> {
+        self.sender(id)?.edit_body(url, body)
+    }
+
+    /// Whether a timer that is due before a call's first output should run once more.
+    pub fn allows_more_time(&mut self, id: Id, waited_ms: u64, is_alive: bool) -> bool {
+        self.sender(id).is_some_and(|mut sender| sender.first_output_limits().allow(waited_ms, is_alive))
+    }
+
+    /// Notes a call's first output, which shows that its route is up.
+    pub fn answering(&mut self, id: Id, now: Now) {
+        let time = self.clock.advance(now);
+        let Some((route, sent_at, served_at_once)) = self.calls.note_output(id) else { return };
+        self.health.concurrency(&route).served(served_at_once, time.elapsed_ms);
+        self.waits.note_success(&route, sent_at);
+    }
+
+    /// Ends a call, whether it was sent or is still queued.
+    pub fn finish(&mut self, id: Id, mut evidence: Evidence, now: Now) -> Finished {
+        let time = self.clock.advance(now);
+        let Some((call, traffic)) = self.calls.remove(id) else { return Finished::default() };
+        let is_cancelled = evidence.ending == Ending::Cancelled;
+        if call.purpose == Purpose::Compaction
+            && let Some(compaction) = &mut self.session(&call.session).compaction
+        {
+            (compaction.max_tokens, compaction.is_explained) = (evidence.max_tokens, is_cancelled);
+        }
+        if is_cancelled {
+            return Finished::default();
+        }
+        evidence.slept_ms = self.clock.slept_within(evidence.last_silence_ms);
+        if call.purpose != Purpose::Step {
+            evidence.reply = evidence.reply.map(ReplyShape::without_flaws);
+        }
+        let end_word = self.health.learned(&call.route).end_word.as_deref();
+        let true_ending =
+            examine::true_ending_of(&evidence, end_word).filter(|_| self.settings.for_route(&call.route).recover);
+        let Some(ending) = true_ending else { return self.examine(&call, traffic, &evidence, time) };
+        let true_reason = examine::reason_for_reply(&evidence, ending == Ending::Done);
+        let finished = self.examine(&call, traffic, &Evidence { ending, ..evidence }, time);
+        Finished { reason: finished.reason.or(Some(true_reason)), ..finished }
+    }
+
+    /// Examines a step's failure that no call of ours carried.
+    pub(super) fn finish_unseen(&mut self, id: &str, failure: Failure, time: Time) {
+        let chosen = self.session(id).chosen().clone();
+        let call = Call { session: id.into(), purpose: Purpose::Step, route: chosen.clone(), chosen, is_nested: true };
+        self.examine(&call, Traffic::default(), &Evidence::logged(failure), time);
+    }
+
+    fn examine(&mut self, call: &Call, traffic: Traffic, evidence: &Evidence, time: Time) -> Finished {
+        let record = examine::with_measurements(self.next_record(call, time), evidence);
+        let answered_before = record.origin.as_ref().and_then(|origin| self.health.has_answered(origin));
+        if let (Some(origin), Some(_)) = (&record.origin, record.status) {
+            self.health.note_answer(origin);
+        }
+        let (provider, model, at_ms) = (&*call.route.provider, &*call.route.model, Some(time.epoch_ms));
+        let settings = self.settings.for_route(&call.route);
+        let is_fallback = call.route != call.chosen;
+        let context = Context { provider, model, host: &self.host, settings, is_fallback, answered_before, at_ms };
+        let diagnosis = diagnose(evidence, &context);
+        let dsh_sees_failure = evidence.failure().is_some();
+        let Self { sessions, calls, health, waits, outbox, .. } = self;
+        let mut session = sessions.get_mut(&call.session);
+        let log = session.as_deref_mut().and_then(|session| session.log(call.purpose));
+        let (is_repeatable, was_trying) =
+            log.map_or((false, false), |log| (true, log.on(&call.route).search.is_trying()));
+        let mut learner = Learner { context, calls, health, waits, outbox, session, call, traffic, evidence, time };
+        if !dsh_sees_failure {
+            learner.learn_from_reply();
+        }
+        // A summary that hits its cap is reported when dsh ends the compaction, and a capped title harms nobody.
+        let Some(diagnosis) = diagnosis.filter(|_| dsh_sees_failure || call.purpose == Purpose::Step) else {
+            self.outbox.report(record, None);
+            return Finished::default();
+        };
+        let mut failed = examine::failed_call(call, evidence, &diagnosis, &record, answered_before == Some(false));
+        let attempt = failed.attempt.clone();
+        let error = |code: &str| FinishReason::Error { failure: examine::completed_failure(&attempt, code) };
+        if !is_repeatable {
+            self.outbox.report(failed.record, Some(unrepeated(call.purpose)));
+            let reason = settings.recover.then(|| error(corrected_code(&attempt.reported.code, &diagnosis.verdict)));
+            return Finished { reason, ..Finished::default() };
+        }
+        failed.missed_a_repair = dsh_sees_failure && learner.learn_from_failure(&attempt);
+        let was_trial = failed.missed_a_repair || was_trying && attempt.may_be_repaired();
+        let (decision, wait) = self.recoverer(&call.session, time).take_failure(failed, was_trial, dsh_sees_failure);
+        let reason = match decision.action {
+            Action::LeaveToDsh => None,
+            Action::KeepReply { is_complete } => Some(examine::reason_for_reply(evidence, is_complete)),
+            _ => Some(error(&decision.code)),
+        };
+        Finished { reason, keeps_reply: decision.action.may_continue_reply() && !dsh_sees_failure, wait }
+    }
+
+    fn next_record(&mut self, call: &Call, time: Time) -> Attempt {
+        let Some(session) = self.sessions.get_mut(&call.session) else {
+            return Session::new(&call.session).blank_record(&call.route, call.purpose, time.epoch_ms);
+        };
+        let attempt = session.log(call.purpose).map_or(1, AttemptLog::count_attempt);
+        Attempt { attempt, ..session.blank_record(&call.route, call.purpose, time.epoch_ms) }
+    }
+}

@@ -1,0 +1,85 @@
+//! The passing of time: waits that end, and calls that may go.
+
+use crate::engine::{Agenda, Continuation, Effect, Engine, Id, Now};
+
+impl Engine {
+    /// Ends the waits that are due, admits the calls that may go, and hands over all that is to be done.
+    pub fn poll(&mut self, now: Now) -> Agenda {
+        let now = self.clock.advance(now).elapsed_ms;
+        let next_due = [
+            self.end_due_waits(now),
+            self.admit_calls(now),
+            self.health.start_checks(|route| self.waits.has_any_on(route), &mut self.outbox, now),
+        ];
+        let is_busy = !self.calls.is_empty() || !self.waits.is_empty();
+        let poll_in_ms = self.clock.next_poll_in_ms(is_busy, next_due.into_iter().flatten().min());
+        Agenda { effects: self.outbox.take_effects(), poll_in_ms }
+    }
+
+    fn end_due_waits(&mut self, now: u64) -> Option<u64> {
+        let (due, next_due) = self.waits.take_due(|route| self.health.is_seen_down(route), now);
+        for (id, wait) in due {
+            if let Some(session) = self.sessions.get_mut(&wait.session) {
+                session.add_waiting(now - wait.since);
+                session.shortened_wait = wait.was_shortened.then_some(wait.cause);
+            }
+            if let Some(data) = wait.countdown {
+                self.outbox.push(Effect::CountdownEnded { session: wait.session, data });
+            }
+            self.outbox.push(Effect::Wake { id });
+        }
+        next_due
+    }
+
+    /// Goes through the queue in order of arrival, and says when a call may next move without another one ending.
+    fn admit_calls(&mut self, now: u64) -> Option<u64> {
+        let mut ask_again_at = Vec::new();
+        for id in self.calls.queued_ids() {
+            let Some((call, since)) = self.calls.queued(id) else { continue };
+            let provider = &call.route.provider;
+            if self.settings.for_route(&call.route).recover && !call.is_nested {
+                let (most_on_provider, most_on_route) = self.settings.concurrency_limits(&call.route);
+                let in_flight = self.calls.in_flight(|route| *route == call.route);
+                if most_on_provider.is_some_and(|most| self.calls.in_flight(|it| it.provider == *provider) >= most)
+                    || most_on_route.is_some_and(|most| in_flight >= most)
+                {
+                    continue;
+                }
+                if let Err(at) = self.health.concurrency(&call.route).admit(in_flight, now) {
+                    ask_again_at.push(at);
+                    continue;
+                }
+            }
+            if let Some(session) = self.sessions.get_mut(&call.session) {
+                session.add_waiting(now - since);
+            }
+            let plan = self.sender(id).map(|mut sender| sender.plan()).unwrap_or_default();
+            // Handing over the reply so far sends no request, so there is no call to follow.
+            let is_sent = !matches!(plan.continuation, Some(Continuation::Replay { .. }));
+            self.outbox.push(Effect::Admit { id, plan });
+            if !is_sent {
+                self.calls.remove(id);
+            }
+            self.calls.send(id, now);
+        }
+        ask_again_at.into_iter().min()
+    }
+
+    /// Takes a check's result: the HTTP status, 200 for a connection that was accepted, or `None` for no answer.
+    pub fn probed(&mut self, id: Id, status: Option<u16>, now: Now) {
+        if let Some(route) = self.health.finish_check(id, status, self.clock.advance(now).elapsed_ms) {
+            self.waits.note_return(route);
+        }
+    }
+
+    /// Ends a wait with no retry, because the turn was cancelled or the plugin is unloading.
+    pub fn cancel(&mut self, id: Id, now: Now) {
+        let now = self.clock.advance(now).elapsed_ms;
+        let Some(wait) = self.waits.remove(id) else { return };
+        let Some(session) = self.sessions.get_mut(&wait.session) else { return };
+        session.add_waiting(now - wait.since);
+        if let Some(compaction) = &mut session.compaction {
+            compaction.is_explained = true;
+        }
+    }
+}
