@@ -148,7 +148,7 @@ fn logged_card(active: &ActiveConfig, end: &TurnEnd) -> Option<Card> {
             provider: &place.provider,
             model: &place.model,
             host,
-            settings: &settings,
+            settings: settings.for_route(&place.route()),
             answered_before: None,
             at_ms: Some(place.at_ms),
         };

@@ -1,9 +1,9 @@
 //! The settings page's first view, which needs no history.
 
 use medic_core::cause::Cause;
-use medic_core::config::host::{Host, Provider};
+use medic_core::config::host::{Host, Provider, Timers};
 use medic_core::config::policy::{Policy, Source};
-use medic_core::config::settings::Settings;
+use medic_core::config::settings::{Overrides, Settings};
 use medic_core::config::{ActiveConfig, POLICY_KEY, words};
 use medic_core::text;
 use medic_core::text::Text;
@@ -48,6 +48,20 @@ pub struct RouteView {
     pub note: Option<Text>,
     /// Its timers.
     pub timers: TimerBoard,
+    /// The plugin's settings for it and for its models.
+    pub levels: Levels,
+}
+
+/// The plugin's settings for a provider and its models, and what each inherits.
+#[derive(Debug, Clone, PartialEq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Levels {
+    /// What is given for the provider, with its models.
+    pub given: Overrides,
+    /// What the provider has where nothing is given for it.
+    pub provider_inherits: Overrides,
+    /// What a model has where nothing is given for it.
+    pub model_inherits: Overrides,
 }
 
 /// A cause that a rule can name.
@@ -102,6 +116,23 @@ fn note(route: &Provider, source: Source) -> Option<Text> {
     }
 }
 
+fn levels(provider: &str, host: &Host, settings: &Settings) -> Levels {
+    // The general settings without `providers`, for the timers that the provider would have without its entry.
+    let mut general = Settings::default();
+    general.recover = settings.recover;
+    let inherited = |from: &Settings, timers: Timers| Overrides {
+        undici_timeout_ms: Some(timers.node_ms),
+        stream_idle_timeout_ms: timers.watchdog_ms,
+        timeout_ms: timers.sdk_ms,
+        ..from.into()
+    };
+    Levels {
+        given: settings.provider(provider).cloned().unwrap_or_default(),
+        provider_inherits: inherited(settings, host.timers(provider, &general)),
+        model_inherits: inherited(settings.for_provider(provider), host.timers(provider, settings)),
+    }
+}
+
 fn route_view(active: &ActiveConfig, route: &Provider, host: &Host, settings: &Settings) -> RouteView {
     let plan = host.plan(&route.id, settings);
     let models = route.value["models"].as_array().into_iter().flatten();
@@ -118,6 +149,7 @@ fn route_view(active: &ActiveConfig, route: &Provider, host: &Host, settings: &S
         editable: route.namespace.is_some(),
         note: note(route, plan.source),
         timers: host.timers(&route.id, settings).into(),
+        levels: levels(&route.id, host, settings),
         form: route.own_policy.clone().unwrap_or(plan.policy),
     }
 }

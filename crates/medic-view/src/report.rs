@@ -22,7 +22,7 @@ fn anonymizer(active: &ActiveConfig, attempt: &Attempt, settings: &Settings) -> 
 
 pub(crate) fn report(active: &ActiveConfig, attempt: &Attempt, verdict: &Verdict, note: Option<&Text>) -> Text {
     let ((settings, _), place) = (active.settings(), &attempt.place);
-    let plan = active.host_for_engine().plan(&place.provider, &settings);
+    let plan = active.host_for_engine().plan(&place.provider, settings.for_route(&place.route()));
     let api = active.host.provider(&place.provider).and_then(|route| route.value["api"].as_str());
     let anonymizer = anonymizer(active, attempt, &settings);
     let also = verdict.also.map(|also| format!(", also {also}")).unwrap_or_default();

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::host::{Host, Provider};
-use super::json::{get, same, set, to_value};
+use super::json::{get, same, same_path, set, to_value};
 use super::policy::Policy;
 use super::saved::{Edit, Entry, Saved};
 use super::settings::{Problem, Settings};
@@ -48,11 +48,21 @@ impl ActiveConfig {
 
     /// Records an edit. Null drops it, and so does a value that the config gives anyway.
     pub(super) fn edit(&mut self, path: Vec<String>, value: Value) {
-        self.saved.edits = self.live_edits().filter(|edit| edit.path != path).cloned().collect();
+        // Edits of other keys stay even if they have lapsed here, because they may hold in another profile.
+        self.saved.edits.retain(|edit| !same_path(&edit.path, &path));
         let (settings, problems) = self.settings();
         let config_is_bad = problems.iter().any(|problem| problem.key.starts_with(&path.join(".")));
         if !value.is_null() && (config_is_bad || !same(get(&to_value(&settings), &path), &value)) {
             self.saved.edits.push(Edit { against: get(&self.config, &path).clone(), path, value });
+        }
+    }
+
+    /// Makes a setting of a provider or a model come from the level above, even if the config gives it.
+    pub(super) fn inherit(&mut self, path: Vec<String>) {
+        self.edit(path.clone(), Value::Null);
+        let against = get(&self.config, &path).clone();
+        if !against.is_null() {
+            self.saved.edits.push(Edit { path, value: Value::Null, against });
         }
     }
 

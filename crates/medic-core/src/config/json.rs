@@ -24,6 +24,11 @@ fn spelling<'a>(fields: &'a Map<String, Value>, key: &str) -> Option<&'a String>
     exact.or_else(|| fields.keys().find(|name| name.trim().eq_ignore_ascii_case(key)))
 }
 
+/// Whether two paths name one setting in the plugin's config.
+pub(super) fn same_path(a: &[String], b: &[String]) -> bool {
+    a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.eq_ignore_ascii_case(b))
+}
+
 /// The value at a path in the plugin's config.
 pub(super) fn get<'a>(config: &'a Value, path: &[String]) -> &'a Value {
     let child = |node: &'a Value, key: &String| node.get(spelling(node.as_object()?, key)?);

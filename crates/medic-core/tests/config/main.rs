@@ -2,6 +2,7 @@
 
 mod actions;
 mod dsh;
+mod levels;
 mod permanent;
 mod persist;
 

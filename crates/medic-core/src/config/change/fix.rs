@@ -6,10 +6,12 @@ use ts_rs::TS;
 
 use super::job::{Job, Planned, Rejection, Then, require_state_file, writable_route};
 use super::model::{Holder, configured, is_limit, model_takes};
+use super::overlay::level_path;
 use crate::config::active::ActiveConfig;
 use crate::config::host::{Host, Provider};
-use crate::config::json::{get, same};
+use crate::config::json::{get, same, same_path};
 use crate::config::saved::{AppliedFix, Fix, Swap};
+use crate::config::settings::Route;
 use crate::text;
 use crate::verdict::{Change, Scope};
 
@@ -28,8 +30,11 @@ pub enum FixState {
     Met,
 }
 
-fn medic_path(provider: &str, key: &str) -> Vec<String> {
-    ["providers", provider, key].map(String::from).into()
+/// A value that is given for the model would hide one written for the provider, so that is the one to change.
+fn medic_path(active: &ActiveConfig, fix: &Fix, key: &str) -> Vec<String> {
+    let path = |model| [level_path(&fix.provider, model), vec![key.into()]].concat();
+    let on_model = path(Some(&fix.model));
+    if get(&active.merged_config(), &on_model).is_null() { path(None) } else { on_model }
 }
 
 /// dsh 0.1 can't address an entry of a list, so all of `models` or `modelOverrides` is written.
@@ -47,8 +52,9 @@ fn swap_for_model(route: &Provider, model: &str, changes: &[&Change]) -> Option<
 
 /// The changes that can be made on this route, each from the value in force now. Nothing else is ever written.
 fn feasible(active: &ActiveConfig, route: &Provider, fix: &Fix) -> Vec<Change> {
-    let (settings, _) = active.settings();
-    let timers = active.host.timers(&route.id, &settings);
+    let (general, _) = active.settings();
+    let settings = general.for_route(&Route { provider: route.id.clone(), model: fix.model.clone() });
+    let timers = active.host.timers(&route.id, settings);
     let feasible = |change: &Change| {
         if change.scope == Scope::Model {
             let from = configured(route, &fix.model, &change.key);
@@ -92,7 +98,7 @@ fn undone(route: &Provider, fix: &Fix, swap: &Swap) -> Option<Value> {
 }
 
 fn page_edit(active: &ActiveConfig, path: &[String]) -> Value {
-    active.live_edits().find(|edit| edit.path == path).map(|edit| edit.value.clone()).unwrap_or_default()
+    active.live_edits().find(|edit| same_path(&edit.path, path)).map(|edit| edit.value.clone()).unwrap_or_default()
 }
 
 /// The fix of that id, if all that it set is still as it set it.
@@ -100,7 +106,10 @@ fn standing_fix<'a>(active: &'a ActiveConfig, id: &str) -> Option<&'a AppliedFix
     let applied = active.saved.fixes.iter().find(|it| it.fix.id == id && it.file == active.file())?;
     let (route, config) = (active.host.provider(&applied.fix.provider)?, active.merged_config());
     let stands = applied.route.iter().all(|swap| undone(route, &applied.fix, swap).is_some())
-        && applied.medic.iter().all(|swap| same(get(&config, &medic_path(&route.id, &swap.key)), &swap.after));
+        && applied
+            .medic
+            .iter()
+            .all(|swap| same(get(&config, &medic_path(active, &applied.fix, &swap.key)), &swap.after));
     stands.then_some(applied)
 }
 
@@ -145,7 +154,7 @@ pub(super) fn apply_fix(active: &ActiveConfig, fix: &Fix) -> Planned {
     swaps.extend(swap_for_model(route, &fix.model, &on_model));
     let medic = of(Scope::Medic).map(|Change { key, to, .. }| Swap {
         key: key.clone(),
-        before: page_edit(active, &medic_path(&route.id, key)),
+        before: page_edit(active, &medic_path(active, fix, key)),
         after: to.clone(),
     });
     let medic = medic.collect();
@@ -178,7 +187,7 @@ pub(super) fn undo_fix(active: &ActiveConfig, id: &str) -> Planned {
 
 pub(super) fn remember_fix(active: &mut ActiveConfig, applied: &AppliedFix) {
     for swap in &applied.medic {
-        active.edit(medic_path(&applied.fix.provider, &swap.key), swap.after.clone());
+        active.edit(medic_path(active, &applied.fix, &swap.key), swap.after.clone());
     }
     let fixes = &mut active.saved.fixes;
     fixes.retain(|other| (&other.fix.id, &other.file) != (&applied.fix.id, &applied.file));
@@ -190,6 +199,6 @@ pub(super) fn forget_fix(active: &mut ActiveConfig, id: &str) {
     let Some(at) = active.saved.fixes.iter().position(|it| it.fix.id == id && it.file == active.file()) else { return };
     let applied = active.saved.fixes.remove(at);
     for swap in applied.medic {
-        active.edit(medic_path(&applied.fix.provider, &swap.key), swap.before);
+        active.edit(medic_path(active, &applied.fix, &swap.key), swap.before);
     }
 }

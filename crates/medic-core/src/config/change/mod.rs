@@ -55,6 +55,19 @@ pub enum Action {
         #[ts(type = "unknown")]
         seen: Value,
     },
+    /// Edits the plugin's settings for a provider, or for one of its models.
+    SaveOverrides {
+        /// The provider's id.
+        provider: String,
+        /// The model's id; absent for the provider as a whole.
+        model: Option<String>,
+        /// The edited keys, as typed. Null means inherited.
+        #[ts(type = "Record<string, unknown>")]
+        values: Map<String, Value>,
+        /// What was given at this level when editing began.
+        #[ts(type = "unknown")]
+        seen: Value,
+    },
     /// Drops the edits made on the page.
     ResetSettings,
     /// Puts a rule before the others.
@@ -84,7 +97,10 @@ pub fn plan(active: &mut ActiveConfig, action: &Action) -> Job {
     let planned = match action {
         Action::SavePolicy { provider, policy, seen } => policy::save_policy(active, provider, policy, seen),
         Action::RestorePolicy { provider, seen } => policy::restore_policy(active, provider, seen),
-        Action::SaveSettings { values, seen } => overlay::save_settings(active, values, seen),
+        Action::SaveSettings { values, seen } => overlay::save_settings(active, &[], values, seen),
+        Action::SaveOverrides { provider, model, values, seen } => {
+            overlay::save_settings(active, &overlay::level_path(provider, model.as_deref()), values, seen)
+        }
         Action::ResetSettings => overlay::reset_settings(active),
         Action::AddRule { rule } => overlay::add_rule(active, rule),
         Action::Persist => persist::persist(active),

@@ -6,8 +6,8 @@ use std::ops::RangeInclusive;
 use serde::Serialize;
 use ts_rs::TS;
 
-use super::Route;
 use super::fields::Fields;
+use super::{Route, Settings};
 use crate::config::policy::{MAX_TIMER_MS, Mode, Policy, Strategy};
 use crate::text;
 
@@ -71,6 +71,35 @@ fn read_route(fields: &mut Fields<'_, '_>) -> Option<Route> {
     fields.require("model");
     let (provider, model) = (fields.text("provider"), fields.text("model"));
     Some(Route { provider: provider?, model: model? })
+}
+
+/// What the level below inherits from these settings. A limit on concurrency is shared, and so isn't inherited.
+impl From<&Settings> for Overrides {
+    fn from(settings: &Settings) -> Self {
+        let policy = &settings.policy;
+        Self {
+            recover: Some(settings.recover),
+            repair: Some(settings.repair),
+            max_continues: Some(settings.max_continues),
+            strategy: Some(settings.strategy),
+            mode: Some(policy.mode),
+            max_retries: Some(policy.max_retries),
+            retryable_codes: Some(policy.retryable_codes.clone()),
+            initial_delay_ms: Some(policy.initial_delay_ms),
+            max_delay_ms: Some(policy.max_delay_ms),
+            jitter_ratio: Some(policy.jitter_ratio),
+            max_paid_retries: Some(settings.max_paid_retries),
+            max_wait_ms: Some(settings.max_wait_ms),
+            stop_when_hopeless: Some(settings.stop_when_hopeless),
+            unattended: Some(settings.unattended),
+            fallback: Some(settings.fallback.clone()),
+            max_concurrent: None,
+            undici_timeout_ms: settings.timers.node,
+            stream_idle_timeout_ms: settings.timers.watchdog,
+            timeout_ms: settings.timers.sdk,
+            models: BTreeMap::new(),
+        }
+    }
 }
 
 impl Overrides {
