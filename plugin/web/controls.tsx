@@ -85,7 +85,7 @@ export function TextField({ value, onChange, placeholder, list, ...frame }: Fiel
 }
 
 /** A number that takes `fallback` when left empty. */
-export function NumberField({ fallback, ...field }: Omit<FieldProps<string>, 'hint'> & { fallback: number }): ReactNode {
+export function NumberField({ fallback, ...field }: Omit<FieldProps<string>, 'hint'> & { fallback: number | string }): ReactNode {
   const { t } = useWords()
   return <TextField {...field} placeholder={String(fallback)} hint={t('default', { value: fallback })} />
 }

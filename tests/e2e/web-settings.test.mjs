@@ -76,11 +76,11 @@ for (const version of [OLD, NEW]) {
 
     test('an invalid value is named at its field and never written', async () => {
       const row = await tab.edit('deepseek-official')
-      await field(row, 'First delay (ms)').fill('90000')
+      await field(row, 'First delay').fill('90000')
       await row.locator('[name=initialDelayMs][aria-invalid=true]').waitFor()
       await button(row, 'Save').click()
       assert.match(await row.getByRole('alert').innerText(), /^Not saved\. initialDelayMs must be no more than maxDelayMs/)
-      assert.equal(await field(row, 'First delay (ms)').inputValue(), '90000')
+      assert.equal(await field(row, 'First delay').inputValue(), '90000')
       assert.equal(written(dsh, 'deepseek-official').retryPolicy, undefined)
     })
 
@@ -148,7 +148,7 @@ for (const version of [OLD, NEW]) {
       const figures = new RegExp(`Success rate\\s+0%\\s+Calls\\s+${calls}\\s+Turns saved\\s+0[^]*Server error ${calls}`)
       assert.match(await tab.settings.locator('[data-medic-health=local]').innerText(), figures)
 
-      const verdict = tab.settings.locator('details').first()
+      const verdict = tab.settings.locator('details:visible').first()
       await verdict.locator('summary').click()
       await button(verdict, 'Make a rule').click()
       assert.equal(await field(verdict, 'Error contains').inputValue(), 'has been retired for good')
@@ -187,7 +187,7 @@ for (const version of [OLD, NEW]) {
       const patch = path.join(dsh.profileDir, 'cordis.patch.yml')
       await tab.settings.getByRole('tab', { name: 'Plugin settings' }).click()
       await field(tab.settings, 'Retries').fill('6')
-      await field(tab.settings, 'First delay (ms)').fill('20')
+      await field(tab.settings, 'First delay').fill('20')
       await save(tab.settings)
       fs.writeFileSync(patch, fs.readFileSync(patch, 'utf8').replace('initialDelayMs: 10\n', 'initialDelayMs: 11\n'))
       await dsh.server.until(/route=local mode=normal retries=6 backoff=11ms/)

@@ -5,11 +5,12 @@ import { Button, Checkbox, Outcome, SelectField, NumberField, problemsIn } from 
 import { useReply, useWords } from '../services.js'
 import { useDraft } from './draft.js'
 import { FallbackFields, ListEditor, RuleFields } from './lists.js'
+import { asTyped } from './numbers.js'
 import { PREVIEW_DELAY_MS, PolicyFields, orUnset, policyForm, typedPolicy } from './PolicyFields.js'
 import type { PolicyForm } from './PolicyFields.js'
 import { ScheduleChart } from './ScheduleChart.js'
 
-type Flag = 'recover' | 'repair' | 'stopWhenHopeless' | 'persist'
+type Flag = 'recover' | 'unattended' | 'repair' | 'stopWhenHopeless' | 'persist'
 type Count = 'maxWaitMs' | 'maxPaidRetries' | 'maxContinues' | 'keep'
 type Form = PolicyForm & Pick<Settings, Flag | 'strategy' | 'rules' | 'fallback'> & Record<Count, string>
 
@@ -19,7 +20,7 @@ export function PluginTab({ overview }: { overview: Overview }): ReactNode {
   const { t } = useWords()
   const { settings, defaults, codes, routes, edited } = overview
   const { edits, seen, busy, outcome, edit, discard, submit } = useDraft<Form, Settings>(overview, (latest) => latest.settings)
-  const form: Form = { ...settings, ...policyForm(settings, codes), maxWaitMs: String(settings.maxWaitMs), maxPaidRetries: String(settings.maxPaidRetries), maxContinues: String(settings.maxContinues), keep: String(settings.keep), ...edits }
+  const form: Form = { ...settings, ...policyForm(settings, codes), maxWaitMs: asTyped('maxWaitMs', settings.maxWaitMs), maxPaidRetries: String(settings.maxPaidRetries), maxContinues: String(settings.maxContinues), keep: String(settings.keep), ...edits }
   const policy = typedPolicy(form)
   const preview = useReply({ kind: 'schedule', provider: null, policy }, { delayMs: PREVIEW_DELAY_MS })
   const problem = problemsIn(outcome, preview)
@@ -33,7 +34,7 @@ export function PluginTab({ overview }: { overview: Overview }): ReactNode {
   }
   const flag = (key: Flag): ReactNode => <Checkbox name={key} label={t(key)} hint={t(`${key}.hint`)} value={form[key]} onChange={(on) => edit({ [key]: on })} />
   const number = (key: Count): ReactNode => (
-    <NumberField name={key} label={t(key)} value={form[key]} fallback={defaults[key]} problem={problem(key)} onChange={(value) => edit({ [key]: value })} />
+    <NumberField name={key} label={t(key)} value={form[key]} fallback={asTyped(key, defaults[key])} problem={problem(key)} onChange={(value) => edit({ [key]: value })} />
   )
 
   return (
@@ -47,6 +48,7 @@ export function PluginTab({ overview }: { overview: Overview }): ReactNode {
     >
       <div className="medic-form">
         {flag('recover')}
+        {flag('unattended')}
         {flag('repair')}
         {flag('stopWhenHopeless')}
         {flag('persist')}

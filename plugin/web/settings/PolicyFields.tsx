@@ -3,6 +3,7 @@ import type { ReactNode } from 'react'
 import type { Mode, Policy, Text } from '../../core.generated.js'
 import { Checkbox, SelectField, NumberField, TextField } from '../controls.js'
 import { useWords } from '../services.js'
+import { asTyped } from './numbers.js'
 
 /** Long enough that a number isn't judged half typed. */
 export const PREVIEW_DELAY_MS = 200
@@ -20,8 +21,8 @@ export function policyForm(policy: Policy, knownCodes: string[]): PolicyForm {
     mode: policy.mode,
     maxRetries: String(policy.maxRetries),
     retryableCodes: { ticked: policy.retryableCodes.filter(isKnown), typed: policy.retryableCodes.filter((code) => !isKnown(code)).join(', ') },
-    initialDelayMs: String(policy.initialDelayMs),
-    maxDelayMs: String(policy.maxDelayMs),
+    initialDelayMs: asTyped('initialDelayMs', policy.initialDelayMs),
+    maxDelayMs: asTyped('maxDelayMs', policy.maxDelayMs),
     jitterRatio: String(policy.jitterRatio),
   }
 }
@@ -54,7 +55,7 @@ export function PolicyFields({ form, defaults, codes, problem, onChange }: Props
   const always = form.mode === 'always'
   const { ticked, typed } = form.retryableCodes
   const number = (key: NumberKey, disabled = false): ReactNode => (
-    <NumberField name={key} label={t(key)} value={form[key]} fallback={defaults[key]} problem={problem(key)} disabled={disabled} onChange={(value) => onChange({ [key]: value })} />
+    <NumberField name={key} label={t(key)} value={form[key]} fallback={asTyped(key, defaults[key])} problem={problem(key)} disabled={disabled} onChange={(value) => onChange({ [key]: value })} />
   )
   const tick = (code: string, on: boolean): void =>
     onChange({ retryableCodes: { typed, ticked: codes.filter((known) => (known === code ? on : ticked.includes(known))) } })
@@ -95,6 +96,7 @@ export function PolicyFields({ form, defaults, codes, problem, onChange }: Props
         {number('maxDelayMs')}
         {number('jitterRatio')}
       </div>
+      <p className="medic-hint">{t('times.hint')}</p>
     </>
   )
 }

@@ -3,6 +3,7 @@ import type { ReactNode } from 'react'
 import type { Overview, RouteView, TimerView } from '../../core.generated.js'
 import { Button, Outcome, Tag, Warnings } from '../controls.js'
 import { useAction, useWords } from '../services.js'
+import { ProviderOverrides } from './ProviderOverrides.js'
 import { PolicyEditor } from './PolicyEditor.js'
 
 function Timers({ timers }: { timers: TimerView[] }): ReactNode {
@@ -46,6 +47,7 @@ function ProviderRow({ route, overview }: { route: RouteView; overview: Overview
       {open && <PolicyEditor route={route} overview={overview} />}
       <Timers timers={route.timers.timers} />
       <Warnings of={route.timers.warnings} />
+      <ProviderOverrides route={route} overview={overview} />
     </li>
   )
 }

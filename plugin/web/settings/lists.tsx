@@ -10,11 +10,13 @@ interface ListProps<Item> {
   kind: 'rules' | 'fallback'
   items: Item[]
   blank: Item
+  /** Leaves out the heading and the hint, where a field above already gives them. */
+  bare?: boolean
   onChange: (items: Item[]) => void
   children: (item: Item, index: number, onChange: (item: Item) => void) => ReactNode
 }
 
-export function ListEditor<Item>({ kind, items, blank, onChange, children }: ListProps<Item>): ReactNode {
+export function ListEditor<Item>({ kind, items, blank, bare, onChange, children }: ListProps<Item>): ReactNode {
   const { t } = useWords()
   const section = useRef<HTMLElement>(null)
   /** Focus follows the change, since the button that made it may be gone or belong to another item. */
@@ -25,8 +27,8 @@ export function ListEditor<Item>({ kind, items, blank, onChange, children }: Lis
   const without = (index: number): Item[] => items.filter((_, at) => at !== index)
   return (
     <section ref={section} className="medic-stack" aria-label={t(kind)}>
-      <h3>{t(kind)}</h3>
-      <p className="medic-hint">{t(`${kind}.hint`)}</p>
+      {!bare && <h3>{t(kind)}</h3>}
+      {!bare && <p className="medic-hint">{t(`${kind}.hint`)}</p>}
       <ol className="medic-stack">
         {items.map((item, index) => (
           <li key={index} className="medic-item">

@@ -1,0 +1,66 @@
+// The plugin's settings for a provider and for each of its models, folded away until they are wanted.
+import { useState } from 'react'
+import type { FormEvent, ReactNode } from 'react'
+import type { Overview, RouteView } from '../../core.generated.js'
+import { Button, Tag, TextField } from '../controls.js'
+import { useWords } from '../services.js'
+import { countSet, givenAt, overridesForm, sameId } from './overrides.js'
+import { OverridesEditor } from './OverridesEditor.js'
+
+/** Its content is made when it is first opened, and then stays, so that folding it loses no input. */
+function Fold({ title, count, open, children }: { title: string; count: number; open?: boolean; children: ReactNode }): ReactNode {
+  const { t } = useWords()
+  const [wasOpened, setWasOpened] = useState(false)
+  return (
+    <details className="medic-fold" open={open} onToggle={() => setWasOpened(true)}>
+      <summary>
+        {title}
+        {count > 0 && <Tag>{t('overrides.count', { count })}</Tag>}
+      </summary>
+      {wasOpened && children}
+    </details>
+  )
+}
+
+/** dsh's settings don't list the models of a provider that serves a catalog. */
+function AddModel({ onAdd }: { onAdd: (id: string) => void }): ReactNode {
+  const { t } = useWords()
+  const [typed, setTyped] = useState('')
+  function add(event: FormEvent): void {
+    event.preventDefault()
+    if (typed.trim()) onAdd(typed.trim())
+    setTyped('')
+  }
+  return (
+    <form className="medic-add-model" onSubmit={add}>
+      <TextField label={t('otherModel')} value={typed} onChange={setTyped} />
+      <Button small type="submit" disabled={!typed.trim()}>
+        {t('addModel')}
+      </Button>
+    </form>
+  )
+}
+
+export function ProviderOverrides({ route, overview }: { route: RouteView; overview: Overview }): ReactNode {
+  const { t } = useWords()
+  const { given } = route.levels
+  // A model stays listed after its last setting is cleared, so that its form doesn't vanish on saving.
+  const [givenAtFirst] = useState(() => Object.keys(given.models ?? {}))
+  const [added, setAdded] = useState<string[]>([])
+  const named = [...route.models, ...givenAtFirst, ...added, ...Object.keys(given.models ?? {})]
+  const levels = [null, ...named.filter((id, index) => named.findIndex((other) => sameId(id, other)) === index)]
+  const countAt = (model: string | null): number => countSet(overridesForm(givenAt(given, model)))
+  return (
+    <Fold title={t('overrides')} count={levels.reduce((sum, model) => sum + countAt(model), 0)}>
+      <div className="medic-stack">
+        <p className="medic-hint">{t('overrides.hint')}</p>
+        {levels.map((model) => (
+          <Fold key={model ?? ''} title={model ?? t('allModels')} count={countAt(model)} open={added.some((id) => sameId(id, model ?? ''))}>
+            <OverridesEditor route={route} model={model} overview={overview} />
+          </Fold>
+        ))}
+        <AddModel onAdd={(id) => setAdded([...added, id])} />
+      </div>
+    </Fold>
+  )
+}
