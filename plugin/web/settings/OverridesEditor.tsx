@@ -1,5 +1,5 @@
 // The form for the plugin's settings at one level: a provider, or one of its models.
-import type { ReactNode } from 'react'
+import type { ComponentProps, ReactNode } from 'react'
 import type { Overrides, Overview, Route, RouteView, Text } from '../../core.generated.js'
 import { Button, Outcome, SelectField, TextField } from '../controls.js'
 import type { Label } from '../labels.js'
@@ -59,7 +59,7 @@ export function OverridesEditor({ route, model, overview }: { route: RouteView; 
   const path = model === null ? `providers.${provider}` : `providers.${provider}.models.${model}`
   const problems = outcome?.kind === 'invalid' ? outcome.problems : []
   const problem = (key: string): Text | undefined => problems.find((it) => sameId(it.key, `${path}.${key}`))?.message
-  const common = (key: TextKey) => ({ name: key, label: t(key), value: form[key], problem: problem(key), onChange: (value: string) => edit({ [key]: value }) })
+  const common = (key: TextKey): ComponentProps<typeof TextField> => ({ name: key, label: t(key), value: form[key], problem: problem(key), onChange: (value: string) => edit({ [key]: value }) })
   const text = (key: TextKey, placeholder = t('inherited', { value: inherited[key] || t('none') })): ReactNode => <TextField {...common(key)} placeholder={placeholder} />
   function choice(key: TextKey, labels: Record<string, Label>): ReactNode {
     const options = Object.entries(labels).map(([value, label]): [string, string] => [value, t(label)])
