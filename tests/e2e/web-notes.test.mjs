@@ -9,7 +9,7 @@ import { route } from '../support/dsh.mjs'
 import { NEW, OLD, root } from '../support/hosts.mjs'
 import { startProvider } from '../support/provider.mjs'
 import { ANSWER, ok, refuse } from '../support/replies.mjs'
-import { DshWeb, launchBrowser, unlessBrowser, written } from '../support/web.mjs'
+import { DshWeb, launchBrowser, screenshot, unlessBrowser, written } from '../support/web.mjs'
 
 const NO_STORE = {
   remedy: { en: 'dsh-medic sent the request without `store`.', zh: 'dsh-medic 发送请求时去掉了 `store`。' },
@@ -171,7 +171,7 @@ for (const version of [OLD, NEW]) {
     const lines = tab.page.locator('[data-medic-note]')
     await lines.nth(1).waitFor()
     assert.match((await lines.allInnerTexts()).join('|'), /no store field.*\|.*continue the reply/s)
-    if (process.env.MEDIC_SCREENSHOTS) await tab.page.screenshot({ path: `${process.env.MEDIC_SCREENSHOTS}/repair-${version}.png` })
+    await screenshot(tab, 'repair')
 
     await button(lines.first(), 'Apply').click()
     await button(lines.first(), 'Undo').waitFor()

@@ -3,6 +3,7 @@ import type { ReactNode } from 'react'
 import type { Overview, RouteView, TimerView } from '../../core.generated.js'
 import { Button, Outcome, Tag, Warnings } from '../controls.js'
 import { useAction, useWords } from '../services.js'
+import { ProviderOverrides } from './ProviderOverrides.js'
 import { PolicyEditor } from './PolicyEditor.js'
 import { RouteTest } from './RouteTest.js'
 
@@ -48,6 +49,7 @@ function ProviderRow({ route, overview }: { route: RouteView; overview: Overview
       <Timers timers={route.timers.timers} />
       <Warnings of={route.timers.warnings} />
       <RouteTest provider={route.id} />
+      <ProviderOverrides route={route} overview={overview} />
     </li>
   )
 }

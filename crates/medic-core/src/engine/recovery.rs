@@ -133,7 +133,7 @@ impl Recoverer<'_> {
         if self.session.is_test() {
             return None;
         }
-        let listed = self.settings.for_route(&failed.chosen).fallback_for(&failed.chosen);
+        let listed = self.settings.fallback_for(&failed.chosen);
         let fitting = listed.iter().filter(|route| self.health.has_room_for(route, failed.attempt.request_tokens));
         let others = std::iter::once(&failed.chosen).chain(fitting).filter(|route| **route != failed.route);
         self.session.fallback(&failed.chosen).soonest(others, self.time.elapsed_ms)

@@ -25,7 +25,7 @@ impl Engine {
         let purpose = self.purpose_of(&request);
         let route = self.fallback_for(&request).unwrap_or_else(|| request.route.clone());
         let settings = self.settings.for_route(&request.route);
-        for route in std::iter::once(&request.route).chain(settings.fallback_for(&request.route)) {
+        for route in std::iter::once(&request.route).chain(self.settings.fallback_for(&request.route)) {
             if settings.recover && self.health.needs_look_up(route) {
                 self.outbox.push(Effect::LookUpModel { route: route.clone() });
             }

@@ -109,3 +109,16 @@ fn with_recover_off_nothing_is_held_and_dsh_retries() {
     assert_eq!((&story.served_at()[..2], story.countdowns.len()), (&[10, 10][..], 0));
     assert!((450..560).contains(&story.served_at()[2]));
 }
+
+#[test]
+fn a_models_own_limit_and_policy_hold_for_that_model_alone() {
+    let config =
+        serde_json::json!({ "providers": { "main": { "models": { "m": { "maxConcurrent": 1, "maxRetries": 2 } } } } });
+    let play = |model, answer: Answer| {
+        let world = World::new(&config, |_| answer.clone());
+        world.task(Task { model, ..task("a", 0) }).task(Task { model, ..task("b", 0) }).play()
+    };
+    let most_at_once = |model| play(model, OK).requests.iter().map(|(it, _)| it.serving + 1).max();
+    assert_eq!((most_at_once("m"), most_at_once("other")), (Some(1), Some(2)));
+    assert_eq!((play("m", busy()).failures(), play("other", busy()).failures() > 50), (6, true));
+}

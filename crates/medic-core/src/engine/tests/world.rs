@@ -231,8 +231,8 @@ impl<'a> World<'a> {
     }
 
     /// What the timers make of a slow answer, and the evidence of it.
-    fn under_timers(&mut self, id: Id, plan: &SendPlan, answer: Answer, tokens: u64) -> (Answer, Evidence) {
-        let (needs_ms, is_alive) = match answer {
+    fn under_timers(&mut self, id: Id, plan: &SendPlan, answer: &Answer, tokens: u64) -> (Answer, Evidence) {
+        let (needs_ms, is_alive) = match *answer {
             Answer::Slow { ms, is_alive } => (ms, is_alive),
             Answer::Silent => (u64::MAX, false),
             Answer::Pause(ms) if plan.stall_ms.is_some_and(|stall_ms| stall_ms < ms) => {
@@ -250,7 +250,7 @@ impl<'a> World<'a> {
             limit_ms += WATCHDOG_MS;
         }
         if needs_ms <= limit_ms {
-            return (answer.clone(), self.adapter.evidence(&answer, tokens));
+            return (answer.clone(), self.adapter.evidence(answer, tokens));
         }
         (
             Answer::Silent,
@@ -294,7 +294,7 @@ impl<'a> World<'a> {
         };
         turn.attempts += usize::from(purpose == Purpose::Step);
         let answer = (self.provider)(&arrival);
-        let (answer, mut evidence) = self.under_timers(id, plan, answer, arrival.tokens);
+        let (answer, mut evidence) = self.under_timers(id, plan, &answer, arrival.tokens);
         let last_served = self.served_bodies.get(&arrival.route).cloned();
         evidence.requests = RequestBodies { sent: Some(arrival.body.clone()), last_served };
         if purpose == Purpose::Step && evidence.failure().is_none() {
