@@ -115,7 +115,7 @@ for (const version of [OLD, NEW]) {
       await run(strict, /^The route works with a repair/)
       await box.scrollIntoViewIfNeeded()
       await screenshot(tab, 'route-test')
-      await button(box, 'Apply fix').click()
+      await button(box, 'Apply').click()
       await button(box, 'Undo').waitFor()
       assert.equal((await run(strict, /^The route works, and answered/)).length, 1)
       await tab.closeSettings()
