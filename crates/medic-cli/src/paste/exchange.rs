@@ -11,6 +11,9 @@ use super::{body, pattern};
 const MAX_HEAD_LINE_BYTES: usize = 8 << 10;
 /// No more headers than this are kept, of the request or of the response.
 const MAX_HEADERS: usize = 200;
+/// Redaction indexes every piece of a sent value in nine encodings, so values longer than a usual key share a budget.
+const USUAL_KEY_BYTES: usize = 256;
+const MAX_LONG_VALUE_BYTES: usize = 32 << 10;
 const ONE_WORD_HEADERS: [&str; 6] = ["connection", "date", "location", "server", "vary", "via"];
 /// `curl -v` never prints a URL's scheme, but its notes show a handshake.
 const TLS_WORDS: [&str; 4] = ["TLS", "SSL", "ALPN", "schannel"];
@@ -45,6 +48,8 @@ struct Reader {
     uses_tls: bool,
     /// The status that `curl --fail` complained of.
     failed_with: Option<u16>,
+    /// The sum of the long values that were kept of the request.
+    long_value_bytes: usize,
     body: String,
 }
 
@@ -164,7 +169,13 @@ impl Reader {
     fn learn<'a>(&mut self, sent: impl IntoIterator<Item = (&'a str, &'a str)>) {
         let headers = &mut self.exchange.wire.request_headers;
         let room = MAX_HEADERS.saturating_sub(headers.len());
-        headers.extend(sent.into_iter().take(room).map(|(name, value)| (name.into(), value.into())));
+        for (name, value) in sent.into_iter().take(room) {
+            let cost = if value.len() > USUAL_KEY_BYTES { value.len() } else { 0 };
+            if self.long_value_bytes + cost <= MAX_LONG_VALUE_BYTES {
+                self.long_value_bytes += cost;
+                headers.push((name.into(), value.into()));
+            }
+        }
     }
 
     /// A later response replaces an earlier one: a `100 Continue`, a proxy's greeting or a redirect.
@@ -253,5 +264,18 @@ fn trim_body(text: &str, content_length: Option<usize>) -> &str {
             body.text
         }
         _ => content_length.and_then(|length| text.get(..length)).unwrap_or(paragraph).trim_end(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_is_still_learned_after_long_values_have_used_their_budget() {
+        let cookies = format!("> cookie: {}\n", "c".repeat(8000)).repeat(10);
+        let sent = read(&format!("{cookies}> x-api-key: open-sesame\n< HTTP/1.1 401\n")).wire.request_headers;
+        let names: Vec<_> = sent.iter().map(|(name, _)| name.as_str()).collect();
+        assert_eq!(names, ["cookie", "cookie", "cookie", "cookie", "x-api-key"]);
     }
 }

@@ -46,7 +46,25 @@ const WORDINGS: [(&str, &str); 21] = [
     ("websocket closed", "UND_ERR_SOCKET"),
 ];
 
-fn by_code(case: &Case<'_>, code: &str, message: &str) -> Option<Finding> {
+/// What an error's message adds to its code. It is read once, because a long paste can hold many codes.
+#[derive(Clone, Copy)]
+struct MessageSays {
+    before_tls: bool,
+    not_http: bool,
+    ended_early: bool,
+}
+
+impl MessageSays {
+    fn read(message: &str) -> Self {
+        Self {
+            before_tls: message.contains("before secure TLS connection"),
+            not_http: message.contains("does not match the HTTP/1.1 protocol"),
+            ended_early: message.contains("Invalid EOF state"),
+        }
+    }
+}
+
+fn by_code(case: &Case<'_>, code: &str, says: MessageSays) -> Option<Finding> {
     let connected = case.wire().is_some_and(|wire| wire.connected_ms.is_some());
     let in_handshake = !connected && case.wire().is_some_and(|wire| wire.url.starts_with("https:"));
     let passing = |cause| Finding { retry: Retry::Yes, ..found(cause, Certain) };
@@ -72,15 +90,13 @@ fn by_code(case: &Case<'_>, code: &str, message: &str) -> Option<Finding> {
             found(Cause::Tls, Certain)
         }
         _ if code.starts_with("ERR_SSL_") || code.starts_with("ERR_TLS_") || code == "EPROTO" => passing(Cause::Tls),
-        _ if message.contains("before secure TLS connection") || in_handshake && CUT.contains(&code) => {
-            passing(Cause::Tls)
-        }
+        _ if says.before_tls || in_handshake && CUT.contains(&code) => passing(Cause::Tls),
         _ if UNREACHABLE.contains(&code) && !connected => found(Cause::ServerUnreachable, Certain),
         _ if CUT.contains(&code) || UNREACHABLE.contains(&code) || code.starts_with("ERR_HTTP2_") => {
             found(Cause::ServerClosed, Certain)
         }
-        _ if code.starts_with("HPE_") || message.contains("does not match the HTTP/1.1 protocol") => {
-            let cut_short = code == "HPE_INVALID_EOF_STATE" || message.contains("Invalid EOF state");
+        _ if code.starts_with("HPE_") || says.not_http => {
+            let cut_short = code == "HPE_INVALID_EOF_STATE" || says.ended_early;
             found(if cut_short { Cause::ServerClosed } else { Cause::MalformedStream }, Certain)
         }
         _ => return None,
@@ -95,7 +111,7 @@ pub(super) fn socket_error(case: &Case<'_>, _: &Failure) -> Option<Finding> {
         return Some(Finding { also, retry, ..found(Cause::Proxy, Certain) });
     }
     let error = wire.error.as_ref()?;
-    let finding = by_code(case, &error.code, &error.message)?;
+    let finding = by_code(case, &error.code, MessageSays::read(&error.message))?;
     // Behind a proxy, the only address that we look up and connect to is the proxy's.
     let before_connecting = matches!(finding.cause, Cause::ServerUnreachable | Cause::Dns | Cause::ConnectTimeout);
     Some(if wire.proxy.is_some() && before_connecting { found(Cause::Proxy, Certain) } else { finding })
@@ -108,6 +124,7 @@ pub(super) fn named_in(case: &Case<'_>, message: &str) -> Option<Finding> {
         |word: &&str| word.len() > 4 && word.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
     let codes = message.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(is_code);
     let worded = WORDINGS.iter().filter(|(words, _)| lower.contains(words)).map(|(_, code)| *code);
-    let finding = codes.chain(worded).find_map(|code| by_code(case, code, message))?;
+    let says = MessageSays::read(message);
+    let finding = codes.chain(worded).find_map(|code| by_code(case, code, says))?;
     Some(Finding { certainty: Likely, ..finding })
 }
