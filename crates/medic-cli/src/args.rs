@@ -21,6 +21,9 @@ pub(crate) enum Request {
         target: Option<OsString>,
         keep: Option<usize>,
     },
+    Tasks {
+        since: String,
+    },
     Explain {
         input: Vec<OsString>,
         provider: String,
@@ -55,6 +58,7 @@ pub(crate) fn parse(args: Vec<OsString>, lang: Lang) -> Result<(Request, bool), 
     let json = matches.get_flag("json");
     let request = match matches.subcommand() {
         Some(("why", it)) => Request::Why { target: it.get_one("target").cloned(), keep: it.get_one("keep").copied() },
+        Some(("tasks", it)) => Request::Tasks { since: string(it, "since") },
         Some(("explain", it)) => Request::Explain {
             input: it.get_many("input").into_iter().flatten().cloned().collect(),
             provider: string(it, "provider"),
@@ -152,6 +156,7 @@ impl Help {
     fn command(self) -> Command {
         let examples = self.examples(&[
             "dsh-medic why",
+            "dsh-medic tasks",
             "dsh-medic explain error.txt",
             "dsh-medic report --since 30d",
             "dsh plugin --profile web exec dsh-medic why",
@@ -195,7 +200,7 @@ impl Help {
         .disable_version_flag(true)
         .subcommand_help_heading(self.pick("Commands", "命令"))
         .disable_help_subcommand(true)
-        .subcommands([self.why(), self.explain(), self.report(), self.completions()])
+        .subcommands([self.why(), self.tasks(), self.explain(), self.report(), self.completions()])
         .args(shared.map(|arg| arg.global(true).display_order(usize::MAX)))
         .after_help(notes.join("\n\n"))
     }
@@ -203,8 +208,8 @@ impl Help {
     fn why(self) -> Command {
         let target = self.operand(
             "target",
-            "The start of a session id, a log file or a folder (default: the latest with a failure)",
-            "会话 id 的开头、日志文件或文件夹（默认为最近一次出现失败的对话）",
+            "The start of a session id, a log file or a folder (default: the latest lost turn, or else failure)",
+            "会话 id 的开头、日志文件或文件夹（默认为最近失败的一轮，其次是最近一次请求失败）",
         );
         let keep = self.option(
             "keep",
@@ -224,6 +229,22 @@ impl Help {
             "dsh-medic why ccc41e50 --json",
             "dsh-medic why session.v4.jsonl.zstd",
         ]))
+    }
+
+    fn tasks(self) -> Command {
+        let since = self.option(
+            "since",
+            "A length of time (2d), a date (2026-09-30) or all (default: 12h)",
+            "时长（2d）、日期（2026-09-30）或 all（默认 12h）",
+        );
+        self.page(
+            "tasks",
+            "tasks [OPTIONS]",
+            "List recent conversations, how each ended and how to resume it",
+            "列出最近的对话、各自的结局以及如何继续",
+        )
+        .arg(since.value_name("WHEN").default_value("12h").hide_default_value(true))
+        .after_help(self.examples(&["dsh-medic tasks", "dsh-medic tasks --since 3d --json"]))
     }
 
     fn explain(self) -> Command {

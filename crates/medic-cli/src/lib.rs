@@ -9,6 +9,8 @@ mod output;
 mod paste;
 mod report;
 mod scan;
+mod since;
+mod tasks;
 mod why;
 
 use std::ffi::OsString;
@@ -42,6 +44,7 @@ impl App {
             Request::Why { target, keep } => scan::with_threads(|| why::run(self, target.as_deref(), keep)),
             Request::Explain { input, provider } => explain::run(self, &input, &provider),
             Request::Report { since, markdown } => scan::with_threads(|| report::run(self, &since, markdown)),
+            Request::Tasks { since } => scan::with_threads(|| tasks::run(self, &since)),
             Request::Print(text) => self.out.print(&text),
         }
     }

@@ -76,7 +76,7 @@ fn next(call: &Call) -> Text {
             let delay = Text::duration(delay_ms);
             text!("retry {retry}{of} in {delay}", "{delay}后进行第 {retry} 次重试{of}", of = of, delay = delay)
         }
-        (Some(Sequel::TurnFailed), _) => text!("the turn ended with this failure", "本轮因这次失败而结束"),
+        (Some(Sequel::TurnFailed), _) => text!("no retry followed", "此后没有重试"),
         (None, Some(Fault::Request(_))) => text!("the log shows no wait for a retry", "日志中没有等待重试的记录"),
         (None, _) => unrepeated(call.purpose()),
     }

@@ -13,4 +13,5 @@ pub mod redact;
 pub mod repair;
 pub mod stats;
 pub mod text;
+pub mod turn_state;
 pub mod verdict;

@@ -8,6 +8,7 @@ use medic_core::engine::{Engine, Now};
 use medic_core::evidence::body;
 use medic_core::evidence::{Evidence, RequestBodies};
 use medic_store::history::{self, News, Worker};
+use medic_view::endings::Endings;
 use medic_view::why;
 use napi::Result;
 use napi::bindgen_prelude::Buffer;
@@ -192,7 +193,8 @@ impl Medic {
         self.exchange_with_history();
         let (keep, lang) = (usize::try_from(self.engine.settings().keep).unwrap_or(usize::MAX), self.engine.lang());
         Ok(Answer::to(self.history()?, move |history| {
-            Ok(why::render(&why::fold(history.failures(&session)?, keep), lang))
+            let failures = Endings::recorded(&history.turns_of(&session)?).add_to_next(history.failures(&session)?);
+            Ok(why::render(&why::fold(failures, keep), lang))
         }))
     }
 

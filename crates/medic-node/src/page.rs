@@ -13,6 +13,7 @@ use medic_core::text::Text;
 use medic_store::history::{Error, History};
 use medic_store::state::StateFile;
 use medic_view::card::{turn_card, why_cards};
+use medic_view::endings::Endings;
 use medic_view::health::health;
 use medic_view::notes::turn_notes;
 use medic_view::overview::overview;
@@ -177,7 +178,9 @@ impl Medic {
             }
             Ok(PageRequest::Why { session, at_ms }) => {
                 let cards = move |active: &ActiveConfig, history: &History| {
-                    Ok(PageReply::Cards { cards: why_cards(active, history.failures(&session)?, at_ms) })
+                    let failures =
+                        Endings::recorded(&history.turns_of(&session)?).add_to_next(history.failures(&session)?);
+                    Ok(PageReply::Cards { cards: why_cards(active, failures, at_ms) })
                 };
                 return self.recall(cards).map(Either::B);
             }

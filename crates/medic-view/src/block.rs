@@ -7,18 +7,11 @@ use medic_core::text;
 use medic_core::text::{Lang, Text};
 use medic_core::verdict::Verdict;
 
-const SHORT_ID_CHARS: usize = 8;
-
-/// A session id cut after the first characters of its random part, as in `session-ccc41e50`.
-pub fn short_id(session: &str) -> String {
-    let prefix = if session.starts_with("session-") { "session-".len() } else { 0 };
-    printable(session).chars().take(prefix + SHORT_ID_CHARS).collect()
-}
-
 /// The block for a failed attempt, without a final newline. A successful attempt has none.
 pub fn block(attempt: &Attempt, lang: Lang) -> Option<String> {
     let verdict = attempt.verdict.as_ref()?;
-    let (session, turn) = (short_id(&attempt.place.session), attempt.place.turn);
+    // The id is whole, because dsh resumes a session by nothing shorter.
+    let (session, turn) = (printable(&attempt.place.session), attempt.place.turn);
     let heading = format!("medic: session={session} turn {turn} attempt {} [{}]", attempt.attempt, verdict.cause);
     Some(format!("{heading}\n{}", indented(verdict, attempt.next.as_ref(), lang)))
 }
@@ -61,7 +54,7 @@ mod tests {
         for lang in [Lang::En, Lang::Zh] {
             let block = block(&failed(1, 2, "EMPTY_RESPONSE", Purpose::Step), lang).unwrap();
             let lines: Vec<_> = block.lines().collect();
-            assert_eq!(lines[0], "medic: session=session-ccc41e50 turn 1 attempt 2 [empty-response]");
+            assert_eq!(lines[0], "medic: session=session-ccc41e50-1111 turn 1 attempt 2 [empty-response]");
             let labels: Vec<_> = lines[1..].iter().map(|line| line.split(':').next().unwrap()).collect();
             assert_eq!(labels, ["  verdict", "  evidence", "  fix", "  next"]);
         }

@@ -13,6 +13,7 @@ use serde::Serialize;
 use ts_rs::TS;
 
 use crate::card::{Card, cards};
+use crate::endings::Endings;
 use crate::timers::{first_byte_limit, silence_limit};
 use crate::why::fold;
 
@@ -142,6 +143,6 @@ pub fn health(active: &ActiveConfig, tally: Tally, turns: &[TroubledTurn], lates
     let (since_ms, slice_ms) = (tally.since_ms(), tally.slice_ms());
     let mut routes: Vec<_> = tally.into_providers().into_iter().map(view).collect();
     routes.sort_by_key(|route| Reverse(route.attempts));
-    let recent = cards(active, &fold(latest, RECENT_VERDICTS));
+    let recent = cards(active, &fold(Endings::recorded(turns).add_to_next(latest), RECENT_VERDICTS));
     Health { since_ms, slice_ms, routes, recent }
 }

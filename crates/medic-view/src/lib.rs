@@ -4,6 +4,7 @@
 
 pub mod block;
 pub mod card;
+pub mod endings;
 pub mod fix;
 pub mod health;
 pub mod notes;

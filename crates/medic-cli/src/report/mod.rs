@@ -2,7 +2,6 @@
 
 mod advice;
 mod render;
-mod since;
 mod tally;
 
 use std::collections::HashSet;
@@ -16,8 +15,8 @@ use serde::Serialize;
 use tally::{RouteReport, Tally};
 
 use crate::error::Error;
-use crate::output::local_time;
 use crate::scan::{Covered, Scan};
+use crate::since::{self, period};
 use crate::{App, logged};
 
 /// The whole answer, and its JSON form.
@@ -64,11 +63,6 @@ pub(crate) fn run(app: &App, since: &str, markdown: bool) -> Result<(), Error> {
         () if markdown => app.out.print(&render::markdown(&report, app.out.lang)),
         () => app.out.print(&render::tables(&report, &scan.searched(), app.out.lang)),
     }
-}
-
-fn period(since_ms: u64) -> text::Text {
-    let time = local_time(since_ms);
-    if since_ms == 0 { text!("at any time", "全部时间内") } else { text!("since {time}", "自 {time} 以来") }
 }
 
 fn count_history(history: &History, since_ms: u64) -> Result<(Tally, Watched), medic_store::history::Error> {

@@ -5,6 +5,7 @@ use std::ffi::OsStr;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use medic_core::record::Place;
 use medic_store::history::History;
 use medic_store::logs::{Catalog, Header, LogFile, Reader};
 
@@ -14,8 +15,13 @@ use crate::home::Home;
 use crate::output::echoed;
 use crate::scan::Scan;
 
+/// A lost turn is preferred to failures up to this much later. Without a bound, a turn that was lost months ago would
+/// hide today's trouble, and every log would have to be read.
+pub(super) const LOST_TURN_PREFERRED_MS: u64 = 24 * 3_600_000;
+
 pub(super) enum Wanted {
-    /// The conversation with the latest failure. History has a say only when the logs are its own home's.
+    /// The conversation with the latest lost turn, or else the latest failure.
+    /// History has a say only when the logs are its own home's.
     Latest {
         ask_history: bool,
     },
@@ -130,25 +136,59 @@ fn complete_id(scan: &Scan, history: Option<&History>, name: String) -> Result<S
     }
 }
 
-/// Reads from the newest log back, until the rest were last written before the latest failure found.
+/// A failure or a lost turn, and where it is known from.
+struct Lead<'a> {
+    at_ms: u64,
+    is_lost_turn: bool,
+    origin: Origin<'a>,
+}
+
+enum Origin<'a> {
+    History { conversation: String },
+    Log(&'a LogFile, Header),
+}
+
+impl Lead<'_> {
+    fn watched(place: Place, is_lost_turn: bool) -> Self {
+        Self { at_ms: place.at_ms, is_lost_turn, origin: Origin::History { conversation: place.conversation } }
+    }
+
+    /// The lead with the highest rank wins.
+    fn rank(&self) -> u64 {
+        self.at_ms.saturating_add(if self.is_lost_turn { LOST_TURN_PREFERRED_MS } else { 0 })
+    }
+
+    fn path(&self) -> Option<&Path> {
+        if let Origin::Log(file, _) = self.origin { Some(&file.path) } else { None }
+    }
+}
+
+/// Reads from the newest log back, until none of the rest can outrank the best lead so far.
 fn latest(scan: &Scan, history: Option<&History>) -> Option<Conversation> {
-    let watched =
-        scan.ask(history, |history| history.latest_failures(0)).into_iter().next().map(|attempt| attempt.place);
-    let latest_ms = AtomicU64::new(watched.as_ref().map_or(0, |place| place.at_ms));
-    let candidates = scan.catalog.files.iter().take_while(|file| file.may_reach(latest_ms.load(Ordering::Relaxed)));
-    let found = scan.fold(candidates, |found: &mut Vec<_>, file, log| {
-        if let Some(call) = log.calls.iter().rfind(|call| call.fault.is_some()) {
-            latest_ms.fetch_max(call.at_ms, Ordering::Relaxed);
-            found.push((call.at_ms, file, log.header));
+    let failure = scan.ask(history, |history| history.latest_failures(0)).into_iter().next();
+    let lost = scan.ask(history, History::latest_lost_turn);
+    let watched = [failure.map(|it| Lead::watched(it.place, false)), lost.map(|it| Lead::watched(it.place, true))];
+    let best_rank = AtomicU64::new(watched.iter().flatten().map(Lead::rank).max().unwrap_or(0));
+    let may_outrank =
+        |file: &&LogFile| file.may_reach(best_rank.load(Ordering::Relaxed).saturating_sub(LOST_TURN_PREFERRED_MS));
+    let logged = scan.fold(scan.catalog.files.iter().take_while(may_outrank), |leads: &mut Vec<_>, file, log| {
+        let failure = log.calls.iter().rfind(|call| call.fault.is_some()).map(|call| (call.at_ms, false));
+        let lost = log.all_turns.iter().rfind(|turn| turn.state.is_lost()).map(|turn| (turn.at_ms, true));
+        for (at_ms, is_lost_turn) in failure.into_iter().chain(lost) {
+            let lead = Lead { at_ms, is_lost_turn, origin: Origin::Log(file, log.header.clone()) };
+            best_rank.fetch_max(lead.rank(), Ordering::Relaxed);
+            leads.push(lead);
         }
     });
-    let logged = found.into_iter().flatten().max_by_key(|(at_ms, file, _)| (*at_ms, &file.path));
-    let is_later = |at_ms| watched.as_ref().is_none_or(|place| at_ms > place.at_ms);
-    if let Some((_, file, header)) = logged.filter(|(at_ms, ..)| is_later(*at_ms)) {
-        let (file, header) = scan.catalog.root_of(file, header);
-        return Some(Conversation::of(&scan.catalog, file, header));
+    let leads = watched.into_iter().flatten().chain(logged.into_iter().flatten());
+    match leads.max_by(|a, b| (a.rank(), a.path()).cmp(&(b.rank(), b.path())))?.origin {
+        Origin::Log(file, header) => {
+            let (file, header) = scan.catalog.root_of(file, header);
+            Some(Conversation::of(&scan.catalog, file, header))
+        }
+        Origin::History { conversation: id } => {
+            let with_logs = log_of(scan, &id).and_then(|file| in_file(scan, file.clone()).ok());
+            Some(with_logs.unwrap_or_else(|| Conversation::without_logs(id)))
+        }
     }
-    let id = watched?.conversation;
-    let with_logs = log_of(scan, &id).and_then(|file| in_file(scan, file.clone()).ok());
-    Some(with_logs.unwrap_or_else(|| Conversation::without_logs(id)))
 }

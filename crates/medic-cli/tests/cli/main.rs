@@ -5,4 +5,5 @@ mod conventions;
 mod explain;
 mod report;
 mod rig;
+mod tasks;
 mod why;

@@ -20,6 +20,20 @@ fn shows_the_latest_conversation_that_failed_with_its_subagents() {
 }
 
 #[test]
+fn a_lost_turn_comes_before_the_next_days_recovered_failures() {
+    let home = Home::new();
+    home.log("dead", None, &[lost(10, &[BROKE]), finished(20, &[THROTTLED])]);
+    home.log("recovered", None, &[finished(3600, &[THROTTLED])]);
+    let ran = home.run(&["why", "--json"]);
+    assert_eq!((ran.column("session"), ran.column("ended")), (json!(["dead", "dead"]), json!(["lost", "finished"])));
+    assert_eq!(home.run(&["why", "dead", "--json"]).column("ended"), json!(["finished", "lost"]));
+    home.watch("watched", 1, 30, Cause::Dns, Outcome::Lost);
+    assert_eq!(home.run(&["why", "--json"]).column("session"), json!(["watched"]));
+    home.log("two-days-on", None, &[finished(2 * 86_400, &[THROTTLED])]);
+    assert_eq!(home.run(&["why", "--json"]).column("session"), json!(["two-days-on"]));
+}
+
+#[test]
 fn a_conversation_is_named_by_an_id_prefix_a_file_or_a_folder() {
     let (home, elsewhere) = (Home::new(), Home::new());
     let file = home.log("session-abc1", None, &[lost(10, &[BROKE])]);

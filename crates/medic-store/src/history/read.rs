@@ -78,7 +78,7 @@ pub(super) fn attempt(row: &Row<'_>) -> rusqlite::Result<Attempt> {
     })
 }
 
-fn turn(row: &Row<'_>) -> rusqlite::Result<TroubledTurn> {
+pub(super) fn turn(row: &Row<'_>) -> rusqlite::Result<TroubledTurn> {
     Ok(TroubledTurn {
         place: place(row)?,
         outcome: converted(row, "outcome", FromStr::from_str)?,
@@ -118,6 +118,11 @@ impl History {
     /// The turns that met a failure since a time, oldest first.
     pub fn turns_since(&self, at_ms: u64) -> Result<Vec<TroubledTurn>, Error> {
         self.rows("SELECT * FROM turns WHERE at_ms >= ? ORDER BY id", [at_ms], turn)
+    }
+
+    /// The turns of a session and its subagents that met a failure, oldest first.
+    pub fn turns_of(&self, session: &str) -> Result<Vec<TroubledTurn>, Error> {
+        self.rows("SELECT * FROM turns WHERE conversation = ?1 OR session = ?1 ORDER BY id", [session], turn)
     }
 
     /// Every address that has ever sent a response, and the latest successes on each route.

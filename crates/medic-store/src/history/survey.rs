@@ -3,10 +3,10 @@
 use std::str::FromStr;
 
 use medic_core::cause::Cause;
-use medic_core::record::{Attempt, Place, Purpose};
+use medic_core::record::{Attempt, Place, Purpose, TroubledTurn};
 use rusqlite::params;
 
-use super::read::{FAILURES, attempt, converted, place};
+use super::read::{FAILURES, attempt, converted, place, turn};
 use super::{Error, History};
 
 /// An attempt without its texts.
@@ -29,6 +29,18 @@ impl History {
     pub fn latest_failure_of(&self, provider: &str, model: &str, cause: Cause) -> Result<Option<Attempt>, Error> {
         let sql = format!("{FAILURES} WHERE provider = ? AND model = ? AND cause = ? ORDER BY attempt_id DESC LIMIT 1");
         Ok(self.rows(&sql, params![provider, model, cause.id()], attempt)?.pop())
+    }
+
+    /// The most recent turn that a failure ended.
+    pub fn latest_lost_turn(&self) -> Result<Option<TroubledTurn>, Error> {
+        Ok(self.rows("SELECT * FROM turns WHERE outcome = 'lost' ORDER BY id DESC LIMIT 1", [], turn)?.pop())
+    }
+
+    /// The cause of the latest failed step in one turn of a session.
+    pub fn latest_cause_in_turn(&self, session: &str, turn: u32) -> Result<Option<Cause>, Error> {
+        let sql = "SELECT cause FROM attempts WHERE session = ? AND turn = ? AND cause IS NOT NULL AND purpose = 'step'
+                   ORDER BY id DESC LIMIT 1";
+        Ok(self.rows(sql, (session, turn), |row| converted(row, "cause", FromStr::from_str))?.pop())
     }
 
     /// The ids of the sessions and conversations that had a failure.

@@ -6,7 +6,7 @@
 use std::sync::LazyLock;
 
 use medic_core::evidence::Failure;
-use medic_core::record::Outcome;
+use medic_core::turn_state::TurnState;
 use memchr::memmem::{Finder, FinderRev};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -49,7 +49,9 @@ pub(super) enum Kind {
         shell_only: bool,
     },
     CompactionEnd(Option<String>),
-    TurnEnd(Outcome, Option<Failure>),
+    TurnEnd(TurnState, Option<Failure>),
+    Title(String),
+    PresetSelected,
     InheritedEnd,
     Other,
 }
@@ -112,6 +114,8 @@ fn kind(name: &[u8], at_ms: u64, data: &[u8]) -> Option<Kind> {
         b"tool/result" if after!(b"timed out after " in data).is_some() => tool_timeout(data)?,
         b"compaction/end" => compaction_end(data)?,
         b"turn/end" => turn_end(data)?,
+        b"session/title" => Kind::Title(label(&leading::<String>(after!(br#""title":"# in data)?)?)),
+        b"agent-preset/selected" => Kind::PresetSelected,
         b"session/end-seed" if after!(br#""inherited":true"# in data).is_some() => Kind::InheritedEnd,
         _ => Kind::Other,
     })
@@ -165,6 +169,9 @@ struct Reason {
     kind: String,
     #[serde(alias = "error")]
     failure: Option<Failure>,
+    /// Who aborted a turn.
+    #[serde(default, rename = "reason")]
+    aborted_by: Value,
 }
 
 fn finish(chunks: &[u8]) -> Option<Finish> {
@@ -243,11 +250,13 @@ fn turn_end(data: &[u8]) -> Option<Kind> {
     struct TurnEnd {
         reason: Reason,
     }
-    let Reason { kind, failure } = leading::<TurnEnd>(data)?.reason;
+    let Reason { kind, failure, aborted_by } = leading::<TurnEnd>(data)?.reason;
     Some(match kind.as_str() {
-        "error" => Kind::TurnEnd(Outcome::Lost, Some(bounded_failure(failure.unwrap_or_default()))),
-        "completed" | "max-tokens" => Kind::TurnEnd(Outcome::Saved, None),
-        _ => Kind::TurnEnd(Outcome::Cancelled, None),
+        "error" => Kind::TurnEnd(TurnState::Lost, Some(bounded_failure(failure.unwrap_or_default()))),
+        "completed" => Kind::TurnEnd(TurnState::Finished, None),
+        "max-tokens" => Kind::TurnEnd(TurnState::CutOff, None),
+        "aborted" if aborted_by["kind"] == "user" => Kind::TurnEnd(TurnState::Stopped, None),
+        _ => Kind::TurnEnd(TurnState::Interrupted, None),
     })
 }
 

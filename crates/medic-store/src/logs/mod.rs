@@ -21,6 +21,7 @@ use medic_core::record::{Outcome, Purpose};
 use medic_core::redact::printable;
 use medic_core::text;
 use medic_core::text::Text;
+use medic_core::turn_state::TurnState;
 use serde::Deserialize;
 use timeline::Timeline;
 use zstd::zstd_safe::DCtx;
@@ -35,6 +36,8 @@ pub const MAX_LOG_BYTES: u64 = 4 << 30;
 pub const MAX_KEPT_BYTES: usize = 32 << 20;
 /// Only this much of an error message is kept.
 pub const MAX_MESSAGE_BYTES: usize = 16 << 10;
+/// The format of dsh 0.2.1, the first release whose headless runner takes `--session-id`.
+const FIRST_RESUMABLE_FORMAT: u64 = 4;
 const MAX_ID_CHARS: usize = 200;
 
 /// Why a log can't be read, or not all of it.
@@ -97,6 +100,9 @@ pub struct Header {
     pub id: String,
     /// When the session began, in ms since the epoch.
     pub created_at: u64,
+    /// The folder that it works in, as logged and so not safe to print.
+    pub cwd: Option<String>,
+    agent_preset: Option<String>,
     version: u64,
     parent_session: Option<String>,
     origin: Option<String>,
@@ -224,6 +230,19 @@ pub struct TurnEnd {
     pub last_failure: usize,
 }
 
+/// A turn, with or without failures.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct TurnSummary {
+    /// Its number, from 1.
+    pub number: u32,
+    /// When it ended, or else the time of its latest event.
+    pub at_ms: u64,
+    /// How it ended.
+    pub state: TurnState,
+    /// The time it spent in waits that have ended.
+    pub waited_ms: u64,
+}
+
 /// What one session did itself, without what it inherited from a parent.
 #[derive(Debug)]
 pub struct Log {
@@ -233,8 +252,21 @@ pub struct Log {
     pub calls: Vec<Call>,
     /// Its turns that met a failure and have ended, oldest first.
     pub turns: Vec<TurnEnd>,
+    /// All of its turns, oldest first.
+    pub all_turns: Vec<TurnSummary>,
+    /// dsh's latest title for it, safe to print but not yet redacted.
+    pub title: Option<String>,
+    has_preset: bool,
     /// Why some of it was left unread. A log that merely stops short, as one being written does, has no flaw.
     pub flaw: Option<Error>,
+}
+
+impl Log {
+    /// Whether the dsh that wrote it can resume it with `--profile headless --session-id`.
+    /// That runner refuses forks, subagents and sessions with an agent preset, which the Web UI sets.
+    pub fn can_resume_headless(&self) -> bool {
+        self.header.version >= FIRST_RESUMABLE_FORMAT && self.header.parent_session.is_none() && !self.has_preset
+    }
 }
 
 /// The failure that one line of a log tells of.

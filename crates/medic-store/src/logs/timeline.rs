@@ -1,4 +1,4 @@
-//! Follows a session's events, and keeps its calls and troubled turns.
+//! Follows a session's events, and keeps its calls, turns and title.
 //!
 //! dsh logs one failure up to twice: as the call's last chunk, and then in `llm/retry` or `turn/end`.
 
@@ -7,9 +7,10 @@ use std::sync::Arc;
 
 use medic_core::evidence::Failure;
 use medic_core::record::Outcome;
+use medic_core::turn_state::TurnState;
 
 use super::event::{Event, Finish, Kind};
-use super::{Call, Error, Fault, Header, Log, Sequel, Target, TurnEnd};
+use super::{Call, Error, Fault, Header, Log, Sequel, Target, TurnEnd, TurnSummary};
 
 /// Far more than a model asks for in one step.
 const MAX_OPEN_TOOLS: usize = 1000;
@@ -31,6 +32,9 @@ pub(super) struct Timeline {
     header: Header,
     calls: Vec<Call>,
     turns: Vec<TurnEnd>,
+    all_turns: Vec<TurnSummary>,
+    title: Option<String>,
+    selected_preset: bool,
     text_bytes: usize,
     target: Arc<Target>,
     turn: Turn,
@@ -47,14 +51,19 @@ impl Timeline {
     }
 
     pub(super) fn kept_bytes(&self) -> usize {
-        self.text_bytes + self.calls.len() * size_of::<Call>() + self.turns.len() * size_of::<TurnEnd>()
+        self.text_bytes
+            + self.calls.len() * size_of::<Call>()
+            + size_of_val(&*self.turns)
+            + size_of_val(&*self.all_turns)
     }
 
     pub(super) fn finish(mut self, flaw: Option<Error>) -> Log {
         if !self.passed_inherited {
             self.drop_inherited();
         }
-        Log { header: self.header, calls: self.calls, turns: self.turns, flaw }
+        let has_preset = self.selected_preset || self.header.agent_preset.is_some();
+        let Self { header, calls, turns, all_turns, title, .. } = self;
+        Log { header, calls, turns, all_turns, title, has_preset, flaw }
     }
 
     pub(super) fn add(&mut self, Event { seq, at_ms, kind }: Event) {
@@ -62,7 +71,11 @@ impl Timeline {
             self.drop_inherited();
         }
         match kind {
-            Kind::TurnStart(number) => self.turn = Turn { number, ..Turn::default() },
+            Kind::TurnStart(number) => {
+                self.update_open_turn(None, TurnState::Interrupted);
+                self.turn = Turn { number, ..Turn::default() };
+                self.all_turns.push(TurnSummary { number, at_ms, state: TurnState::Open, waited_ms: 0 });
+            }
             Kind::StepStart(step) => {
                 (self.turn.step, self.turn.attempts, self.turn.unanswered) = (step, 0, None);
                 self.tools.clear();
@@ -102,9 +115,18 @@ impl Timeline {
                 }
                 self.begin_call(at_ms);
             }
-            Kind::TurnEnd(outcome, failure) => self.end_turn(at_ms, outcome, failure),
+            Kind::TurnEnd(state, failure) => self.end_turn(at_ms, state, failure),
+            Kind::Title(title) => self.title = Some(title),
+            Kind::PresetSelected => self.selected_preset = true,
             Kind::InheritedEnd => self.drop_inherited(),
             Kind::ToolCall { .. } | Kind::Other => {}
+        }
+        self.update_open_turn(Some(at_ms), TurnState::Open);
+    }
+
+    fn update_open_turn(&mut self, at_ms: Option<u64>, state: TurnState) {
+        if let Some(open) = self.all_turns.last_mut().filter(|turn| turn.state == TurnState::Open) {
+            *open = TurnSummary { at_ms: at_ms.unwrap_or(open.at_ms), state, waited_ms: self.turn.waited_ms, ..*open };
         }
     }
 
@@ -112,6 +134,7 @@ impl Timeline {
     fn drop_inherited(&mut self) {
         self.calls.clear();
         self.turns.clear();
+        self.all_turns.clear();
         self.turn = Turn { number: self.turn.number, ..Turn::default() };
         (self.text_bytes, self.passed_inherited) = (0, true);
     }
@@ -168,8 +191,14 @@ impl Timeline {
         self.turn.waited_ms = self.turn.waited_ms.saturating_add(waited_ms);
     }
 
-    fn end_turn(&mut self, at_ms: u64, outcome: Outcome, failure: Option<Failure>) {
+    fn end_turn(&mut self, at_ms: u64, state: TurnState, failure: Option<Failure>) {
         self.end_wait(at_ms);
+        self.update_open_turn(Some(at_ms), state);
+        let outcome = match state {
+            TurnState::Finished | TurnState::CutOff => Outcome::Saved,
+            TurnState::Lost => Outcome::Lost,
+            TurnState::Stopped | TurnState::Interrupted | TurnState::Open => Outcome::Cancelled,
+        };
         if let Some(failure) = failure {
             self.answer(at_ms, failure, Sequel::TurnFailed);
         }

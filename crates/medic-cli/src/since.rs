@@ -2,9 +2,13 @@
 
 use jiff::civil::DateTime;
 use jiff::{Span, Timestamp, ZonedDateTime};
+use medic_core::text;
+use medic_core::text::Text;
+
+use crate::output::local_time;
 
 /// The start of the period, in ms since the epoch. A date without a zone is on the user's clock.
-pub(super) fn parse(value: &str, now: &ZonedDateTime) -> Option<u64> {
+pub(crate) fn parse(value: &str, now: &ZonedDateTime) -> Option<u64> {
     let value = value.trim().to_lowercase();
     if value == "all" {
         return Some(0);
@@ -13,6 +17,12 @@ pub(super) fn parse(value: &str, now: &ZonedDateTime) -> Option<u64> {
     let date = || value.replace('/', "-").parse::<DateTime>().ok()?.to_zoned_datetime(now.time_zone().clone()).ok();
     let start = value.parse::<Timestamp>().ok().or_else(|| Some(length().or_else(date)?.timestamp()))?;
     Some(start.as_millisecond().try_into().unwrap_or(0))
+}
+
+/// The period in words.
+pub(crate) fn period(since_ms: u64) -> Text {
+    let time = local_time(since_ms);
+    if since_ms == 0 { text!("at any time", "全部时间内") } else { text!("since {time}", "自 {time} 以来") }
 }
 
 #[cfg(test)]

@@ -1,0 +1,91 @@
+//! Reads the logs of a period, and groups subagents with their conversation.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use medic_store::logs::{Call, Fault, Header, Log, TurnSummary};
+
+use crate::scan::Scan;
+
+/// The little that is kept of a log, so that a long period takes little memory.
+pub(super) struct Session {
+    pub(super) header: Header,
+    pub(super) title: Option<String>,
+    pub(super) can_resume_headless: bool,
+    pub(super) last_turn: Option<TurnSummary>,
+    /// The last failed request of the turns that reach into the period.
+    pub(super) last_failure: Option<Call>,
+    /// The time that those turns spent on failed requests and waits.
+    pub(super) lost_ms: u64,
+}
+
+impl Session {
+    fn of(log: Log, since_ms: u64) -> Self {
+        let turns: Vec<_> = log.all_turns.iter().filter(|turn| turn.at_ms >= since_ms).collect();
+        let is_in_period = |call: &&Call| turns.first().is_some_and(|first| call.turn >= first.number);
+        let failures = log.calls.iter().filter(is_in_period).filter(|it| matches!(it.fault, Some(Fault::Request(_))));
+        let times = failures.clone().filter_map(|call| call.total_ms).chain(turns.iter().map(|turn| turn.waited_ms));
+        Self {
+            lost_ms: times.fold(0, u64::saturating_add),
+            last_failure: failures.clone().next_back().cloned(),
+            last_turn: log.all_turns.last().copied(),
+            can_resume_headless: log.can_resume_headless(),
+            title: log.title,
+            header: log.header,
+        }
+    }
+}
+
+pub(super) struct Conversation {
+    /// The session that the user talked to, or a subagent whose parent's log is gone.
+    pub(super) root: Session,
+    pub(super) subagents: Vec<Session>,
+}
+
+impl Conversation {
+    pub(super) fn sessions(&self) -> impl Iterator<Item = &Session> {
+        std::iter::once(&self.root).chain(&self.subagents)
+    }
+}
+
+/// The conversations with a log that was written in the period.
+pub(super) fn conversations(scan: &Scan, since_ms: u64) -> Vec<Conversation> {
+    let sessions = read_with_parents(scan, since_ms);
+    let root_ids: Vec<_> = sessions.keys().map(|id| root_id(&sessions, id).to_owned()).collect();
+    let (mut roots, mut subagents) = (Vec::new(), HashMap::<_, Vec<_>>::new());
+    for (session, root_id) in sessions.into_values().zip(root_ids) {
+        if session.header.id == root_id {
+            roots.push(session);
+        } else {
+            subagents.entry(root_id).or_default().push(session);
+        }
+    }
+    let with_subagents =
+        |root: Session| Conversation { subagents: subagents.remove(&root.header.id).unwrap_or_default(), root };
+    roots.into_iter().map(with_subagents).collect()
+}
+
+/// A subagent can work for hours while its parent's log stays untouched, so parents are read whatever their age.
+fn read_with_parents(scan: &Scan, since_ms: u64) -> BTreeMap<String, Session> {
+    let (mut to_read, mut unread): (Vec<_>, Vec<_>) = scan.catalog.files.iter().partition(|it| it.may_reach(since_ms));
+    let mut sessions = BTreeMap::new();
+    while !to_read.is_empty() {
+        let read =
+            scan.fold(to_read.iter().copied(), |read: &mut Vec<_>, _, log| read.push(Session::of(log, since_ms)));
+        let parents: HashSet<_> = read.iter().flatten().filter_map(|it| it.header.delegated_by()).collect();
+        to_read = unread.extract_if(.., |file| parents.contains(file.folder_name())).collect();
+        sessions.extend(read.into_iter().flatten().map(|session| (session.header.id.clone(), session)));
+    }
+    sessions
+}
+
+fn root_id<'a>(sessions: &'a BTreeMap<String, Session>, id: &'a str) -> &'a str {
+    let (mut root, mut seen) = (id, HashSet::new());
+    while let Some(parent) = sessions[root].header.delegated_by().filter(|parent| sessions.contains_key(*parent)) {
+        // Damaged logs can name each other as parents.
+        if !seen.insert(parent) {
+            return id;
+        }
+        root = parent;
+    }
+    root
+}
