@@ -62,6 +62,10 @@ const none = measure('why, no failure', clean, [binary, 'why'])
 const oldFile = session(random, { daysAgo: 100, failureRate: 0.9 }).writeTo(clean.dir)
 const old = measure('why, only an old failure', clean, [binary, 'why'])
 const named = measure('why, that one by its id', clean, [binary, 'why', path.basename(path.dirname(oldFile))])
+const LAST_NIGHT = 20
+for (let made = 0; made < LAST_NIGHT; made++) session(random, { daysAgo: 0.1 + random() * 0.3, failureRate: FAILURE_RATE }).writeTo(large.dir)
+const tasks = measure('tasks --since 12h', large, [binary, 'tasks', '--since', '12h', '--json'])
+if (tasks.stdout.trim().split('\n').length !== LAST_NIGHT) throw new Error('dsh-medic missed recent conversations')
 
 const failuresIn = (run) => JSON.parse(run.stdout).routes[0].failures
 if (failuresIn(scan) !== COPIES * failuresIn(scanSmall) || ![recent, old, named].every((run) => run.stdout.includes('verdict:'))) {
@@ -78,6 +82,7 @@ console.table({
   'report / (zstd | jq)': goal(scan.ms / jq.ms, 0.2),
   'report, peak MB': goal(scan.megabytes, 100),
   'ten times the input': goal(scan.ms / scanSmall.ms, 10),
+  'tasks --since 12h, ms': goal(tasks.ms, 100),
   'why, a recent failure, ms': goal(recent.ms, 100),
   'why, by id, ms': goal(named.ms, 100),
   'why, only an old failure, ms': goal(old.ms, 100),
