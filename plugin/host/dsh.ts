@@ -115,7 +115,7 @@ interface Services {
   hmr: { executing?: { exit<T>(run: () => T): T } }
   sessions: { get(id: string): Session | undefined }
   commands: { register(command: Command): () => void }
-  loader: { await(): Promise<void> }
+  loader: { await(): Promise<void>; entries(): Iterable<{ options: { name?: string } }> }
   dshHomePath: (...segments: string[]) => string
 }
 
@@ -141,6 +141,16 @@ export function readSettings(ctx: Context): HostSnapshot {
     namespaces: described.map(({ ns, value, user, revision }) => ({ ns, value, user, revision })),
     files: { settings: settings?.documentPath, patch: ctx.baseUrl && fileURLToPath(new URL('cordis.patch.yml', ctx.baseUrl)) },
   }
+}
+
+export function profileFolder(ctx: Context): string | undefined {
+  return ctx.baseUrl && fileURLToPath(ctx.baseUrl)
+}
+
+/** Whether any plugin is loaded besides dsh's own and this one. */
+export function hasOtherPlugins(ctx: Context): boolean {
+  const entries = [...(ctx.get('loader')?.entries() ?? [])]
+  return entries.some(({ options }) => !/^(@deepseek-ai\/|cordis:|dsh-medic$)/.test(options.name ?? ''))
 }
 
 /** A model's context window, unless dsh doesn't know the model. */

@@ -4,6 +4,7 @@ import { watchCalls } from './calls.js'
 import { Driver } from './driver.js'
 import { type CallOptions, type Chunk, type Context, contextWindowOf } from './dsh.js'
 import { toJson } from './json.js'
+import { nameMistakes } from './mistakes.js'
 import { Writer, servePage } from './page.js'
 import { followSettings } from './settings.js'
 import { followTurns } from './turns.js'
@@ -31,6 +32,7 @@ function start(ctx: Context, config: unknown): void {
   })
   const writer = new Writer(ctx, driver)
   const refreshSettings = followSettings(ctx, driver, writer.persist)
+  nameMistakes(ctx, driver, homePath(), refreshSettings)
   const dispatch = (options: CallOptions): AsyncIterable<Chunk> => llm.stream(options)
   watchCalls(ctx, { driver, wiretap, dispatch, servedBodies: new Map() }, refreshSettings)
   followTurns(ctx, driver)

@@ -5,6 +5,7 @@ const LABELS = {
   intro: ['Choose how failed model requests are retried, and see why they failed.', '设置模型请求失败后如何重试，并查看失败的原因。'],
   unreachable: ["dsh-medic isn't answering. If dsh is running, its terminal says why.", 'dsh-medic 没有响应。如果 dsh 仍在运行，请查看其终端中的提示。'],
   broken: ["This page failed. The browser's console has the error; the rest of dsh is unaffected.", '此页面出错，详情见浏览器控制台；dsh 的其他功能不受影响。'],
+  mistakes: ['Mistakes in your settings', '设置中的错误'],
   tryAgain: ['Try again', '重试'],
 
   providers: ['Providers', '提供方'],

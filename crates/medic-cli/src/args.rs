@@ -29,6 +29,7 @@ pub(crate) enum Request {
         since: String,
         markdown: bool,
     },
+    Check,
     /// Help, the version or completions.
     Print(String),
 }
@@ -63,6 +64,7 @@ pub(crate) fn parse(args: Vec<OsString>, lang: Lang) -> Result<(Request, bool), 
             return Err(Error::Usage(text!("Give either --json or --markdown.", "--json 和 --markdown 只能选一个。")));
         }
         Some(("report", it)) => Request::Report { since: string(it, "since"), markdown: it.get_flag("markdown") },
+        Some(("check", _)) => Request::Check,
         Some((_, it)) => {
             let (shell, mut script) = (it.get_one("shell").copied().unwrap_or(Shell::Bash), Vec::new());
             clap_complete::generate(shell, &mut command, NAME, &mut script);
@@ -157,8 +159,8 @@ impl Help {
             "dsh plugin --profile web exec dsh-medic why",
         ]);
         let codes = self.pick(
-            "  0  answered, or there was nothing to report\n  1  the input was not found or can't be read\n  2  the command line is wrong",
-            "  0  已给出答案，或没有可报告的内容\n  1  找不到或无法读取输入\n  2  命令行有误",
+            "  0  answered, or there was nothing to report\n  1  the input was not found or can't be read, or check found a mistake\n  2  the command line is wrong",
+            "  0  已给出答案，或没有可报告的内容\n  1  找不到或无法读取输入，或 check 发现了错误\n  2  命令行有误",
         );
         let environment = self.pick(
             "  DSH_HOME  dsh's folder (default: ~/.dsh)\n  NO_COLOR  turns colour off",
@@ -195,7 +197,7 @@ impl Help {
         .disable_version_flag(true)
         .subcommand_help_heading(self.pick("Commands", "命令"))
         .disable_help_subcommand(true)
-        .subcommands([self.why(), self.explain(), self.report(), self.completions()])
+        .subcommands([self.why(), self.explain(), self.report(), self.check(), self.completions()])
         .args(shared.map(|arg| arg.global(true).display_order(usize::MAX)))
         .after_help(notes.join("\n\n"))
     }
@@ -286,6 +288,16 @@ impl Help {
         .arg(since.value_name("WHEN").default_value("7d").hide_default_value(true))
         .arg(markdown.action(ArgAction::SetTrue))
         .after_help(self.examples(&["dsh-medic report", "dsh-medic report --since 30d --markdown > report.md"]))
+    }
+
+    fn check(self) -> Command {
+        self.page(
+            "check",
+            "check [OPTIONS]",
+            "Find mistakes in the settings of every profile",
+            "检查所有 profile 的设置中有无错误",
+        )
+        .after_help(self.examples(&["dsh-medic check", "dsh-medic check --json"]))
     }
 
     fn completions(self) -> Command {

@@ -35,6 +35,8 @@ pub(crate) enum Error {
     Log(PathBuf, logs::Error),
     /// Nothing was found, but some of what was searched couldn't be read.
     Inconclusive(Text),
+    /// `check` has listed this many.
+    Mistakes(usize),
     Read(PathBuf, io::Error),
     Write(io::Error),
 }
@@ -94,6 +96,7 @@ impl Error {
             Self::Inconclusive(searched) => {
                 text!("No failures are in the part that could be read.", "能读取的部分中没有失败记录。").then(&searched)
             }
+            Self::Mistakes(count) => text!("Mistakes found: {count}.", "共发现 {count} 处错误。"),
             Self::Read(path, error) => {
                 let path = shown(&path);
                 text!("{path} can't be read: {error}.", "无法读取 {path}：{error}。")

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use medic_core::config::ActiveConfig;
+use medic_core::config::mistakes::{Document, Profile};
 use medic_core::config::settings::Settings;
+use medic_core::text::Text;
 use medic_store::history;
+use medic_store::profiles::{self, PATCH_FILE};
 use medic_store::state::StateFile;
-use serde_json::Value;
-
-const PATCH_FILE: &str = "cordis.patch.yml";
 
 #[derive(Debug, Clone)]
 pub(crate) struct Home {
@@ -22,6 +22,8 @@ pub(crate) struct Preferences {
     pub(crate) locale: Option<String>,
     /// The plugin's settings, with those edited in the Web UI, for the user's own rules.
     pub(crate) settings: Settings,
+    /// A line for each file whose settings had to be left out.
+    pub(crate) unreadable: Vec<Text>,
 }
 
 impl Home {
@@ -50,6 +52,24 @@ impl Home {
         self.root.join("medic")
     }
 
+    pub(crate) fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub(crate) fn state_file(&self) -> StateFile {
+        StateFile::in_dir(&self.state_dir())
+    }
+
+    /// Every profile with its name. A home that has none yet gives a nameless one, so that its own files are read.
+    pub(crate) fn profiles(&self) -> Vec<(Option<String>, Profile)> {
+        let folders = profiles::folders(&self.root);
+        if folders.is_empty() {
+            return vec![(None, profiles::read(&self.root, &self.root.join("profiles")))];
+        }
+        let name = |folder: &Path| folder.file_name().map(|name| name.to_string_lossy().into());
+        folders.iter().map(|folder| (name(folder), profiles::read(&self.root, folder))).collect()
+    }
+
     /// The profile in whose folder `dsh plugin exec` started the command.
     fn running_profile(&self) -> Option<PathBuf> {
         let (here, profiles) = (fs::canonicalize(".").ok()?, self.root.join("profiles").canonicalize().ok()?);
@@ -64,27 +84,30 @@ impl Home {
 
     /// The patch files, the one with the last word first: the home's, then the running profile's, then the newest.
     fn patch_files(&self) -> Vec<PathBuf> {
-        let profiles = fs::read_dir(self.root.join("profiles")).into_iter().flatten().flatten();
-        let mut files: Vec<_> = profiles.map(|profile| profile.path().join(PATCH_FILE)).collect();
-        files.sort_by_cached_key(|file| Reverse(file.metadata().and_then(|it| it.modified()).ok()));
-        let first = [Some(self.root.clone()), self.running_profile()].into_iter().flatten();
-        first.map(|folder| folder.join(PATCH_FILE)).chain(files).collect()
+        let (mut folders, running) = (profiles::folders(&self.root), self.running_profile());
+        folders.sort_by_cached_key(|folder| {
+            let is_running = running.as_deref().and_then(Path::file_name) == folder.file_name();
+            Reverse((is_running, folder.join(PATCH_FILE).metadata().and_then(|it| it.modified()).ok()))
+        });
+        std::iter::once(&self.root).chain(&folders).map(|folder| folder.join(PATCH_FILE)).collect()
     }
 
-    /// A file that can't be read is passed over: dsh itself reports those, and a broken dsh is when people come here.
+    /// A file that can't be read doesn't stop the command, since a broken dsh is when people come here.
     pub(crate) fn preferences(&self) -> Preferences {
-        let read = |file: &PathBuf| serde_saphyr::from_str::<Value>(&fs::read_to_string(file).ok()?).ok();
-        let patches: Vec<_> = self.patch_files().iter().filter_map(read).collect();
-        let config_of = |id: &str| {
-            let mut rows = patches.iter().filter_map(Value::as_array).flat_map(|rows| rows.iter().rev());
-            rows.find_map(|row| row.get("config").filter(|_| row["id"] == id).cloned())
-        };
-        let locale = config_of("locale").or_else(|| Some(read(&self.root.join("settings.yaml"))?["locale"].clone()));
-        let saved = StateFile::in_dir(&self.state_dir()).read().unwrap_or_default();
-        let active = ActiveConfig { config: config_of("medic").unwrap_or_default(), saved, ..ActiveConfig::default() };
+        let patches: Vec<_> = self.patch_files().iter().map(|file| profiles::read_patch(file)).collect();
+        let dsh_settings = profiles::read_settings(&self.root);
+        let config_of = |id: &str| patches.iter().find_map(|patch| patch.config_of(id));
+        let locale = config_of("locale").unwrap_or(&dsh_settings.value()["locale"]);
+        let mistakes = patches.iter().chain([&dsh_settings]).filter_map(Document::mistake);
+        let mut unreadable: Vec<_> = mistakes.map(|mistake| mistake.line()).collect();
+        let state = self.state_file();
+        let saved = state.read().inspect_err(|error| unreadable.push(state.advice(error))).unwrap_or_default();
+        let config = config_of("medic").cloned().unwrap_or_default();
+        let active = ActiveConfig { config, saved, ..ActiveConfig::default() };
         Preferences {
-            locale: locale.and_then(|locale| Some(locale["preference"].as_str()?.into())),
+            locale: locale["preference"].as_str().map(String::from),
             settings: active.settings().0,
+            unreadable,
         }
     }
 }

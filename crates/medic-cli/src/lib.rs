@@ -1,6 +1,7 @@
 //! The `dsh-medic` command.
 
 mod args;
+mod check;
 mod error;
 mod explain;
 mod home;
@@ -42,6 +43,7 @@ impl App {
             Request::Why { target, keep } => scan::with_threads(|| why::run(self, target.as_deref(), keep)),
             Request::Explain { input, provider } => explain::run(self, &input, &provider),
             Request::Report { since, markdown } => scan::with_threads(|| report::run(self, &since, markdown)),
+            Request::Check => check::run(self),
             Request::Print(text) => self.out.print(&text),
         }
     }
@@ -60,9 +62,14 @@ pub fn preferred_lang() -> Lang {
 pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
     let args: Vec<OsString> = args.into_iter().map(Into::into).collect();
     let home = Home::find();
-    let Preferences { locale, settings } = home.preferences();
+    let Preferences { locale, settings, unreadable } = home.preferences();
     let out = Output { lang: lang_of(args::language_in(&args).or(locale)), json: false };
     let outcome = args::parse(args, out.lang).and_then(|(request, json)| {
+        if !matches!(request, Request::Check | Request::Print(_)) {
+            for line in &unreadable {
+                out.warn(line);
+            }
+        }
         let variables =
             std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         App { home, settings, redactor: Redactor::for_environment(variables), out: Output { json, ..out } }

@@ -7,6 +7,7 @@ mod answer;
 mod body;
 mod cli;
 mod medic;
+mod mistakes;
 mod page;
 #[cfg(test)]
 mod typescript;

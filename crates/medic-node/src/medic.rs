@@ -15,6 +15,7 @@ use napi_derive::napi;
 use serde_json::Value;
 
 use crate::answer::Answer;
+use crate::mistakes::RunningProfile;
 use crate::page::Page;
 use crate::{failed, from_js, to_js};
 
@@ -26,6 +27,7 @@ const EXIT_PATIENCE: Duration = Duration::from_millis(400);
 pub struct Medic {
     pub(crate) engine: Engine,
     pub(crate) page: Page,
+    pub(crate) profile: Option<RunningProfile>,
     history: Option<Worker>,
     started: Instant,
 }
@@ -66,7 +68,7 @@ impl Medic {
         let engine = Engine::new(fastrand::u64(..), medic_cli::preferred_lang(), medic_view::block::block);
         let page = Page::new(serde_json::from_str(&config).map_err(failed)?, Path::new(&state_dir));
         let history = Worker::spawn(history::path_in(Path::new(&state_dir)))?;
-        let mut medic = Self { engine, page, history: Some(history), started: Instant::now() };
+        let mut medic = Self { engine, page, profile: None, history: Some(history), started: Instant::now() };
         medic.load_settings();
         Ok(medic)
     }

@@ -58,6 +58,10 @@ impl Page {
         Self { active, file: StateFile::in_dir(state_dir), job: None, refused: Vec::new(), said_trouble: false }
     }
 
+    pub(crate) fn active(&self) -> &ActiveConfig {
+        &self.active
+    }
+
     /// Runs a step, and stores what it changed. Most steps change nothing, and those take no lock.
     fn change<T>(&mut self, step: impl Fn(&mut ActiveConfig) -> T) -> std::result::Result<T, Text> {
         let mut active = self.active.clone();
@@ -103,12 +107,9 @@ impl Medic {
         self.engine.configure(active.settings().0, active.host_for_engine());
     }
 
-    /// Gives the engine its first settings, and says what is wrong with them.
+    /// Gives the engine its first settings.
     pub(crate) fn load_settings(&mut self) {
         self.read_state();
-        for problem in self.page.active.settings().1 {
-            self.engine.say(&problem.message.then(&text!("It is ignored.", "该设置已被忽略。")));
-        }
         self.update_engine();
     }
 
@@ -148,6 +149,7 @@ impl Medic {
                 self.follow_host(self.page.active.host.clone());
                 PageReply::Overview(Box::new(overview(&self.page.active)))
             }
+            Ok(PageRequest::Mistakes) => PageReply::Mistakes { mistakes: self.current_mistakes() },
             Ok(PageRequest::Schedule { provider, policy }) => {
                 match preview(&self.page.active, provider.as_deref(), &policy) {
                     Ok(schedule) => PageReply::Schedule(schedule),

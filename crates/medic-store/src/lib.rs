@@ -3,4 +3,5 @@
 pub mod history;
 pub mod logs;
 mod owner_only;
+pub mod profiles;
 pub mod state;

@@ -62,6 +62,11 @@ impl StateFile {
         Self { path: state_dir.join("state.json") }
     }
 
+    /// Where the file is.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     /// What the file holds, which is nothing if it isn't there.
     pub fn read(&self) -> Result<Saved, Error> {
         let bytes = match fs::read(&self.path) {

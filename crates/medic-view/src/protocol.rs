@@ -1,6 +1,7 @@
 //! What the browser asks, and what it is told.
 
 use medic_core::config::change::{Action, Outcome, Rejection};
+use medic_core::config::mistakes::Mistake;
 use medic_core::config::settings::Problem;
 use medic_core::stats::Period;
 use medic_core::text::Text;
@@ -20,6 +21,8 @@ use crate::schedule::Schedule;
 pub enum PageRequest {
     /// Providers, timers and the plugin's settings.
     Overview,
+    /// Mistakes in the settings.
+    Mistakes,
     /// The schedule that a policy would give if it were saved.
     Schedule {
         /// The route; absent for the plugin's own policy.
@@ -75,6 +78,11 @@ pub enum PageRequest {
 pub enum PageReply {
     /// Answers [`PageRequest::Overview`].
     Overview(Box<Overview>),
+    /// Answers [`PageRequest::Mistakes`].
+    Mistakes {
+        /// Empty when all is well.
+        mistakes: Vec<Mistake>,
+    },
     /// Answers [`PageRequest::Schedule`].
     Schedule(Schedule),
     /// Answers [`PageRequest::Health`].

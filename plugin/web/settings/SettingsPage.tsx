@@ -1,9 +1,10 @@
 import { useId, useRef, useState } from 'react'
 import type { KeyboardEvent, ReactNode } from 'react'
 import type { Overview } from '../../core.generated.js'
-import { Button, Outcome, Warnings } from '../controls.js'
+import { Button, Outcome } from '../controls.js'
 import { useReply, useServices, useWords } from '../services.js'
 import { HealthTab } from './HealthTab.js'
+import { Mistakes } from './Mistakes.js'
 import { PluginTab } from './PluginTab.js'
 import { ProvidersTab } from './ProvidersTab.js'
 
@@ -73,7 +74,7 @@ export function SettingsPage(): ReactNode {
           </Button>
         </div>
       )}
-      <Warnings of={overview.current?.warnings ?? []} />
+      <Mistakes warnings={overview.current?.warnings ?? []} />
       {overview.current && <Tabs overview={overview.current} />}
     </div>
   )

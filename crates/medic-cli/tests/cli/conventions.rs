@@ -4,7 +4,7 @@ use crate::rig::Home;
 fn help_is_whole_in_both_languages() {
     let home = Home::new();
     for lang in ["en", "zh"] {
-        let pages = [&[][..], &["why"], &["explain"], &["report"], &["completions"]]
+        let pages = [&[][..], &["why"], &["explain"], &["report"], &["check"], &["completions"]]
             .map(|page| home.finish(&mut home.command(&[page, &["--help", "--lang", lang]].concat()), b"").stdout);
         insta::assert_snapshot!(format!("help_{lang}"), pages.join("\n---\n"));
     }

@@ -4,6 +4,7 @@ mod active;
 pub mod change;
 pub mod host;
 mod json;
+pub mod mistakes;
 pub mod policy;
 mod saved;
 pub mod settings;

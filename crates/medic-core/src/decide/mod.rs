@@ -29,7 +29,7 @@ const NEW_ROUTE_PATIENCE_MS: u64 = 120_000;
 /// How long a turn waits for a compaction that it can go on without.
 const OPTIONAL_COMPACTION_PATIENCE_MS: u64 = 5000;
 /// dsh's own prompt and reserve nearly fill a window this small, so compacting makes no room.
-const TOO_SMALL_WINDOW_TOKENS: u64 = 10_000;
+pub(crate) const TOO_SMALL_WINDOW_TOKENS: u64 = 10_000;
 const SAME_FINISH_WORD_TO_ACCEPT: u32 = 3;
 
 /// Decides on one failure.

@@ -4,6 +4,7 @@ use super::timer_fix::{set, timer_fix};
 use super::{Case, Context, hidden};
 use crate::cause::{Cause, Layer, Retry};
 use crate::config::change::model::{Holder, configured};
+use crate::config::mistakes::DSH_HEADROOM_TOKENS;
 use crate::diagnose::provider::Finding;
 use crate::text;
 use crate::text::Text;
@@ -11,8 +12,6 @@ use crate::verdict::{Change, Scope};
 
 /// Twice the cap that was hit, and at least this.
 const MIN_NEW_OUTPUT_CAP: u64 = 8192;
-/// From 0.2 on, dsh keeps this much of the window free by default, and never compacts early if it can't.
-const DSH_HEADROOM_TOKENS: u64 = 65_536;
 
 pub(super) fn fix(case: &Case<'_>, finding: &Finding) -> (Text, Vec<Change>) {
     let words = match finding.cause {

@@ -1,0 +1,113 @@
+//! `dsh-medic check`: mistakes in every profile's settings.
+
+use medic_core::config::mistakes::{self, Mistake, MistakeKind, Profile};
+use medic_core::config::{ActiveConfig, Saved, words};
+use medic_core::redact::printable;
+use medic_core::text;
+use medic_core::text::{Lang, Text};
+use medic_view::timers::TimerBoard;
+use serde_json::json;
+
+use crate::App;
+use crate::error::Error;
+use crate::output::{HEADING, shown};
+
+/// A mistake in a shared file is listed once, with all the profiles that it affects.
+struct Finding {
+    mistake: Mistake,
+    profiles: Vec<String>,
+}
+
+fn timer_warnings(profile: &Profile, active: &ActiveConfig) -> Vec<Mistake> {
+    let (settings, _) = active.settings();
+    let mut warnings = Vec::new();
+    for provider in &active.host.providers {
+        let id = &provider.id;
+        for warning in TimerBoard::from(active.host.timers(id, &settings)).warnings {
+            let problem = text!("{id}: {warning}", "{id}：{warning}", warning = warning);
+            warnings.push(Mistake {
+                kind: MistakeKind::PointlessTimer,
+                file: profile.file_of(provider).into(),
+                problem,
+                fix: None,
+            });
+        }
+    }
+    warnings
+}
+
+fn check(profile: &Profile, saved: Saved) -> Vec<Mistake> {
+    let active =
+        ActiveConfig { host: profile.host(), config: profile.config_of("medic").clone(), saved, trouble: None };
+    let mut found = mistakes::find(profile, &active, profile.provider_list());
+    found.extend(timer_warnings(profile, &active));
+    found.extend(mistakes::small_windows(profile, &active.host));
+    found
+}
+
+fn findings(app: &App, profiles: &[(Option<String>, Profile)]) -> Vec<Finding> {
+    let state = app.home.state_file();
+    let saved = state.read().map_err(|error| Mistake {
+        kind: MistakeKind::UnreadableFile,
+        file: shown(state.path()),
+        problem: state.advice(&error),
+        fix: None,
+    });
+    let mut findings: Vec<Finding> = Vec::new();
+    for (name, profile) in profiles {
+        let found = check(profile, saved.clone().unwrap_or_default());
+        for mistake in found.into_iter().chain(saved.clone().err()) {
+            match findings.iter_mut().find(|finding| finding.mistake == mistake) {
+                Some(known) if known.profiles.last() == name.as_ref() => {}
+                Some(known) => known.profiles.extend(name.clone()),
+                None => findings.push(Finding { mistake, profiles: name.iter().cloned().collect() }),
+            }
+        }
+    }
+    findings.sort_by_key(|finding| finding.mistake.kind.is_warning());
+    findings
+}
+
+fn severity(mistake: &Mistake) -> Text {
+    if mistake.kind.is_warning() { text!("warning", "警告") } else { text!("mistake", "错误") }
+}
+
+fn block(Finding { mistake, profiles }: &Finding, lang: Lang) -> String {
+    let line = |text: &Text| printable(text.get(lang));
+    let names = words::names(&profiles.iter().map(String::as_str).collect::<Vec<_>>());
+    let file = &mistake.file;
+    let place = if profiles.is_empty() {
+        Text::same(file)
+    } else {
+        text!("{file} (profile: {names})", "{file}（profile：{names}）", names = names)
+    };
+    format!("{HEADING}{}:{HEADING:#} {}\n  {}\n", line(&severity(mistake)), line(&place), line(&mistake.message()))
+}
+
+pub(crate) fn run(app: &App) -> Result<(), Error> {
+    let (profiles, lang) = (app.home.profiles(), app.out.lang);
+    let findings = findings(app, &profiles);
+    if app.out.json {
+        for Finding { mistake, profiles } in &findings {
+            app.out.print_json(&json!({
+                "severity": severity(mistake).en,
+                "kind": mistake.kind,
+                "file": mistake.file,
+                "profiles": profiles,
+                "problem": mistake.problem.get(lang),
+                "fix": mistake.fix.as_ref().map(|fix| fix.get(lang)),
+            }))?;
+        }
+    } else if !findings.is_empty() {
+        app.out.print(&findings.iter().map(|finding| block(finding, lang)).collect::<Vec<_>>().join("\n"))?;
+    }
+    let mistakes = findings.iter().filter(|finding| !finding.mistake.kind.is_warning()).count();
+    if mistakes > 0 {
+        return Err(Error::Mistakes(mistakes));
+    }
+    let (home, count) = (shown(app.home.root()), profiles.iter().filter(|(name, _)| name.is_some()).count());
+    app.out.print_nothing(&text!(
+        "No mistakes found in {home} (profiles: {count}).",
+        "{home} 中没有发现错误（profile：{count} 个）。"
+    ))
+}

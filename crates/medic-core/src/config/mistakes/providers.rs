@@ -1,0 +1,71 @@
+//! The providers that a profile's files describe, for when dsh isn't running or hasn't loaded them yet.
+
+use serde_json::{Value, json};
+
+use super::ProviderList;
+use super::profile::{PACKAGE, Profile, is_expression};
+use crate::config::host::{Files, Host, Provider, WATCHDOG_MS};
+
+pub(super) const PI_AI: &str = "llm-pi-ai";
+pub(super) const DEEPSEEK: &str = "llm-deepseek";
+/// The providers that dsh comes with, each with the namespace of its settings.
+const BUILT_IN: [(&str, &str); 2] = [("deepseek-official", DEEPSEEK), ("deepseek-account", "llm-deepseek-account")];
+
+/// Lays one mapping over another, as dsh lays `settings.yaml` over a row's config.
+fn merge(base: &mut Value, over: &Value) {
+    match (base.as_object_mut(), over) {
+        (_, Value::Null) => {}
+        (Some(fields), Value::Object(others)) => {
+            for (key, value) in others {
+                merge(fields.entry(key).or_insert(Value::Null), value);
+            }
+        }
+        _ => *base = over.clone(),
+    }
+}
+
+fn provider(id: &str, namespace: &str, written: &Value) -> Provider {
+    let mut value = json!({ "streamIdleTimeoutMs": WATCHDOG_MS });
+    if namespace == PI_AI {
+        value["defaultInput"] = json!(["text"]);
+    }
+    merge(&mut value, written);
+    Provider { id: id.into(), namespace: Some(namespace.into()), value, user: written.clone(), ..Provider::default() }
+}
+
+impl Profile {
+    fn section(&self, namespace: &str) -> Value {
+        let mut section = self.config_of(namespace).clone();
+        merge(&mut section, &self.settings.value()[namespace]);
+        section
+    }
+
+    /// dsh's settings, as far as the files tell.
+    pub fn host(&self) -> Host {
+        let pi_ai = self.section(PI_AI);
+        let listed = pi_ai["providers"].as_object().filter(|_| !is_expression(&pi_ai["providers"]));
+        let own = listed.into_iter().flatten().map(|(id, written)| provider(id, PI_AI, written));
+        let built_in = BUILT_IN.map(|(id, namespace)| provider(id, namespace, &self.section(namespace)));
+        // dsh 0.2 moves `settings.yaml` into the patch file when it first starts.
+        let store = if self.settings.value().is_null() { &self.own.document } else { &self.settings };
+        let files = Files { settings: Some(store.path.clone()), patch: Some(self.own.document.path.clone()) };
+        Host { providers: own.chain(built_in).collect(), files, ..Host::default() }
+    }
+
+    /// Whether [`Profile::host`] has every provider that dsh will have.
+    pub fn provider_list(&self) -> ProviderList {
+        let is_foreign = |name: &str| name != PACKAGE && !name.starts_with("@deepseek-ai/");
+        let has_other_plugins =
+            self.own.packages.iter().any(|name| is_foreign(name)) || self.inserted().any(|row| row["name"] != PACKAGE);
+        let pi_ai = self.section(PI_AI);
+        let is_computed = is_expression(&pi_ai) || is_expression(&pi_ai["providers"]);
+        let is_unreadable = self.documents().any(|document| document.content.is_err());
+        if has_other_plugins || is_computed || is_unreadable { ProviderList::Partial } else { ProviderList::Complete }
+    }
+
+    /// The file that holds a provider's settings.
+    pub fn file_of(&self, provider: &Provider) -> &str {
+        let namespace = provider.namespace.as_deref().unwrap_or_default();
+        if self.settings.value()[namespace].is_null() { &self.patch_with(namespace).path } else { &self.settings.path }
+    }
+}

@@ -1,0 +1,73 @@
+//! Context windows that are too small for dsh.
+
+use serde_json::Value;
+
+use super::names::shown;
+use super::profile::Profile;
+use super::{Mistake, MistakeKind};
+use crate::config::host::Host;
+use crate::decide::TOO_SMALL_WINDOW_TOKENS;
+use crate::text;
+use crate::text::Text;
+
+/// From 0.2 on, dsh keeps this much of the window free by default, and never compacts early if it can't.
+pub(crate) const DSH_HEADROOM_TOKENS: u64 = 65_536;
+const COMPACTION_ROW: &str = "compaction-basic";
+
+/// The headroom that dsh keeps for every model, if it keeps any and we can tell.
+fn headroom(profile: &Profile, host: &Host) -> Option<u64> {
+    let config = profile.config_of(COMPACTION_ROW);
+    if !host.files.is_per_profile() || !config["modelPolicies"].is_null() {
+        return None;
+    }
+    config.get("headroomTokens").map_or(Some(DSH_HEADROOM_TOKENS), Value::as_u64)
+}
+
+/// The problem and its fix.
+fn trouble(route: &str, window: u64, output: u64, headroom: Option<u64>, host: &Host) -> Option<(Text, Text)> {
+    if window < TOO_SMALL_WINDOW_TOKENS {
+        let problem = text!(
+            "{route} has a window of {window} tokens, and dsh's own prompt and reserve leave next to no room in that.",
+            "{route} 的窗口只有 {window} 个 token，dsh 自身的提示词和预留空间就几乎把它占满。"
+        );
+        let fix = text!(
+            "Give the server a larger context, and raise contextWindow to match.",
+            "请调大服务端的上下文长度，并相应调大 contextWindow。"
+        );
+        return Some((problem, fix));
+    }
+    let room = window.saturating_sub(output);
+    let headroom = headroom.filter(|headroom| room <= *headroom)?;
+    let problem = text!(
+        "{route} has room for {room} tokens of input and dsh 0.2 keeps {headroom} free, so it compacts only after a refusal.",
+        "{route} 可容纳 {room} 个输入 token，而 dsh 0.2 要预留 {headroom} 个，因此只会在请求被拒后才压缩。"
+    );
+    let smaller = window / 8;
+    let fix = if room > smaller {
+        text!(
+            "Set headroomTokens to {smaller} {place}.",
+            "请{place}把 headroomTokens 设为 {smaller}。",
+            place = host.row(COMPACTION_ROW, "")
+        )
+    } else {
+        text!("Lower the model's maxTokens.", "请调小该模型的 maxTokens。")
+    };
+    Some((problem, fix))
+}
+
+/// Warns of each model whose window, as the settings give it, is too small.
+pub fn small_windows(profile: &Profile, host: &Host) -> Vec<Mistake> {
+    let headroom = headroom(profile, host);
+    let mut warnings = Vec::new();
+    for provider in &host.providers {
+        for model in provider.value["models"].as_array().into_iter().flatten() {
+            let window = model.get("contextWindow").unwrap_or(&provider.value["defaultContextWindow"]);
+            let (Some(id), Some(window)) = (model["id"].as_str(), window.as_u64()) else { continue };
+            let (route, output) = (shown(&format!("{}/{id}", provider.id)), model["maxTokens"].as_u64().unwrap_or(0));
+            if let Some((problem, fix)) = trouble(&route, window, output, headroom, host) {
+                warnings.push(Mistake::new(MistakeKind::SmallWindow, profile.file_of(provider), problem, fix));
+            }
+        }
+    }
+    warnings
+}

@@ -1,0 +1,23 @@
+// Has mistakes in the settings named in the terminal when dsh starts.
+import type { Driver } from './driver.js'
+import { type Context, hasOtherPlugins, profileFolder } from './dsh.js'
+
+/** How long another plugin has to register a provider before we say that it doesn't exist. */
+const LATE_PROVIDER_MS = 5000
+
+export function nameMistakes(ctx: Context, driver: Driver, home: string, refreshSettings: () => void): void {
+  driver.use((medic) => medic.readProfile(home, profileFolder(ctx) ?? home))
+  const nameRemaining = (): void => {
+    if (!driver.isRunning) return
+    refreshSettings()
+    driver.use((medic) => medic.nameRemainingMistakes())
+  }
+  const nameAtStart = (): void => {
+    if (!driver.isRunning) return
+    refreshSettings()
+    driver.use((medic) => medic.nameMistakesAtStart(hasOtherPlugins(ctx)))
+    setTimeout(nameRemaining, LATE_PROVIDER_MS).unref()
+  }
+  const booted = (): void => void setImmediate(nameAtStart)
+  Promise.resolve(ctx.get('loader')?.await()).then(booted, booted)
+}

@@ -1,0 +1,29 @@
+import type { ReactNode } from 'react'
+import type { Text } from '../../core.generated.js'
+import { Warnings } from '../controls.js'
+import { useReply, useWords } from '../services.js'
+
+/** The mistakes in the settings, each with its file, and then those `warnings` that aren't among them. */
+export function Mistakes({ warnings }: { warnings: Text[] }): ReactNode {
+  const { t, say } = useWords()
+  const reply = useReply({ kind: 'mistakes' })
+  const mistakes = reply?.kind === 'mistakes' ? reply.mistakes : []
+  return (
+    <>
+      {mistakes.length > 0 && (
+        <section className="medic-mistakes" aria-label={t('mistakes')}>
+          <strong className="medic-error">{t('mistakes')}</strong>
+          <ul>
+            {mistakes.map(({ kind, file, problem, fix }, index) => (
+              <li key={index} data-medic-mistake={kind}>
+                {say(problem)} {fix && <strong>{say(fix)}</strong>}
+                <p className="medic-hint">{file}</p>
+              </li>
+            ))}
+          </ul>
+        </section>
+      )}
+      <Warnings of={warnings.filter((warning) => mistakes.every(({ problem }) => problem.en !== warning.en))} />
+    </>
+  )
+}
