@@ -5,13 +5,14 @@ use std::fmt;
 use medic_core::config::mistakes::{EXPRESSION_KEY, Unreadable};
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value, json};
-use serde_saphyr::Tagged;
+use serde_saphyr::{NonFiniteFloatPolicy, Tagged};
 
 const EXPRESSION_TAG: &str = "tag:yaml.org,2002:js";
 
 pub(super) fn parse(text: &str) -> Result<Value, Unreadable> {
     // To dsh, `no` and `on` are words, and `.inf` spoils only its own setting.
-    let options = serde_saphyr::options! { strict_booleans: true, reject_non_finite_typeless_float: false };
+    let options =
+        serde_saphyr::options! { strict_booleans: true, non_finite_float_policy: NonFiniteFloatPolicy::AsString };
     match serde_saphyr::from_str_with_options(text, options) {
         Ok(Node(value)) => Ok(value),
         Err(error) => Err(Unreadable::Syntax { line: error.location().map_or(1, |location| location.line()) }),

@@ -14,7 +14,8 @@ pub(super) fn shown(name: &str) -> String {
     Redactor::for_names().quote(name)
 }
 
-fn letters(name: &str) -> String {
+/// A name without its case and punctuation.
+pub(super) fn letters(name: &str) -> String {
     name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 

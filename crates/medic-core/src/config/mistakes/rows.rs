@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::names::shown;
+use super::names::{letters, shown};
 use super::profile::{PACKAGE, Patch, Profile, ROW_ID, inserted_by};
 use super::providers::{DEEPSEEK, PI_AI};
 use super::{Mistake, MistakeKind};
@@ -50,7 +50,7 @@ fn keys_outside_config(row: &Value, file: &str) -> Option<Mistake> {
 
 fn wrong_id(profile: &Profile, row: &Value, file: &str) -> Option<Mistake> {
     let id = row["id"].as_str()?;
-    let means_us = [ROW_ID, PACKAGE, "dsh_medic"].iter().any(|name| id.eq_ignore_ascii_case(name));
+    let means_us = [ROW_ID, PACKAGE].map(letters).contains(&letters(id));
     if id == ROW_ID || !means_us || profile.inserted().any(|added| added["id"] == id) {
         return None;
     }

@@ -115,6 +115,7 @@ fn rows_that_dsh_skips_or_overwrites_are_named() {
     let cases = [
         (vec![json!({ "id": "medic", "config": null, "keep": 3 })], vec![KeysOutsideConfig]),
         (vec![json!({ "id": "dsh-medic", "config": {} })], vec![WrongRowId]),
+        (vec![json!({ "id": "Medic." }), json!({ "id": "media" })], vec![WrongRowId]),
         (vec![json!({ "insert": [{ "id": "dsh-medic", "name": "dsh-medic" }] })], vec![]),
         (vec![keep.clone(), keep.clone()], vec![DuplicateRow]),
         (vec![keep.clone(), json!({ "id": "medic", "disabled": false })], vec![]),
