@@ -28,7 +28,7 @@ for (const version of [OLD, NEW]) {
     const waitLine = () => tab.page.locator('[data-medic-wait]')
 
     async function setFallback(fallback) {
-      const call = dsh.pluginCall({ kind: 'act', action: { kind: 'saveSettings', values: { fallback } } })
+      const call = dsh.pluginCall({ kind: 'act', action: { kind: 'saveSettings', values: { fallback }, seen: { fallback: [] } } })
       const reply = await tab.page.evaluate(async (args) => (await fetch(...args)).json(), call)
       assert.equal(reply.result.value.kind, 'done')
     }

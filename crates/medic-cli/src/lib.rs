@@ -1,6 +1,7 @@
 //! The `dsh-medic` command.
 
 mod args;
+mod check;
 mod error;
 mod explain;
 mod home;
@@ -18,7 +19,7 @@ use std::ffi::OsString;
 use args::Request;
 use error::Error;
 use home::{Home, Preferences};
-use medic_core::config::settings::Settings;
+use medic_core::config::settings::{Route, Settings};
 use medic_core::diagnose::Context;
 use medic_core::redact::Redactor;
 use medic_core::text::Lang;
@@ -36,7 +37,12 @@ struct App {
 impl App {
     /// dsh's settings may have changed since a failure, so a verdict claims no current values.
     fn context<'a>(&'a self, provider: &'a str, model: &'a str) -> Context<'a> {
-        Context { provider, model, settings: &self.settings, ..Context::default() }
+        Context {
+            provider,
+            model,
+            settings: self.settings.for_route(&Route { provider: provider.into(), model: model.into() }),
+            ..Context::default()
+        }
     }
 
     fn answer(&self, request: Request) -> Result<(), Error> {
@@ -45,6 +51,7 @@ impl App {
             Request::Explain { input, provider } => explain::run(self, &input, &provider),
             Request::Report { since, markdown } => scan::with_threads(|| report::run(self, &since, markdown)),
             Request::Tasks { since } => scan::with_threads(|| tasks::run(self, &since)),
+            Request::Check => check::run(self),
             Request::Print(text) => self.out.print(&text),
         }
     }
@@ -63,9 +70,14 @@ pub fn preferred_lang() -> Lang {
 pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
     let args: Vec<OsString> = args.into_iter().map(Into::into).collect();
     let home = Home::find();
-    let Preferences { locale, settings } = home.preferences();
+    let Preferences { locale, settings, unreadable } = home.preferences();
     let out = Output { lang: lang_of(args::language_in(&args).or(locale)), json: false };
     let outcome = args::parse(args, out.lang).and_then(|(request, json)| {
+        if !matches!(request, Request::Check | Request::Print(_)) {
+            for line in &unreadable {
+                out.warn(line);
+            }
+        }
         let variables =
             std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         App { home, settings, redactor: Redactor::for_environment(variables), out: Output { json, ..out } }

@@ -16,6 +16,7 @@ use napi_derive::napi;
 use serde_json::Value;
 
 use crate::answer::Answer;
+use crate::mistakes::RunningProfile;
 use crate::page::Page;
 use crate::{failed, from_js, to_js};
 
@@ -27,6 +28,7 @@ const EXIT_PATIENCE: Duration = Duration::from_millis(400);
 pub struct Medic {
     pub(crate) engine: Engine,
     pub(crate) page: Page,
+    pub(crate) profile: Option<RunningProfile>,
     history: Option<Worker>,
     started: Instant,
 }
@@ -68,7 +70,7 @@ impl Medic {
         engine.use_time_zone(jiff::tz::TimeZone::system);
         let page = Page::new(serde_json::from_str(&config).map_err(failed)?, Path::new(&state_dir));
         let history = Worker::spawn(history::path_in(Path::new(&state_dir)))?;
-        let mut medic = Self { engine, page, history: Some(history), started: Instant::now() };
+        let mut medic = Self { engine, page, profile: None, history: Some(history), started: Instant::now() };
         medic.load_settings();
         Ok(medic)
     }

@@ -1,6 +1,7 @@
 //! What the browser asks, and what it is told.
 
 use medic_core::config::change::{Action, Outcome, Rejection};
+use medic_core::config::mistakes::Mistake;
 use medic_core::config::settings::{Problem, Route};
 use medic_core::stats::Period;
 use medic_core::text::Text;
@@ -22,6 +23,8 @@ use crate::wait::{Notice, WaitLine};
 pub enum PageRequest {
     /// Providers, timers and the plugin's settings.
     Overview,
+    /// Mistakes in the settings.
+    Mistakes,
     /// The schedule that a policy would give if it were saved.
     Schedule {
         /// The route; absent for the plugin's own policy.
@@ -108,6 +111,11 @@ pub enum PageRequest {
 pub enum PageReply {
     /// Answers [`PageRequest::Overview`].
     Overview(Box<Overview>),
+    /// Answers [`PageRequest::Mistakes`].
+    Mistakes {
+        /// Empty when all is well.
+        mistakes: Vec<Mistake>,
+    },
     /// Answers [`PageRequest::Schedule`].
     Schedule(Schedule),
     /// Answers [`PageRequest::Health`].
