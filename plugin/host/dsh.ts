@@ -2,7 +2,7 @@
 // The types are written out because the plugin may not depend on dsh's packages.
 import { randomUUID } from 'node:crypto'
 import { fileURLToPath } from 'node:url'
-import type { Failure, HostSnapshot, Mutation, Namespace, Op, Policy, Route } from '../core.generated.js'
+import type { Failure, HostSnapshot, Mutation, Namespace, Op, Policy, Route, TurnMark } from '../core.generated.js'
 
 export interface Message {
   readonly id: string
@@ -43,10 +43,19 @@ export type Chunk =
   | { readonly type: 'text-delta' | 'reasoning-delta'; readonly index: number; readonly text: string }
   | { readonly type: 'tool-call-delta'; readonly index: number; readonly id: string; readonly name?: string }
 
+interface StoredEvent {
+  readonly type: string
+  readonly time: number
+  readonly data: { readonly turn?: number }
+}
+
 export interface Session {
   readonly id: string
   readonly header: { readonly parentSession?: string; readonly origin?: string }
   append(type: string, data: unknown): unknown
+  /** From dsh 0.2 on, in place of `events`. */
+  snapshotEvents?(): readonly StoredEvent[]
+  readonly events?: readonly StoredEvent[]
 }
 
 export interface Agent {
@@ -220,6 +229,13 @@ export function conversationOf(ctx: Context, session: Session): string {
   if (origin !== 'subagent' || parentSession === undefined) return session.id
   const parent = ctx.get('sessions')?.get(parentSession)
   return parent ? conversationOf(ctx, parent) : parentSession
+}
+
+/** The ended turns of a branched conversation, some of which were played in the one that it came from. */
+export function turnsOfBranch(session: Session | undefined): TurnMark[] {
+  if (session?.header.parentSession === undefined || session.header.origin === 'subagent') return []
+  const events = session.snapshotEvents?.() ?? session.events ?? []
+  return events.filter(({ type }) => type === 'turn/end').map(({ data, time }) => ({ turn: data.turn ?? 0, atMs: Math.round(time) }))
 }
 
 /** dsh's report of a tool's timeout. Shell tools keep their own timer, and return its expiry as a result. */

@@ -1,7 +1,7 @@
 // Carries the Web page's requests to Rust, and does the parts of them that need dsh.
 import type { PageReply, PageRequest } from '../core.generated.js'
 import type { Driver } from './driver.js'
-import { type Context, modelsOf, serveBrowser, startTurn } from './dsh.js'
+import { type Context, modelsOf, serveBrowser, startTurn, turnsOfBranch } from './dsh.js'
 import { toJson } from './json.js'
 import { type Dispatch, testRoute } from './route-test.js'
 import type { Writer } from './writer.js'
@@ -26,8 +26,12 @@ async function answer(ctx: Context, parts: Parts, payload: unknown): Promise<Pag
   // Rust has read the request, so it has this shape.
   const request = payload as PageRequest
   if (request.kind === 'models') return { kind: 'models', models: await modelsOf(ctx, request.provider) }
-  if (request.kind === 'keepTrying' && reply.kind === 'keptTrying' && !reply.isRunning) {
-    return { kind: 'keptTrying', isRunning: startTurn(ctx, request.session, request.message) }
+  if (request.kind === 'why') {
+    const inherited = turnsOfBranch(ctx.get('sessions')?.get(request.session))
+    return inherited.length > 0 ? askRust(parts, { ...request, inherited }) : reply
+  }
+  if (request.kind === 'continue' && reply.kind === 'continued' && !reply.isRunning) {
+    return { kind: 'continued', isRunning: startTurn(ctx, request.session, request.message) }
   }
   if (request.kind !== 'test') return reply
   await testRoute(parts.driver, parts.dispatch, { provider: request.route.provider, model: request.route.model })

@@ -5,6 +5,7 @@ import type { Card, FixView, Text } from '../core.generated.js'
 import { Button, Outcome, Tag } from './controls.js'
 import type { Label } from './labels.js'
 import { useAction, useWords } from './services.js'
+import { TimingBars } from './TimingBars.js'
 
 /** Draws the names that one of our own sentences puts in backticks as code. */
 export function WithCode({ text }: { text: string }): ReactNode {
@@ -33,7 +34,7 @@ export function FixControls({ view: { fix, state }, title }: { view: FixView; ti
   )
 }
 
-function FixBox({ view }: { view: FixView }): ReactNode {
+export function FixBox({ view }: { view: FixView }): ReactNode {
   const { t, say } = useWords()
   return (
     <div className="medic-fix medic-row" role="group" aria-label={t('change')}>
@@ -83,12 +84,26 @@ export function VerdictHeading({ card, children }: { card: Card; children?: Reac
   )
 }
 
+/** The bars, with the provider's own words. The rest of what was seen unfolds from those. */
+function Evidence({ card: { timings, verdict } }: { card: Card }): ReactNode {
+  const { t, say } = useWords()
+  if (timings.length === 0) return say(verdict.evidence)
+  return (
+    <>
+      <TimingBars bars={timings} />
+      <details className="medic-evidence">
+        <summary>{verdict.quote ? `“${verdict.quote}”` : t('details')}</summary>
+        {say(verdict.evidence)}
+      </details>
+    </>
+  )
+}
+
 /** `children` are further actions, shown before "Copy report". */
 export function VerdictBody({ card, children }: { card: Card; children?: ReactNode }): ReactNode {
   const { t, say } = useWords()
   const { state, copy } = useCopy(say(card.report))
   const rows: [Label, Text | null][] = [
-    ['evidence', card.verdict.evidence],
     ['fix', card.verdict.fix],
     ['next', card.next],
     ['remedy', card.verdict.remedy ?? null],
@@ -97,6 +112,12 @@ export function VerdictBody({ card, children }: { card: Card; children?: ReactNo
     <>
       <p>{say(card.verdict.verdict)}</p>
       <dl className="medic-facts">
+        <div>
+          <dt>{t('evidence')}</dt>
+          <dd>
+            <Evidence card={card} />
+          </dd>
+        </div>
         {rows.map(
           ([label, text]) =>
             text && (
@@ -123,12 +144,12 @@ export function VerdictBody({ card, children }: { card: Card; children?: ReactNo
   )
 }
 
-export function VerdictCard({ card, showTurn, children }: { card: Card; showTurn?: boolean; children?: ReactNode }): ReactNode {
-  const { t, say } = useWords()
+export function VerdictCard({ card, where, children }: { card: Card; where?: ReactNode; children?: ReactNode }): ReactNode {
+  const { say } = useWords()
   return (
     <section className="medic medic-card medic-verdict" data-medic-cause={card.verdict.cause} aria-label={say(card.title)}>
       <div className="medic-row">
-        <VerdictHeading card={card}>{showTurn && ` · ${t('turn', { turn: card.place.turn })}`}</VerdictHeading>
+        <VerdictHeading card={card}>{where}</VerdictHeading>
       </div>
       <VerdictBody card={card}>{children}</VerdictBody>
     </section>

@@ -1,6 +1,6 @@
 // dsh's browser services as far as we use them, and all that differs between its versions.
 import type { ComponentType } from 'react'
-import type { Failure } from '../core.generated.js'
+import type { Failure, Place } from '../core.generated.js'
 
 type Dispose = () => void
 type Selector<State> = <T>(select: (state: State) => T) => T
@@ -30,7 +30,7 @@ export interface SessionEvent {
   type: string
   seq: number
   time: number
-  data: { turn?: number; provider?: string; model?: string; reason?: { kind: string; error?: Failure } }
+  data: { turn?: number; provider?: string; model?: string; failure?: Failure; reason?: { kind: string; error?: Failure } }
 }
 
 interface Match {
@@ -71,13 +71,19 @@ interface Chat {
   timeline: { turnOrder: readonly number[] }
 }
 
+interface SessionList {
+  byId: Record<string, { displayTitle?: string; projectionValues?: { subagent?: { label?: string } } } | undefined>
+}
+
 /** What dsh hands to every component in a session. */
 export interface SessionProps {
   sessionId: string
   useSession: Selector<{ running?: boolean; subagent?: unknown; chat?: Chat }>
   /** From dsh 0.2 on. */
   useChat?: Selector<Chat>
-  useInput: Selector<{ draft: string }>
+  useSessions?: Selector<SessionList>
+  /** `imageIds` became `attachmentIds` in dsh 0.2. */
+  useInput: Selector<{ draft: string; imageIds?: readonly unknown[]; attachmentIds?: readonly unknown[] }>
   inputActions: { setDraft(text: string): void; submit(): void }
 }
 
@@ -101,4 +107,14 @@ export const OUTSIDE_THE_FOLD = { groupTree: 'turn' }
 export function useLatestTurn({ useChat, useSession }: SessionProps): number | undefined {
   const latest = (chat?: Chat): number | undefined => chat?.timeline.turnOrder.at(-1)
   return useChat ? useChat(latest) : useSession((session) => latest(session.chat))
+}
+
+export function useIsComposerEmpty({ useInput }: SessionProps): boolean {
+  return useInput((input) => input.draft.trim() === '' && (input.attachmentIds ?? input.imageIds ?? []).length === 0)
+}
+
+/** The name that the parent gave a subagent. History doesn't keep it, since the model wrote it. */
+export function useSubagentName({ useSessions }: SessionProps, { session, conversation }: Place): string | undefined {
+  const name = useSessions?.(({ byId }) => byId[session]?.projectionValues?.subagent?.label ?? byId[session]?.displayTitle)
+  return session === conversation ? undefined : (name ?? session)
 }

@@ -1,6 +1,6 @@
 // The plugin's browser half. Each part is set up apart, so that one which fails takes nothing else with it.
 import type { ReactNode } from 'react'
-import { NOTES_KIND, TURN_KIND, failedTurns, retriedTurns, retries, routes } from './chat/events.js'
+import { NOTES_KIND, STOPPED_KIND, TURN_KIND, failedTurns, retriedTurns, retries, routes, stoppedWaits } from './chat/events.js'
 import { TurnCard } from './chat/TurnCard.js'
 import { TurnNotes } from './chat/TurnNotes.js'
 import { WaitLine } from './chat/WaitLine.js'
@@ -46,6 +46,7 @@ export function apply(ctx: Context): void {
   const label = (): string => safely(() => ctx.locale.bind(NAMESPACE)('title')) ?? en.title
   fill({ name: 'settings.section', id: 'medic', order: SECTION_ORDER, label }, mounted(services, SettingsPage, BrokenPage))
   fill({ name: 'conversation.chat.node', key: TURN_KIND }, mounted(services, TurnCard))
+  fill({ name: 'conversation.chat.node', key: STOPPED_KIND }, mounted(services, TurnCard))
   fill({ name: 'conversation.chat.node', key: NOTES_KIND }, mounted(services, TurnNotes))
   fill({ name: 'conversation.chat.commandview', key: 'why' }, mounted(services, WhyCards, WhyText))
   fill({ name: 'conversation.input.dock', id: 'medic', order: DOCK_ORDER }, mounted(services, WaitLine))
@@ -55,6 +56,7 @@ export function apply(ctx: Context): void {
       safely(() => {
         definitions.register(routes)
         definitions.register(failedTurns)
+        definitions.register(stoppedWaits)
         definitions.register(retriedTurns)
         definitions.register(retries(services.waitMayHaveChanged))
       }),

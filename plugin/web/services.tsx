@@ -73,6 +73,9 @@ export function useWords(): Words {
   return { t, lang, say: (text) => text[lang] }
 }
 
+/** These describe the present. What any other reply showed stays true while the host can't be reached, and so stays. */
+const LIVE_KINDS = new Set<PageRequest['kind']>(['overview', 'schedule', 'health', 'wait'])
+
 /** Asks now, and again when the request changes or `signal` is raised. The last reply stays until a newer one is in. */
 export function useReply(request: PageRequest | null, { delayMs = 0, signal }: { delayMs?: number; signal?: Signal } = {}): PageReply | undefined {
   const services = useServices()
@@ -83,10 +86,11 @@ export function useReply(request: PageRequest | null, { delayMs = 0, signal }: {
     let [asked, shown] = [0, 0]
     const ask = async (): Promise<void> => {
       const number = ++asked
-      const answer = await services.ask(JSON.parse(json) as PageRequest)
+      const sent = JSON.parse(json) as PageRequest
+      const answer = await services.ask(sent)
       if (number < shown) return
       shown = number
-      setReply(answer)
+      setReply((last) => (last && answer.kind === 'refused' && !LIVE_KINDS.has(sent.kind) ? last : answer))
     }
     const timer = setTimeout(() => void ask(), delayMs)
     const unsubscribe = (signal ?? services.settingsChanged).subscribe(ask)

@@ -36,15 +36,11 @@ for (const version of [OLD, NEW]) {
       await send(refuse(503, 'The server is overloaded'))
       const text = await tab.cards.innerText()
       assert.deepEqual(await causes(tab.cards), ['overloaded'])
-      assert.match(text, /local \/ test-model[^]*Evidence\s+HTTP 503[^]*Fix[^]*2 attempts failed this way/)
+      assert.match(text, /local \/ test-model[^]*Evidence[^]*“The server is overloaded”[^]*Fix[^]*2 attempts failed this way/)
       await tab.page.reload()
       await button(tab.cards, 'Continue').waitFor()
-      assert.equal((await tab.cards.innerText()).replace('Continue\n', ''), text.replace('Continue\n', ''))
+      assert.equal(...[await tab.cards.innerText(), text].map((it) => it.replace('Keep trying\nContinue\n', '')))
 
-      await tab.composer.fill('a draft')
-      await tab.cards.getByText('Send or clear your draft first.').waitFor()
-      await tab.composer.press('ControlOrMeta+a')
-      await tab.composer.press('Delete')
       replies = [ok()]
       await button(tab.cards, 'Continue').click()
       await tab.page.getByText(ANSWER).waitFor()
@@ -87,10 +83,10 @@ for (const version of [OLD, NEW]) {
       assert.deepEqual(written(dsh, 'local').models, route(provider).models)
     })
 
-    test('a wait shows its cause with no countdown, and "Retry now" ends it', async () => {
+    test('a wait shows its cause and the time left, and "Retry now" ends it', async () => {
       await send(refuse(429, 'Rate limit reached', {}, { 'retry-after': '600' }), ok())
       const line = tab.page.locator('[data-medic-wait=rate-limit]')
-      assert.match(await line.innerText(), /^Rate limit\D+$/)
+      assert.match(await line.innerText(), /^Rate limit\D+Next try in (10:0|9:5)\d$/)
       await button(line, 'Retry now').click()
       await tab.page.getByText(ANSWER).waitFor()
       await line.waitFor({ state: 'detached' })

@@ -100,24 +100,25 @@ for (const version of [OLD, NEW]) {
         const before = spare.calls.length
         spareAnswers = answers
         await button(box, 'Test').click()
-        await box.getByText(summary).waitFor()
+        await box.getByText(/^The route/).first().waitFor()
+        assert.match(await box.innerText(), summary)
         return spare.calls.slice(before)
       }
-      const [{ body }, ...more] = await run(() => ok('OK'), /^The route works, and answered/)
+      const [{ body }, ...more] = await run(() => ok('OK'), /^The route works, and answered/m)
       assert.deepEqual([body.messages.map(({ role }) => role), body.tools.length, more], [['system', 'user'], 1, []])
 
-      assert.equal((await run(() => refuse(503, 'The server is overloaded'), "The route doesn't work.")).length, 1)
+      assert.equal((await run(() => refuse(503, 'The server is overloaded'), /^The route doesn't work/m)).length, 1)
       assert.equal(await box.locator('[data-medic-cause]').getAttribute('data-medic-cause'), 'overloaded')
 
       const strict = (call) => ('store' in call.body ? refuse(400, 'Unrecognized request argument supplied: store') : ok('OK'))
-      await run(strict, /^The route works with a repair/)
-      await run(() => ok('OK'), /^The route works, and answered/)
-      await run(strict, /^The route works with a repair/)
+      await run(strict, /^The route works with a repair/m)
+      await run(() => ok('OK'), /^The route works, and answered/m)
+      await run(strict, /^The route works with a repair/m)
       await box.scrollIntoViewIfNeeded()
       await screenshot(tab, 'route-test')
       await button(box, 'Apply').click()
       await button(box, 'Undo').waitFor()
-      assert.equal((await run(strict, /^The route works, and answered/)).length, 1)
+      assert.equal((await run(strict, /^The route works, and answered/m)).length, 1)
       await tab.closeSettings()
     })
 

@@ -78,6 +78,16 @@ impl Place {
     }
 }
 
+/// A turn as a session's log has it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct TurnMark {
+    /// Its number.
+    pub turn: u32,
+    /// When it ended, in ms since the epoch.
+    pub at_ms: u64,
+}
+
 /// The measured times of an attempt, in ms.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "camelCase")]

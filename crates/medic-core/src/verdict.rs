@@ -5,6 +5,7 @@ use serde_json::Value;
 use ts_rs::TS;
 
 use crate::cause::{Cause, Certainty, Layer, Retry};
+use crate::evidence::Phase;
 use crate::text::{Lang, Text};
 
 /// Whose setting a [`Change`] edits.
@@ -104,6 +105,10 @@ pub struct Verdict<T = Text> {
     pub changes: Vec<Change>,
     /// The provider's own words, redacted and bounded.
     pub quote: Option<String>,
+    /// What the call spent its time on, if we watched it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[ts(as = "Option<Vec<Phase>>", optional)]
+    pub phases: Vec<Phase>,
     /// What we changed to get past the failure, as one sentence. It is set only if that worked.
     #[serde(default = "Option::default", skip_serializing_if = "Option::is_none")]
     #[ts(optional)]
@@ -124,6 +129,7 @@ impl Verdict {
             fix: self.fix.get(lang).into(),
             changes: self.changes.clone(),
             quote: self.quote.clone(),
+            phases: self.phases.clone(),
             remedy: self.remedy.as_ref().map(|remedy| remedy.get(lang).into()),
         }
     }

@@ -5,6 +5,7 @@
 
 mod answer;
 mod body;
+mod chat;
 mod cli;
 mod medic;
 mod mistakes;

@@ -7,8 +7,8 @@ use medic_core::config::host::HostSnapshot;
 use medic_core::engine::{Engine, Now};
 use medic_core::evidence::body;
 use medic_core::evidence::{Evidence, RequestBodies};
+use medic_core::record::TurnMark;
 use medic_store::history::{self, News, Worker};
-use medic_view::endings::Endings;
 use medic_view::why;
 use napi::Result;
 use napi::bindgen_prelude::Buffer;
@@ -18,7 +18,7 @@ use serde_json::Value;
 use crate::answer::Answer;
 use crate::mistakes::RunningProfile;
 use crate::page::Page;
-use crate::{failed, from_js, to_js};
+use crate::{chat, failed, from_js, to_js};
 
 /// How long dsh's exit may wait for the last records to be written.
 const EXIT_PATIENCE: Duration = Duration::from_millis(400);
@@ -192,11 +192,16 @@ impl Medic {
 
     /// The answer to `/why`.
     #[napi(catch_unwind)]
-    pub fn why(&mut self, session: String) -> Result<Answer> {
+    pub fn why(
+        &mut self,
+        session: String,
+        #[napi(ts_arg_type = "core.TurnMark[]")] inherited: Value,
+    ) -> Result<Answer> {
+        let inherited: Vec<TurnMark> = from_js(inherited)?;
         self.exchange_with_history();
         let (keep, lang) = (usize::try_from(self.engine.settings().keep).unwrap_or(usize::MAX), self.engine.lang());
         Ok(Answer::to(self.history()?, move |history| {
-            let failures = Endings::recorded(&history.turns_of(&session)?).add_to_next(history.failures(&session)?);
+            let failures = chat::failures(history, &session, &inherited)?;
             Ok(why::render(&why::fold(failures, keep), lang))
         }))
     }

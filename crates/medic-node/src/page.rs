@@ -15,20 +15,19 @@ use medic_core::text;
 use medic_core::text::Text;
 use medic_store::history::{Error, History};
 use medic_store::state::StateFile;
-use medic_view::card::{turn_card, why_cards};
-use medic_view::endings::Endings;
+use medic_view::card::why_cards;
 use medic_view::health::health;
-use medic_view::notes::turn_notes;
 use medic_view::overview::overview;
 use medic_view::protocol::{PageReply, PageRequest};
 use medic_view::route_test::test_result;
 use medic_view::schedule::preview;
+use medic_view::wait::wait_line;
 use napi::{Either, Result};
 use napi_derive::napi;
 use serde_json::Value;
 
 use crate::answer::Answer;
-use crate::{Medic, failed, from_js, to_js};
+use crate::{Medic, chat, failed, from_js, to_js};
 
 /// What the page works from, and the write that is under way.
 pub(crate) struct Page {
@@ -171,14 +170,19 @@ impl Medic {
                 }
             }
             Ok(PageRequest::Wait { session }) => {
-                PageReply::Wait { line: self.engine.wait_of(&session, now).map(Into::into) }
+                let wait = self.engine.wait_of(&session, now);
+                let line = wait.map(|wait| Box::new(wait_line(&self.page.active, &session, wait)));
+                PageReply::Wait { line, is_compacting: self.engine.is_compacting(&session) }
             }
             Ok(PageRequest::RetryNow { session }) => {
                 self.engine.retry_now(&session);
-                PageReply::Wait { line: None }
+                PageReply::Wait { line: None, is_compacting: self.engine.is_compacting(&session) }
             }
-            Ok(PageRequest::KeepTrying { session, reset_at_ms, .. }) => {
-                PageReply::KeptTrying { is_running: self.engine.keep_trying(&session, reset_at_ms, now) }
+            Ok(PageRequest::Continue { session, keep_trying, .. }) => {
+                if let Some(wish) = keep_trying {
+                    self.engine.keep_trying(&session, wish.reset_at_ms, now);
+                }
+                PageReply::Continued { is_running: self.engine.is_running(&session) }
             }
             Ok(PageRequest::Notices { after_ms, look_back_ms }) => {
                 let alerts = self.engine.alerts_after(after_ms.unwrap_or(now.epoch_ms.saturating_sub(look_back_ms)));
@@ -191,24 +195,15 @@ impl Medic {
                 PageReply::TestResult(Box::new(test_result(&self.page.active, attempts)))
             }
             Ok(PageRequest::Card { end }) => {
-                // A card must appear whatever state history is in: the log alone is enough for one.
-                let card = move |active: &ActiveConfig, history: &History| {
-                    let failures = history.final_failures(&end.place).unwrap_or_default();
-                    Ok(PageReply::Cards { cards: turn_card(active, &end, failures).into_iter().collect() })
-                };
-                return self.recall(card).map(Either::B);
+                return self.recall(move |active, history| Ok(chat::card(active, history, end))).map(Either::B);
             }
-            Ok(PageRequest::Notes { session, turn }) => {
-                let notes = move |active: &ActiveConfig, history: &History| {
-                    Ok(PageReply::Notes { notes: turn_notes(active, history.failures_in_turn(&session, turn)?) })
-                };
-                return self.recall(notes).map(Either::B);
+            Ok(PageRequest::Notes { session, end }) => {
+                return self.recall(move |active, history| chat::notes(active, history, &session, end)).map(Either::B);
             }
-            Ok(PageRequest::Why { session, at_ms }) => {
+            Ok(PageRequest::Why { session, at_ms, inherited }) => {
                 let cards = move |active: &ActiveConfig, history: &History| {
-                    let failures =
-                        Endings::recorded(&history.turns_of(&session)?).add_to_next(history.failures(&session)?);
-                    Ok(PageReply::Cards { cards: why_cards(active, failures, at_ms) })
+                    let (cards, left_out) = why_cards(active, chat::failures(history, &session, &inherited)?, at_ms);
+                    Ok(PageReply::Cards { cards, left_out })
                 };
                 return self.recall(cards).map(Either::B);
             }

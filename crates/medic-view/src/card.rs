@@ -16,7 +16,8 @@ use ts_rs::TS;
 
 use crate::fix::{FixView, fix_view};
 use crate::report::report;
-use crate::why::{Folded, fold};
+use crate::timing::{TimingBar, timing_bars};
+use crate::why::{Folded, fold, left_out};
 
 const MAX_RULE_WORDS: usize = 12;
 const MAX_RULE_CHARS: usize = 80;
@@ -29,10 +30,13 @@ pub struct TurnEnd {
     pub place: Place,
     /// The logged error; absent when the turn ended at the output cap.
     pub failure: Option<Failure>,
+    /// The user stopped the turn while it waited to retry.
+    #[serde(default, rename = "wasStopped")]
+    pub was_stopped: bool,
 }
 
 /// The offer to wait a failure out.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct KeepTrying {
     /// When the provider said that it would serve again, in ms since the epoch.
@@ -57,6 +61,8 @@ pub struct Card {
     pub note: Option<Text>,
     /// The fix as settings, where it is any.
     pub fix: Option<FixView>,
+    /// What the latest attempts spent their time on, oldest first.
+    pub timings: Vec<TimingBar>,
     /// Absent when waiting can't end the failure.
     pub keep_trying: Option<KeepTrying>,
     /// Text that a rule for this error could match.
@@ -114,6 +120,7 @@ pub(crate) fn card(active: &ActiveConfig, attempt: &Attempt, note: Option<Text>)
         tags: tags(attempt, verdict),
         next: attempt.next.clone(),
         fix: fix_view(active, fix),
+        timings: timing_bars(attempt, &[]),
         keep_trying: (active.settings().0.for_route(&place.route()).recover && verdict.can_be_waited_out())
             .then(|| KeepTrying { reset_at_ms: verdict.wait_ms.map(|ms| place.at_ms.saturating_add(ms)) }),
         rule_text: verdict.quote.as_deref().map(rule_text).unwrap_or_default(),
@@ -123,7 +130,11 @@ pub(crate) fn card(active: &ActiveConfig, attempt: &Attempt, note: Option<Text>)
 }
 
 pub(crate) fn cards(active: &ActiveConfig, folded: &[Folded]) -> Vec<Card> {
-    folded.iter().filter_map(|entry| card(active, &entry.attempt, entry.repeats())).collect()
+    let with_all_bars = |entry: &Folded| {
+        let timings = timing_bars(&entry.attempt, &entry.earlier);
+        Some(Card { timings, ..card(active, &entry.attempt, entry.repeats())? })
+    };
+    folded.iter().filter_map(with_all_bars).collect()
 }
 
 fn logged_card(active: &ActiveConfig, end: &TurnEnd) -> Option<Card> {
@@ -168,16 +179,23 @@ fn own_route_card(active: &ActiveConfig, chosen: &Route, failures: &[Attempt]) -
 
 /// The card for a failed turn, from the failures that ended it (newest first) or else from the log.
 pub fn turn_card(active: &ActiveConfig, end: &TurnEnd, failures: Vec<Attempt>) -> Option<Card> {
-    own_route_card(active, &end.place.route(), &failures)
+    let mut card = own_route_card(active, &end.place.route(), &failures)
         .or_else(|| cards(active, &fold(failures, 1)).pop())
-        .or_else(|| logged_card(active, end))
+        .or_else(|| logged_card(active, end))?;
+    if end.was_stopped {
+        card.next = Some(text!("you stopped the turn while it waited to retry", "你在等待重试期间停止了本轮"));
+    }
+    Some(card)
 }
 
 /// The cards for what `/why` answered at `at_ms`, from a conversation's failures, newest first.
-pub fn why_cards(active: &ActiveConfig, failures: Vec<Attempt>, at_ms: u64) -> Vec<Card> {
+/// Also gives the number of failed attempts that `keep` left out.
+pub fn why_cards(active: &ActiveConfig, mut failures: Vec<Attempt>, at_ms: u64) -> (Vec<Card>, usize) {
     let keep = usize::try_from(active.settings().0.keep).unwrap_or(usize::MAX);
-    let known_then = failures.into_iter().filter(|attempt| attempt.place.at_ms <= at_ms);
-    cards(active, &fold(known_then, keep))
+    failures.retain(|attempt| attempt.place.at_ms <= at_ms);
+    let total = failures.len();
+    let folded = fold(failures, keep);
+    (cards(active, &folded), left_out(&folded, total))
 }
 
 #[cfg(test)]

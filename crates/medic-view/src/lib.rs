@@ -14,5 +14,6 @@ mod report;
 pub mod route_test;
 pub mod schedule;
 pub mod timers;
+pub mod timing;
 pub mod wait;
 pub mod why;

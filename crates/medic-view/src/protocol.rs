@@ -3,13 +3,14 @@
 use medic_core::config::change::{Action, Outcome, Rejection};
 use medic_core::config::mistakes::Mistake;
 use medic_core::config::settings::{Problem, Route};
+use medic_core::record::TurnMark;
 use medic_core::stats::Period;
 use medic_core::text::Text;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ts_rs::TS;
 
-use crate::card::{Card, TurnEnd};
+use crate::card::{Card, KeepTrying, TurnEnd};
 use crate::health::Health;
 use crate::notes::Note;
 use crate::overview::Overview;
@@ -48,7 +49,7 @@ pub enum PageRequest {
         /// dsh's session id.
         session: String,
         /// The turn.
-        turn: u32,
+        end: TurnMark,
     },
     /// The cards for one run of `/why`.
     Why {
@@ -56,6 +57,9 @@ pub enum PageRequest {
         session: String,
         /// When the command ran.
         at_ms: u64,
+        /// The turns in the log of a branched conversation. The host fills them in.
+        #[serde(default)]
+        inherited: Vec<TurnMark>,
     },
     /// What a session is waiting for.
     Wait {
@@ -67,14 +71,14 @@ pub enum PageRequest {
         /// dsh's session id.
         session: String,
     },
-    /// Starts a conversation again, and has it wait out whatever time or a person can mend.
-    KeepTrying {
+    /// Starts a conversation's next turn.
+    Continue {
         /// dsh's session id.
         session: String,
-        /// The message that starts the turn.
+        /// The message that starts it.
         message: String,
-        /// When the provider said that it would serve again.
-        reset_at_ms: Option<u64>,
+        /// Given if the turn is to wait out whatever time or a person can mend.
+        keep_trying: Option<KeepTrying>,
     },
     /// The turns that were lost or began a long wait.
     Notices {
@@ -124,6 +128,8 @@ pub enum PageReply {
     Cards {
         /// Newest first.
         cards: Vec<Card>,
+        /// Failed attempts that no card stands for.
+        left_out: usize,
     },
     /// Answers [`PageRequest::Notes`].
     Notes {
@@ -133,10 +139,12 @@ pub enum PageReply {
     /// Answers [`PageRequest::Wait`] and [`PageRequest::RetryNow`].
     Wait {
         /// Absent when the session isn't waiting.
-        line: Option<WaitLine>,
+        line: Option<Box<WaitLine>>,
+        /// A wait may begin, though no turn runs.
+        is_compacting: bool,
     },
-    /// Answers [`PageRequest::KeepTrying`].
-    KeptTrying {
+    /// Answers [`PageRequest::Continue`].
+    Continued {
         /// False if the conversation still needs the message that starts its turn.
         is_running: bool,
     },

@@ -1,11 +1,14 @@
 //! The line above the composer during a wait, and the alerts for a user who is away.
 
 use medic_core::cause::Cause;
+use medic_core::config::ActiveConfig;
 use medic_core::engine::{Alert, WaitView};
 use medic_core::text;
 use medic_core::text::Text;
 use serde::Serialize;
 use ts_rs::TS;
+
+use crate::card::{Card, card};
 
 /// The fallback that takes over if the route goes on failing.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
@@ -29,26 +32,36 @@ pub struct WaitLine {
     pub tags: Vec<Text>,
     /// One line on why.
     pub detail: Text,
-    /// The time until the next attempt, which "Retry now" would cut short; absent in the queue.
+    /// The time until the next attempt, which "Retry now" would cut short; absent if it is queued or under way.
     pub left_ms: Option<u64>,
     /// Absent when no fallback is due.
     pub coming_move: Option<ComingMove>,
+    /// The failure with its fix, once it has come twice in a row.
+    pub card: Option<Card>,
 }
 
-impl From<WaitView> for WaitLine {
-    fn from(wait: WaitView) -> Self {
-        let (title, detail) = match wait.cause {
-            Some(cause) => (cause.title(), cause.meaning()),
-            None => (
-                text!("Queued", "排队中"),
-                text!("Queued until the route has a free slot.", "正在排队，等待路由空出并发名额。"),
-            ),
-        };
-        let subagent = wait.is_subagent.then(|| text!("Subagent", "子代理"));
-        let unattended = wait.is_unattended.then(|| text!("Keeps trying", "持续尝试"));
-        let tags = [subagent, unattended].into_iter().flatten().collect();
-        let coming_move = wait.coming_move.map(|it| ComingMove { route: it.route.to_string(), in_ms: it.ready_in_ms });
-        Self { cause: wait.cause, title, tags, detail, left_ms: wait.left_ms, coming_move }
+/// The line that `session` shows for a wait.
+pub fn wait_line(active: &ActiveConfig, session: &str, wait: WaitView) -> WaitLine {
+    let (title, detail) = match wait.cause {
+        Some(cause) => (cause.title(), cause.meaning()),
+        None => (
+            text!("Queued", "排队中"),
+            text!("Queued until the route has a free slot.", "正在排队，等待路由空出并发名额。"),
+        ),
+    };
+    let tags = [
+        (wait.session != session).then(|| text!("Subagent", "子代理")),
+        wait.is_compaction.then(|| text!("Compaction", "上下文压缩")),
+        wait.is_unattended.then(|| text!("Keeps trying", "持续尝试")),
+    ];
+    WaitLine {
+        cause: wait.cause,
+        title,
+        tags: tags.into_iter().flatten().collect(),
+        detail,
+        left_ms: wait.left_ms,
+        coming_move: wait.coming_move.map(|it| ComingMove { route: it.route.to_string(), in_ms: it.ready_in_ms }),
+        card: wait.repeated_failure.and_then(|failure| card(active, &failure, None)),
     }
 }
 

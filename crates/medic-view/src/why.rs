@@ -6,6 +6,8 @@ use medic_core::text::{Lang, Text};
 
 use crate::block::block;
 
+const MAX_EARLIER: usize = 3;
+
 /// The latest of several attempts that failed alike.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Folded {
@@ -13,6 +15,8 @@ pub struct Folded {
     pub attempt: Attempt,
     /// How many there were.
     pub count: u32,
+    /// A few of those before the latest, newest first.
+    pub earlier: Vec<Attempt>,
 }
 
 impl Folded {
@@ -51,12 +55,19 @@ pub fn fold(failures: impl IntoIterator<Item = Attempt>, keep: usize) -> Vec<Fol
             // A title that fails beside a step must not hide what became of the step.
             if same.attempt.purpose == Purpose::Title && attempt.purpose != Purpose::Title {
                 same.attempt = attempt;
+            } else if same.earlier.len() < MAX_EARLIER && same.attempt.purpose == attempt.purpose {
+                same.earlier.push(attempt);
             }
         } else if folded.len() < keep {
-            folded.push(Folded { attempt, count: 1 });
+            folded.push(Folded { attempt, count: 1, earlier: Vec::new() });
         }
     }
     folded
+}
+
+/// How many of `total` failed attempts no entry stands for.
+pub fn left_out(folded: &[Folded], total: usize) -> usize {
+    total - folded.iter().map(|entry| entry.count as usize).sum::<usize>()
 }
 
 /// The answer to `/why`.

@@ -2,7 +2,7 @@ import { useState } from 'react'
 import type { ReactNode } from 'react'
 import type { KeepTrying, PageReply } from '../../core.generated.js'
 import { Button, Outcome } from '../controls.js'
-import { useLatestTurn } from '../dsh.js'
+import { useIsComposerEmpty, useLatestTurn } from '../dsh.js'
 import type { SessionProps } from '../dsh.js'
 import { useReply, useServices, useWords } from '../services.js'
 import { clockTime } from '../times.js'
@@ -11,36 +11,36 @@ import type { FailedTurn } from './events.js'
 
 const MINUTE_MS = 60_000
 
-/** dsh can only go on through a message. */
-function GoOn({ sessionId, useInput, inputActions, offer }: SessionProps & { offer: KeepTrying | null }): ReactNode {
+/** dsh can only go on through a message. The host sends it, so that whatever is in the composer stays there. */
+function GoOn({ offer, ...props }: SessionProps & { offer: KeepTrying | null }): ReactNode {
   const services = useServices()
   const { t, lang } = useWords()
   const [outcome, setOutcome] = useState<PageReply | 'asking'>()
-  const hasDraft = useInput((input) => input.draft.trim() !== '')
+  const isComposerEmpty = useIsComposerEmpty(props)
   const resetAtMs = offer?.resetAtMs && offer.resetAtMs > Date.now() + MINUTE_MS ? offer.resetAtMs : null
-  function send(): void {
-    inputActions.setDraft(t('continue'))
-    inputActions.submit()
-  }
-  async function keepTrying(): Promise<void> {
+  async function goOn(keepTrying: KeepTrying | null): Promise<void> {
     setOutcome('asking')
-    const reply = await services.ask({ kind: 'keepTrying', session: sessionId, message: t('continue'), resetAtMs })
-    setOutcome(reply.kind === 'keptTrying' ? undefined : reply)
+    const reply = await services.ask({ kind: 'continue', session: props.sessionId, message: t('continue'), keepTrying })
+    setOutcome(reply)
     // After a restart, only a message from the composer makes dsh load the conversation.
-    if (reply.kind === 'keptTrying' && !reply.isRunning && !hasDraft) send()
+    if (reply.kind === 'continued' && !reply.isRunning && isComposerEmpty) {
+      props.inputActions.setDraft(t('continue'))
+      props.inputActions.submit()
+    }
   }
+  const reply = outcome === 'asking' ? undefined : outcome
   return (
     <>
       {offer && (
-        <Button small look="primary" title={t('keepTryingHint')} disabled={outcome === 'asking'} onClick={() => void keepTrying()}>
+        <Button small look="primary" title={t('keepTryingHint')} disabled={outcome === 'asking'} onClick={() => void goOn({ resetAtMs })}>
           {resetAtMs ? t('resumeAt', { time: clockTime(Math.ceil(resetAtMs / MINUTE_MS) * MINUTE_MS, lang) }) : t('keepTrying')}
         </Button>
       )}
-      <Button small disabled={hasDraft} onClick={send}>
+      <Button small disabled={outcome === 'asking'} onClick={() => void goOn(null)}>
         {t('continue')}
       </Button>
-      {hasDraft && <span className="medic-hint">{t('draftFirst')}</span>}
-      {outcome !== 'asking' && <Outcome of={outcome} />}
+      {reply?.kind === 'continued' && !reply.isRunning && !isComposerEmpty && <span className="medic-hint">{t('draftFirst')}</span>}
+      {reply?.kind === 'refused' && <Outcome of={reply} />}
     </>
   )
 }

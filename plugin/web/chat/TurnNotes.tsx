@@ -1,7 +1,7 @@
 // The lines that say what dsh-medic changed in a turn.
 import { useState } from 'react'
 import type { ReactNode } from 'react'
-import type { Note } from '../../core.generated.js'
+import type { Note, TurnMark } from '../../core.generated.js'
 import { Button, Tag } from '../controls.js'
 import type { SessionProps } from '../dsh.js'
 import { useReply, useWords } from '../services.js'
@@ -27,8 +27,8 @@ function NoteLine({ note: { text, repeats, card } }: { note: Note }): ReactNode 
   )
 }
 
-export function TurnNotes({ sessionId, node }: SessionProps & { node: { data: { turn: number } } }): ReactNode {
-  const reply = useReply({ kind: 'notes', session: sessionId, turn: node.data.turn })
+export function TurnNotes({ sessionId, node }: SessionProps & { node: { data: TurnMark } }): ReactNode {
+  const reply = useReply({ kind: 'notes', session: sessionId, end: node.data })
   if (reply?.kind !== 'notes' || reply.notes.length === 0) return null
   return (
     <div className="medic medic-stack">

@@ -5,9 +5,10 @@ import { Button, Tag } from '../controls.js'
 import type { SessionProps } from '../dsh.js'
 import { useReply, useServices, useWords } from '../services.js'
 import { countdown } from '../times.js'
+import { FixBox, VerdictCard } from '../VerdictCard.js'
 
-/** A wait with no event in this session's log, such as one for a free slot, is found by asking this often during a turn. */
-const POLL_MS = 3000
+/** A wait with no event in this session's log, such as one for a free slot, is found by asking this often. */
+const POLL_MS = 2000
 const TICK_MS = 500
 
 /** The time since `line` arrived. The host sends lengths of time, because its clock may differ from the browser's. */
@@ -26,24 +27,16 @@ function Times({ line }: { line: Line }): ReactNode {
   const age = useAge(line)
   return (
     <span className="medic-wait-times">
-      {line.leftMs !== null && <span>{t('nextTryIn', { time: countdown(line.leftMs - age) })}</span>}
+      <span>{line.leftMs === null ? t('tryingAgain') : t('nextTryIn', { time: countdown(line.leftMs - age) })}</span>
       {line.comingMove && <span>{t('movesIn', { route: line.comingMove.route, time: countdown(line.comingMove.inMs - age) })}</span>}
     </span>
   )
 }
 
-function RunningTurn({ session }: { session: string }): ReactNode {
-  const services = useServices()
+function Wait({ line, retryNow }: { line: Line; retryNow: () => void }): ReactNode {
   const { t, say } = useWords()
-  const signal = services.waitMayHaveChanged
-  const reply = useReply({ kind: 'wait', session }, { signal })
-  useEffect(() => {
-    const timer = setInterval(() => document.hidden || void signal.raise(), POLL_MS)
-    return () => clearInterval(timer)
-  }, [signal])
-
-  const line = reply?.kind === 'wait' && reply.line
-  if (!line) return null
+  const [isOpen, setOpen] = useState(false)
+  const { card } = line
   return (
     <div className="medic medic-wait" data-medic-wait={line.cause ?? 'queue'}>
       <span className="medic-dot" />
@@ -53,19 +46,41 @@ function RunningTurn({ session }: { session: string }): ReactNode {
       {line.tags.map((tag) => (
         <Tag key={tag.en}>{say(tag)}</Tag>
       ))}
-      {line.leftMs !== null && (
-        <>
-          <Button small onClick={() => void services.ask({ kind: 'retryNow', session }).then(() => signal.raise())}>
-            {t('retryNow')}
-          </Button>
-          <Times line={line} />
-        </>
+      {card && (
+        <Button small look="quiet" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
+          {t(isOpen ? 'close' : 'howToFix')}
+        </Button>
       )}
+      {line.leftMs !== null && (
+        <Button small onClick={retryNow}>
+          {t('retryNow')}
+        </Button>
+      )}
+      {line.cause && <Times line={line} />}
+      {card && (isOpen || card.fix) && <div className="medic-wait-fix">{isOpen ? <VerdictCard card={card} /> : card.fix && <FixBox view={card.fix} />}</div>}
     </div>
   )
 }
 
-/** Says what a turn is waiting for. It asks nothing while no turn runs. */
+function SessionWait({ session, isRunning }: { session: string; isRunning: boolean }): ReactNode {
+  const services = useServices()
+  const signal = services.waitMayHaveChanged
+  const reply = useReply({ kind: 'wait', session }, { signal })
+  const isBusy = isRunning || (reply?.kind === 'wait' && reply.isCompacting)
+  useEffect(() => services.settingsChanged.subscribe(() => isBusy && signal.raise()), [services, signal, isBusy])
+  useEffect(() => {
+    if (!isBusy) return undefined
+    const timer = setInterval(() => document.hidden || void signal.raise(), POLL_MS)
+    return () => clearInterval(timer)
+  }, [signal, isBusy])
+
+  const line = isBusy && reply?.kind === 'wait' && reply.line
+  return line ? <Wait line={line} retryNow={() => void services.ask({ kind: 'retryNow', session }).then(() => signal.raise())} /> : null
+}
+
+/** Says what a conversation is waiting for. It keeps asking only while a turn or a compaction runs. */
 export function WaitLine({ sessionId, useSession }: SessionProps): ReactNode {
-  return useSession((session) => session.running) ? <RunningTurn key={sessionId} session={sessionId} /> : null
+  const isRunning = useSession((session) => session.running ?? false)
+  // The key drops the last turn's line, which would otherwise show again when the next begins.
+  return <SessionWait key={`${sessionId} ${isRunning}`} session={sessionId} isRunning={isRunning} />
 }

@@ -1,32 +1,58 @@
 import type { ReactNode } from 'react'
+import type { Card } from '../../core.generated.js'
+import { Time } from '../controls.js'
+import { useSubagentName } from '../dsh.js'
 import type { SessionProps } from '../dsh.js'
-import { useReply } from '../services.js'
+import { useReply, useWords } from '../services.js'
 import { VerdictCard } from '../VerdictCard.js'
 
 interface Props extends SessionProps {
   node: { time: number; outcome: { text?: string } | null }
 }
 
-/** The command's own answer, for when history has no cards to give. */
-export function WhyText({ node }: Props): ReactNode {
+function Answer({ children }: { children: ReactNode }): ReactNode {
   return (
     <div className="medic medic-stack">
       <code className="medic-dim">/why</code>
-      <p className="medic-lines">{node.outcome?.text}</p>
+      {children}
     </div>
   )
 }
 
-export function WhyCards(props: Props): ReactNode {
-  const reply = useReply({ kind: 'why', session: props.sessionId, atMs: props.node.time })
-  if (!reply) return null
-  if (reply.kind !== 'cards' || reply.cards.length === 0) return <WhyText {...props} />
+/** The command's own answer, for when history has no cards to give. */
+export function WhyText({ node }: Props): ReactNode {
   return (
-    <div className="medic medic-stack">
-      <code className="medic-dim">/why</code>
+    <Answer>
+      <p className="medic-lines">{node.outcome?.text}</p>
+    </Answer>
+  )
+}
+
+function WhyCard({ card, ...props }: SessionProps & { card: Card }): ReactNode {
+  const { t } = useWords()
+  const name = useSubagentName(props, card.place)
+  const where = (
+    <>
+      {name && ` · ${name}`} · {t('turn', { turn: card.place.turn })} · <Time ms={card.place.atMs} />
+    </>
+  )
+  return <VerdictCard card={card} where={where} />
+}
+
+export function WhyCards(props: Props): ReactNode {
+  const { t } = useWords()
+  const reply = useReply({ kind: 'why', session: props.sessionId, atMs: props.node.time, inherited: [] })
+  if (!reply) return null
+  // An answer that listed failures which history no longer has is still worth showing.
+  const listedFailures = props.node.outcome?.text?.startsWith('medic:') ?? false
+  if (reply.kind !== 'cards' || (reply.cards.length === 0 && listedFailures)) return <WhyText {...props} />
+  return (
+    <Answer>
       {reply.cards.map((card, index) => (
-        <VerdictCard key={index} card={card} showTurn />
+        <WhyCard key={index} {...props} card={card} />
       ))}
-    </div>
+      {reply.cards.length === 0 && <p>{t('noFailures')}</p>}
+      {reply.leftOut > 0 && <p className="medic-hint">{t('leftOut', { count: reply.leftOut })}</p>}
+    </Answer>
   )
 }

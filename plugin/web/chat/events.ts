@@ -5,6 +5,7 @@ import type { Definition, SessionEvent } from '../dsh.js'
 import type { Signal } from '../services.js'
 
 export const TURN_KIND = 'medic-verdict'
+export const STOPPED_KIND = 'medic-stopped'
 export const NOTES_KIND = 'medic-notes'
 const ROUTE_KIND = 'medic-route'
 /** After dsh's own failure row, which stands at the event, and before the turn's footer at 0.1. */
@@ -16,6 +17,7 @@ export interface FailedTurn extends Route {
   turn: number
   atMs: number
   failure: Failure | null
+  wasStopped: boolean
 }
 
 /** dsh's chat calls these for every event, so they assume as little as they can about its shape. */
@@ -39,7 +41,7 @@ export const failedTurns: Definition<FailedTurn> = {
   start(_, { event }, reader) {
     const { turn = 0, reason } = dataOf(event)
     const route = reader.previous(ROUTE_KIND)?.state as Route | undefined
-    return { provider: '', model: '', ...route, turn, atMs: event.time, failure: reason?.kind === 'error' ? (reason.error ?? { message: '', code: '' }) : null }
+    return { provider: '', model: '', ...route, turn, atMs: event.time, wasStopped: false, failure: reason?.kind === 'error' ? (reason.error ?? { message: '', code: '' }) : null }
   },
   update: ({ state }) => state,
   buildViewNode({ key, id, state, start }) {
@@ -49,17 +51,37 @@ export const failedTurns: Definition<FailedTurn> = {
   },
 }
 
+function matchInTurn(types: Set<string>, event: SessionEvent): ReturnType<Definition<object>['match']> {
+  const turn = types.has(event.type) ? dataOf(event).turn : undefined
+  return turn === undefined ? null : { id: String(turn), role: event.type === 'turn/start' ? 'start' : 'update' }
+}
+
+const WAIT_EVENTS = new Set(['turn/start', 'llm/retry', 'llm/retry-started', 'turn/end'])
+
+/** A card for a turn that the user stopped during a wait. */
+export const stoppedWaits: Definition<object> = {
+  kind: STOPPED_KIND,
+  target: 'chat',
+  match: (event) => matchInTurn(WAIT_EVENTS, event),
+  start: () => ({}),
+  update: ({ state }) => state,
+  buildViewNode({ key, id, matches }) {
+    const [wait, end] = [matches.at(-2)?.event, matches.at(-1)]
+    if (wait?.type !== 'llm/retry' || end?.event.type !== 'turn/end' || dataOf(end.event).reason?.kind !== 'aborted') return null
+    const { provider = '', failure = null } = dataOf(wait)
+    const data: FailedTurn = { provider, model: '', turn: Number(id), atMs: end.event.time, wasStopped: true, failure }
+    const place = { anchorSeq: end.event.seq + ANCHOR_OFFSET, location: end.location ?? { kind: 'unresolved' }, ...OUTSIDE_THE_FOLD }
+    return { key, id, kind: STOPPED_KIND, target: 'chat', visibility: 'visible', data, ...place }
+  },
+}
+
 const NOTES_EVENTS = new Set(['turn/start', 'llm/retry', 'assistant/message', 'turn/end'])
 
 /** A row for the notes of an ended turn. A retry precedes whatever gets a note, so other turns have no row and ask nothing. */
 export const retriedTurns: Definition<object> = {
   kind: NOTES_KIND,
   target: 'chat',
-  match(event) {
-    if (!NOTES_EVENTS.has(event.type)) return null
-    const { turn } = dataOf(event)
-    return turn === undefined ? null : { id: String(turn), role: event.type === 'turn/start' ? 'start' : 'update' }
-  },
+  match: (event) => matchInTurn(NOTES_EVENTS, event),
   start: () => ({}),
   update: ({ state }) => state,
   // It reads the matches, since there is no state while the loaded part of the log lacks the turn's start.
@@ -67,9 +89,11 @@ export const retriedTurns: Definition<object> = {
     const [last, end] = [matches.at(-2), matches.at(-1)]
     if (!last || end?.event.type !== 'turn/end' || !matches.some(({ event }) => event.type === 'llm/retry')) return null
     const place = { anchorSeq: last.event.seq + NOTES_OFFSET, location: end.location ?? { kind: 'unresolved' }, ...OUTSIDE_THE_FOLD }
-    return { key, id, kind: NOTES_KIND, target: 'chat', visibility: 'visible', data: { turn: Number(id) }, ...place }
+    return { key, id, kind: NOTES_KIND, target: 'chat', visibility: 'visible', data: { turn: Number(id), atMs: end.event.time }, ...place }
   },
 }
+
+const CHANGES_A_WAIT = new Set(['llm/retry', 'llm/retry-started', 'compaction/start', 'compaction/end'])
 
 /** Matches nothing. dsh pushes no event of a plugin's to the browser, so this is how a wait is noticed at once. */
 export function retries(signal: Signal): Definition<null> {
@@ -77,7 +101,7 @@ export function retries(signal: Signal): Definition<null> {
   return {
     kind: 'medic-retry',
     match(event) {
-      if (event.type !== 'llm/retry' && event.type !== 'llm/retry-started') return null
+      if (!CHANGES_A_WAIT.has(event.type)) return null
       // Opening a session replays all of its retries at once.
       clearTimeout(timer)
       timer = setTimeout(() => void signal.raise())

@@ -102,7 +102,7 @@ fn move_lost_turn_first(folded: &mut [Folded], endings: &Endings) -> bool {
 
 fn print_line(
     app: &App,
-    Folded { attempt, count }: &Folded,
+    Folded { attempt, count, .. }: &Folded,
     watched: &[Attempt],
     endings: &Endings,
 ) -> Result<(), Error> {

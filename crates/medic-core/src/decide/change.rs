@@ -22,7 +22,8 @@ impl Situation<'_> {
             return None;
         }
         let says_request_is_at_fault = verdict.retry == Retry::No || self.attempt.is_bare_refusal();
-        let is_last_resort = !self.is_doubted() && says_request_is_at_fault
+        // A test is never retried, so it has no later chance to try an edit.
+        let is_last_resort = (!self.is_doubted() || step.requester == Requester::Test) && says_request_is_at_fault
             || step.refusals.count.max(step.retries) >= FAILURES_BEFORE_LAST_RESORT;
         let is_unexplained = matches!(self.attempt.status, Some(400 | 406 | 415 | 422))
             && !matches!(verdict.cause, Cause::ModelNotFound | Cause::WrongEndpoint | Cause::Permission)

@@ -24,6 +24,7 @@ fn certain(cause: Cause, verdict: Text, evidence: Text, fix: Text) -> Verdict {
         fix,
         changes: Vec::new(),
         quote: None,
+        phases: Vec::new(),
         remedy: None,
     }
 }

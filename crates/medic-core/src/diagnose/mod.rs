@@ -182,6 +182,7 @@ fn write_up(case: &Case<'_>, finding: &Finding) -> Verdict {
         fix,
         changes,
         quote,
+        phases: Vec::new(),
         remedy: None,
     }
 }

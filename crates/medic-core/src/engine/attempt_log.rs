@@ -36,6 +36,10 @@ pub(super) struct OnRoute {
 }
 
 impl OnRoute {
+    pub(super) fn is_repeating(&self) -> bool {
+        self.repeats > 1
+    }
+
     fn forget_refusals(&mut self) {
         (self.refusals, self.first_refusal) = (Refusals::default(), None);
     }
@@ -58,6 +62,8 @@ pub(super) struct AttemptLog {
     pub(super) held_record: Option<Attempt>,
     /// The row of the failure that led to a fallback. It waits here until we know whether that one answered.
     pub(super) held_move: Option<Attempt>,
+    /// The latest failure, if the attempt before it failed in the same way.
+    pub(super) repeated_failure: Option<Attempt>,
     pub(super) has_raised_alert: bool,
     pub(super) countdowns: Countdowns,
     attempts: u32,

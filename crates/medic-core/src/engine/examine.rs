@@ -12,6 +12,7 @@ use crate::diagnose::{Diagnosis, true_ending, unknown_finish_word};
 use crate::evidence::{Ending, Evidence, Failure};
 use crate::record::{Attempt, Timings};
 use crate::repair::output_limit;
+use crate::verdict::Verdict;
 
 /// Near enough for English, code and Chinese alike, in JSON.
 const BYTES_PER_TOKEN: u64 = 4;
@@ -99,7 +100,10 @@ pub(super) fn failed_call(
         Some(_) => diagnosis.reported_message.clone(),
     };
     FailedCall {
-        record: Attempt { verdict: Some(diagnosis.verdict.clone()), ..record.clone() },
+        record: Attempt {
+            verdict: Some(Verdict { phases: evidence.phases(), ..diagnosis.verdict.clone() }),
+            ..record.clone()
+        },
         shown: Failure { message, ..completed_failure(&attempt, &reported.code) },
         attempt,
         chosen: call.chosen.clone(),

@@ -48,6 +48,9 @@ impl Learner<'_> {
             let reply = ReplyTimes { count: 1, longest_silence_ms: self.evidence.longest_silence_ms };
             self.health.learned(route).replies.add(reply);
         }
+        if let Some(log) = self.session.as_deref_mut().and_then(|session| session.log(self.call.purpose)) {
+            log.repeated_failure = None;
+        }
         self.learn_from_output();
     }
 

@@ -9,7 +9,7 @@ use crate::config::policy::Mode;
 use crate::config::settings::Route;
 use crate::decide::NextRoute;
 use crate::evidence::Failure;
-use crate::record::Place;
+use crate::record::{Attempt, Place};
 
 /// Names a call or a wait.
 pub type Id = u32;
@@ -297,18 +297,22 @@ pub struct Alert {
 }
 
 /// The wait that a conversation is in.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct WaitView {
     /// The failure behind it; absent in the queue for a slot.
     pub cause: Option<Cause>,
     /// The route that is waited for.
     pub route: Route,
-    /// The longest time until the next attempt; absent in the queue.
+    /// The longest time until the next attempt; absent in the queue, and while that attempt is under way.
     pub left_ms: Option<u64>,
     /// The fallback that takes over if the route goes on failing, and the longest time until then.
     pub coming_move: Option<NextRoute>,
     /// The failure is being waited out.
     pub is_unattended: bool,
-    /// It is a subagent that waits.
-    pub is_subagent: bool,
+    /// The session that waits, which may be a subagent of the one that was asked about.
+    pub session: String,
+    /// It is a compaction that waits.
+    pub is_compaction: bool,
+    /// The failure, if it has come more than once in a row.
+    pub repeated_failure: Option<Attempt>,
 }

@@ -250,6 +250,8 @@ impl Recoverer<'_> {
         let awaits_result =
             matches!(decision.action, Action::Amend(Amendment::Repair(_))) || decision.longer_timer_ms.is_some();
         let Some(log) = self.session.log(record.purpose) else { return self.outbox.record_attempt(record) };
+        let is_repeat = log.on(&failed.route).is_repeating();
+        log.repeated_failure = (is_repeat && matches!(decision.action, Action::Retry(_))).then(|| record.clone());
         let settled = match &decision.action {
             Action::FallBack { .. } if failed.route == failed.chosen => [log.held_move.replace(record), None],
             Action::FallBack { to, .. } if *to == failed.chosen => [log.held_move.take(), Some(record)],

@@ -92,6 +92,14 @@ impl Session {
         self.turn.is_running
     }
 
+    /// The failure that the request under way has met more than once in a row.
+    pub(super) fn repeated_failure(&self) -> Option<&Attempt> {
+        match &self.compaction {
+            Some(compaction) => compaction.log.repeated_failure.as_ref(),
+            None => self.step.repeated_failure.as_ref().filter(|_| self.open_step.is_some()),
+        }
+    }
+
     pub(super) fn is_test(&self) -> bool {
         is_test_session(&self.id)
     }

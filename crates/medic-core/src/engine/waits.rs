@@ -98,7 +98,8 @@ impl Waits {
             left_ms: Some(wait.due_at(is_seen_down(&wait.route)).saturating_sub(now)),
             coming_move: wait.coming_move.as_ref().map(from_now),
             is_unattended: wait.is_unattended,
-            is_subagent: wait.session != session,
+            session: wait.session.clone(),
+            ..WaitView::default()
         })
     }
 

@@ -1,7 +1,9 @@
 //! What was observed of one model call.
 
 pub mod body;
+mod phases;
 
+pub use phases::{Phase, PhaseKind};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 

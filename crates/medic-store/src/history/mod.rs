@@ -1,5 +1,6 @@
 //! The history of model calls, in one SQLite file that several dsh processes share.
 
+mod branches;
 mod health;
 mod read;
 mod schema;

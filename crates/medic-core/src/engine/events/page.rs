@@ -1,7 +1,7 @@
 //! What the user asks for on the Web page.
 
-use crate::config::settings::Route;
 use crate::decide::UNATTENDED_MS;
+use crate::engine::session::Session;
 use crate::engine::{Alert, Engine, Now, SessionEvent, WaitView};
 use crate::record::{Attempt, test_session};
 
@@ -17,23 +17,43 @@ impl Engine {
     /// The wait that holds a session up.
     pub fn wait_of(&mut self, session: &str, now: Now) -> Option<WaitView> {
         let now = self.clock.advance(now).elapsed_ms;
-        let in_queue = |route: &Route| WaitView {
-            cause: None,
-            route: route.clone(),
-            left_ms: None,
-            coming_move: None,
-            is_unattended: false,
-            is_subagent: false,
-        };
         let wait = self.waits.view(session, |route| self.health.is_seen_down(route), now);
-        wait.or_else(|| self.calls.queue_of(session).map(in_queue))
+        let wait = wait.or_else(|| self.retry_under_way(session)).or_else(|| self.place_in_queue(session))?;
+        let waiter = self.sessions.get(&wait.session);
+        let repeated_failure = waiter.and_then(Session::repeated_failure).cloned();
+        Some(WaitView { is_compaction: self.is_compacting(&wait.session), repeated_failure, ..wait })
     }
 
-    /// Makes a conversation unattended for one turn, at least until `reset_at_ms`. Says whether that turn is under way.
-    pub fn keep_trying(&mut self, conversation: &str, reset_at_ms: Option<u64>, now: Now) -> bool {
+    fn place_in_queue(&self, session: &str) -> Option<WaitView> {
+        Some(WaitView { route: self.calls.queue_of(session)?.clone(), session: session.into(), ..WaitView::default() })
+    }
+
+    /// Attempts that time out take minutes and their waits seconds, so a fix stays on offer during an attempt too.
+    fn retry_under_way(&self, session: &str) -> Option<WaitView> {
+        let failure = self.sessions.get(session)?.repeated_failure()?;
+        let cause = failure.verdict.as_ref().filter(|verdict| !verdict.changes.is_empty())?.cause;
+        Some(WaitView {
+            cause: Some(cause),
+            route: failure.place.route(),
+            session: session.into(),
+            ..WaitView::default()
+        })
+    }
+
+    /// Whether a compaction is under way. One can wait while no turn runs.
+    pub fn is_compacting(&self, session: &str) -> bool {
+        self.sessions.get(session).is_some_and(|session| session.compaction.is_some())
+    }
+
+    /// Makes a conversation unattended for one turn, at least until `reset_at_ms`.
+    pub fn keep_trying(&mut self, conversation: &str, reset_at_ms: Option<u64>, now: Now) {
         let until_reset_ms = reset_at_ms.unwrap_or(0).saturating_sub(now.epoch_ms).saturating_add(RESET_MARGIN_MS);
         self.keep_trying_ms.insert(conversation.into(), until_reset_ms.max(UNATTENDED_MS));
-        self.sessions.get(conversation).is_some_and(|session| session.is_running())
+    }
+
+    /// Whether a session has a turn under way.
+    pub fn is_running(&self, session: &str) -> bool {
+        self.sessions.get(session).is_some_and(Session::is_running)
     }
 
     /// The latest alerts that were raised after a time.

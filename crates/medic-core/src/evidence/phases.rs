@@ -1,0 +1,72 @@
+//! What a call spent its time on.
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use super::Evidence;
+
+/// A kind of stretch in a call.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub enum PhaseKind {
+    /// Until a connection was ready.
+    Connect,
+    /// From then until the server's first byte.
+    FirstByte,
+    /// From the model's first output to its last.
+    Output,
+    /// The response had begun, and no output came.
+    Silence,
+}
+
+/// One stretch of a call.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct Phase {
+    /// What it was.
+    pub kind: PhaseKind,
+    /// How long it took.
+    pub ms: u64,
+}
+
+impl Evidence {
+    /// The call's stretches in order, which add up to its length. Empty if we didn't see its wire.
+    pub fn phases(&self) -> Vec<Phase> {
+        let (Some(wire), Some(total_ms)) = (&self.wire, self.total_ms) else { return Vec::new() };
+        let last_content_ms = self.first_content_ms.map(|_| total_ms.saturating_sub(self.last_silence_ms));
+        let ends = [
+            (PhaseKind::Connect, wire.connected_ms),
+            (PhaseKind::FirstByte, wire.headers_ms),
+            (PhaseKind::Silence, self.first_content_ms),
+            (PhaseKind::Output, last_content_ms),
+            (PhaseKind::Silence, None),
+        ];
+        let mut start_ms = 0;
+        let phases = ends.map(|(kind, end_ms)| {
+            let ms = end_ms.unwrap_or(total_ms).clamp(start_ms, total_ms) - start_ms;
+            start_ms += ms;
+            Phase { kind, ms }
+        });
+        phases.into_iter().filter(|phase| phase.ms > 0).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::PhaseKind::*;
+    use super::*;
+    use crate::evidence::Wire;
+
+    #[test]
+    fn a_call_is_cut_into_the_stretches_that_it_reached() {
+        let phases = |connected_ms, headers_ms, first_content_ms| -> Vec<_> {
+            let wire = Some(Wire { connected_ms, headers_ms, ..Wire::default() });
+            let call =
+                Evidence { wire, first_content_ms, total_ms: Some(100), last_silence_ms: 60, ..Evidence::default() };
+            call.phases().into_iter().map(|it| (it.kind, it.ms)).collect()
+        };
+        assert_eq!(phases(None, None, None), [(Connect, 100)]);
+        assert_eq!(phases(Some(5), None, None), [(Connect, 5), (FirstByte, 95)]);
+        assert_eq!(phases(Some(0), Some(20), None), [(FirstByte, 20), (Silence, 80)]);
+        assert_eq!(phases(Some(5), Some(20), Some(19)), [(Connect, 5), (FirstByte, 15), (Output, 20), (Silence, 60)]);
+    }
+}
