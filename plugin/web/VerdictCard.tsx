@@ -123,7 +123,7 @@ export function VerdictBody({ card, children }: { card: Card; children?: ReactNo
             text && (
               <div key={label}>
                 <dt>{t(label)}</dt>
-                <dd>{label === 'remedy' ? <WithCode text={say(text)} /> : say(text)}</dd>
+                <dd>{label !== 'fix' ? <WithCode text={say(text)} /> : say(text)}</dd>
               </div>
             ),
         )}

@@ -51,7 +51,7 @@ for (const version of [OLD, NEW]) {
     test('a timeout is fixed from its card, for every timer, and the fix can be undone after a reload', async () => {
       const file = fs.readFileSync(dsh.settingsFile, 'utf8')
       await send(delayed(WATCHDOG_MS + 700, ok()))
-      const change = tab.cards.getByRole('group')
+      const change = tab.cards.locator('.medic-fix')
       assert.match(await change.innerText(), /streamIdleTimeoutMs 1\.5 s → 15 min\s+timeoutMs 10 min → 15 min/)
       await button(change, 'Apply').click()
       await button(change, 'Undo').waitFor()
@@ -189,7 +189,7 @@ for (const version of [OLD, NEW]) {
     t.after(() => Promise.all([browser.close(), dsh.stop()]))
     const tab = await dsh.open(browser)
     await tab.send('hello')
-    assert.match(await tab.cards.getByRole('group').innerText(), /streamIdleTimeoutMs[^]*timeoutMs[^]*undiciTimeoutMs 200 ms → 15 min/)
+    assert.match(await tab.cards.locator('.medic-fix').innerText(), /streamIdleTimeoutMs[^]*timeoutMs[^]*undiciTimeoutMs 200 ms → 15 min/)
     assert.deepEqual(await causes(tab.cards), ['node-headers-timeout'])
     await button(tab.cards, 'Apply').click()
     await button(tab.cards, 'Undo').waitFor()

@@ -12,7 +12,8 @@ const WATCHDOG_MS = 1500
 const PIXEL = Buffer.from('iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==', 'base64')
 const button = (scope, name) => scope.getByRole('button', { name, exact: true })
 const throttled = refuse(429, 'Rate limit reached', {}, { 'retry-after': '600' })
-const stalls = pausing(3000, 'All ', 'done.')
+const pausingIn = (ms, start, rest) => pausing(ms, (dialect) => dialect.text(start), (dialect) => dialect.text(rest) + dialect.finish('stop'))
+const stalls = pausingIn(3000, 'All ', 'done.')
 
 for (const version of [OLD, NEW]) {
   describe(`waits and cards on dsh ${version}`, { skip: unlessBrowser }, () => {
@@ -65,7 +66,7 @@ for (const version of [OLD, NEW]) {
       await line().waitFor()
       await stop()
       assert.match(await cards.innerText(), /Rate limit[^]*you stopped the turn/)
-      answers = () => pausing(1400, 'Thinking it over', ' and on')
+      answers = () => pausingIn(1400, 'Thinking it over', ' and on')
       await button(cards, 'Continue').click()
       await tab.page.getByText('Thinking it over').waitFor()
       await stop()

@@ -172,11 +172,11 @@ impl Medic {
             Ok(PageRequest::Wait { session }) => {
                 let wait = self.engine.wait_of(&session, now);
                 let line = wait.map(|wait| Box::new(wait_line(&self.page.active, &session, wait)));
-                PageReply::Wait { line, is_compacting: self.engine.is_compacting(&session) }
+                PageReply::Wait { line, is_at_work: self.engine.is_at_work(&session) }
             }
             Ok(PageRequest::RetryNow { session }) => {
                 self.engine.retry_now(&session);
-                PageReply::Wait { line: None, is_compacting: self.engine.is_compacting(&session) }
+                PageReply::Wait { line: None, is_at_work: self.engine.is_at_work(&session) }
             }
             Ok(PageRequest::Continue { session, keep_trying, .. }) => {
                 if let Some(wish) = keep_trying {

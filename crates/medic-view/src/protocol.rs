@@ -140,8 +140,8 @@ pub enum PageReply {
     Wait {
         /// Absent when the session isn't waiting.
         line: Option<Box<WaitLine>>,
-        /// A wait may begin, though no turn runs.
-        is_compacting: bool,
+        /// A wait may begin. A compaction or a subagent can work while the session has no turn.
+        is_at_work: bool,
     },
     /// Answers [`PageRequest::Continue`].
     Continued {

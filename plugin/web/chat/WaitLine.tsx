@@ -66,7 +66,7 @@ function SessionWait({ session, isRunning }: { session: string; isRunning: boole
   const services = useServices()
   const signal = services.waitMayHaveChanged
   const reply = useReply({ kind: 'wait', session }, { signal })
-  const isBusy = isRunning || (reply?.kind === 'wait' && reply.isCompacting)
+  const isBusy = isRunning || (reply?.kind === 'wait' && reply.isAtWork)
   useEffect(() => services.settingsChanged.subscribe(() => isBusy && signal.raise()), [services, signal, isBusy])
   useEffect(() => {
     if (!isBusy) return undefined
@@ -78,7 +78,7 @@ function SessionWait({ session, isRunning }: { session: string; isRunning: boole
   return line ? <Wait line={line} retryNow={() => void services.ask({ kind: 'retryNow', session }).then(() => signal.raise())} /> : null
 }
 
-/** Says what a conversation is waiting for. It keeps asking only while a turn or a compaction runs. */
+/** Says what a conversation is waiting for. It keeps asking only while a turn, a compaction or a subagent runs. */
 export function WaitLine({ sessionId, useSession }: SessionProps): ReactNode {
   const isRunning = useSession((session) => session.running ?? false)
   // The key drops the last turn's line, which would otherwise show again when the next begins.

@@ -35,7 +35,8 @@ impl Evidence {
         let last_content_ms = self.first_content_ms.map(|_| total_ms.saturating_sub(self.last_silence_ms));
         let ends = [
             (PhaseKind::Connect, wire.connected_ms),
-            (PhaseKind::FirstByte, wire.headers_ms),
+            // A refusal has no output to wait for.
+            (PhaseKind::FirstByte, wire.headers_ms.filter(|_| wire.status < Some(300))),
             (PhaseKind::Silence, self.first_content_ms),
             (PhaseKind::Output, last_content_ms),
             (PhaseKind::Silence, None),

@@ -21,7 +21,8 @@ impl Engine {
         let wait = wait.or_else(|| self.retry_under_way(session)).or_else(|| self.place_in_queue(session))?;
         let waiter = self.sessions.get(&wait.session);
         let repeated_failure = waiter.and_then(Session::repeated_failure).cloned();
-        Some(WaitView { is_compaction: self.is_compacting(&wait.session), repeated_failure, ..wait })
+        let is_compaction = waiter.is_some_and(|waiter| waiter.compaction.is_some());
+        Some(WaitView { is_compaction, repeated_failure, ..wait })
     }
 
     fn place_in_queue(&self, session: &str) -> Option<WaitView> {
@@ -40,9 +41,10 @@ impl Engine {
         })
     }
 
-    /// Whether a compaction is under way. One can wait while no turn runs.
-    pub fn is_compacting(&self, session: &str) -> bool {
-        self.sessions.get(session).is_some_and(|session| session.compaction.is_some())
+    /// Whether a wait may begin: the session or one of its subagents has a turn or a compaction under way.
+    pub fn is_at_work(&self, id: &str) -> bool {
+        let is_at_work = |session: &Session| session.compaction.is_some() || session.is_running();
+        self.sessions.iter().any(|(own_id, session)| (own_id == id || session.conversation() == id) && is_at_work(session))
     }
 
     /// Makes a conversation unattended for one turn, at least until `reset_at_ms`.
