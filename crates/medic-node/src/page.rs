@@ -14,6 +14,7 @@ use medic_core::stats::Tally;
 use medic_core::text;
 use medic_core::text::Text;
 use medic_store::history::{Error, History};
+use medic_store::settings_copy::SettingsCopy;
 use medic_store::state::StateFile;
 use medic_view::card::{turn_card, why_cards};
 use medic_view::endings::Endings;
@@ -22,6 +23,7 @@ use medic_view::notes::turn_notes;
 use medic_view::overview::overview;
 use medic_view::protocol::{PageReply, PageRequest};
 use medic_view::route_test::test_result;
+use medic_view::rule_preview::rule_preview;
 use medic_view::schedule::preview;
 use napi::{Either, Result};
 use napi_derive::napi;
@@ -35,6 +37,8 @@ pub(crate) struct Page {
     active: ActiveConfig,
     file: StateFile,
     job: Option<Job>,
+    /// The settings file as it was before that write.
+    copy: Option<SettingsCopy>,
     /// What `persist` last asked of dsh in vain. It isn't asked again until it differs.
     refused: Vec<Mutation>,
     said_trouble: bool,
@@ -66,6 +70,7 @@ impl Page {
             active,
             file: StateFile::in_dir(state_dir),
             job: None,
+            copy: None,
             refused: Vec::new(),
             said_trouble: false,
             tests: HashMap::new(),
@@ -100,7 +105,40 @@ impl Page {
 
     fn finish(&mut self, errors: &[WriteError]) -> Result<PageReply> {
         let job = self.job.take().ok_or_else(|| failed("no write is under way"))?;
-        Ok(self.change(|active| change::finish(active, &job, errors)).map_or_else(refused, PageReply::from))
+        let mut outcome = self.change(|active| change::finish(active, &job, errors)).unwrap_or_else(|why| {
+            if job.mutations.is_empty() {
+                return Err(Rejection::Refused(why));
+            }
+            // Only our record of the write failed. The write itself stands.
+            change::finish(&mut self.active.clone(), &job, errors).map(|message| message.then(&why))
+        });
+        if let Some(path) = self.copy.take().and_then(SettingsCopy::keep_if_needed)
+            && let Ok(message) | Err(Rejection::Refused(message) | Rejection::Conflict(message)) = &mut outcome
+        {
+            let path = path.display();
+            *message = message.then(&text!(
+                "dsh dropped comments when it rewrote the file. The file as it was is in {path}.",
+                "dsh 重写文件时丢弃了注释。原文件已备份到 {path}。"
+            ));
+        }
+        Ok(outcome.into())
+    }
+
+    /// Copies the settings file before a job writes to it. Without a copy, the job is turned down.
+    fn with_copy(&mut self, job: Job) -> Job {
+        let Some(file) = self.active.host.files.settings.as_ref().filter(|_| !job.mutations.is_empty()) else {
+            return job;
+        };
+        match SettingsCopy::take(Path::new(file)) {
+            Ok(copy) => {
+                self.copy = copy;
+                job
+            }
+            Err(error) => Job::rejected(Rejection::Refused(text!(
+                "Nothing was written: dsh may drop the comments in {file}, and no copy can be made beside it ({error}).",
+                "没有写入：dsh 可能丢弃 {file} 中的注释，而且无法在同一目录下创建备份（{error}）。"
+            ))),
+        }
     }
 }
 
@@ -146,6 +184,7 @@ impl Medic {
     }
 
     fn begin_job(&mut self, job: Job) -> Result<Value> {
+        let job = self.page.with_copy(job);
         to_js(&self.page.job.insert(job).mutations)
     }
 }
@@ -212,6 +251,13 @@ impl Medic {
                 };
                 return self.recall(cards).map(Either::B);
             }
+            Ok(PageRequest::RulePreview { rule }) => {
+                let view = move |_: &ActiveConfig, history: &History| {
+                    let preview = rule_preview(&rule, &history.latest_failures(0)?);
+                    Ok(preview.map_or_else(|problems| PageReply::Invalid { problems }, PageReply::RulePreview))
+                };
+                return self.recall(view).map(Either::B);
+            }
             Ok(PageRequest::Health { period }) => {
                 let view = move |active: &ActiveConfig, history: &History| {
                     let mut tally = Tally::new(period, now.epoch_ms);
@@ -268,7 +314,7 @@ impl Medic {
     /// Says what `persist` has to write. `persistFinish` must follow.
     #[napi(catch_unwind, ts_return_type = "core.Mutation[]")]
     pub fn persist_plan(&mut self) -> Result<Value> {
-        let mut job = self.page.plan(&Action::Persist);
+        let mut job = self.page.plan(&Action::KeepPersisted);
         job.mutations.retain(|mutation| self.page.refused.iter().all(|refused| refused.ops != mutation.ops));
         self.begin_job(job)
     }

@@ -4,4 +4,5 @@ pub mod history;
 pub mod logs;
 mod owner_only;
 pub mod profiles;
+pub mod settings_copy;
 pub mod state;

@@ -154,6 +154,18 @@ mod tests {
     }
 
     #[test]
+    fn the_rules_in_a_released_file_survive_a_change_to_the_config() {
+        let dir = tempfile::tempdir().unwrap();
+        let file = StateFile::in_dir(dir.path());
+        let rule = |text| json!({ "match": text, "cause": "auth" });
+        let edit = json!({ "path": ["rules"], "value": [rule("page"), rule("old")], "against": [rule("old")] });
+        fs::write(&file.path, json!({ "version": 1, "edits": [edit], "ledger": {}, "fixes": [] }).to_string()).unwrap();
+        let config = json!({ "rules": [rule("old"), rule("new")] });
+        let active = ActiveConfig { saved: file.read().unwrap(), config, ..ActiveConfig::default() };
+        assert_eq!(json!(active.settings().0.rules), json!(["page", "old", "new"].map(rule)));
+    }
+
+    #[test]
     fn writers_at_the_same_time_lose_nothing() {
         let dir = tempfile::tempdir().unwrap();
         let file = &StateFile::in_dir(&dir.path().join("medic"));

@@ -16,10 +16,8 @@ use ts_rs::TS;
 
 use crate::fix::{FixView, fix_view};
 use crate::report::report;
+use crate::rule_text::rule_text;
 use crate::why::{Folded, fold};
-
-const MAX_RULE_WORDS: usize = 12;
-const MAX_RULE_CHARS: usize = 80;
 
 /// The end of a failed turn, as its session's log has it.
 #[derive(Debug, Clone, Default, Deserialize, TS)]
@@ -59,7 +57,7 @@ pub struct Card {
     pub fix: Option<FixView>,
     /// Absent when waiting can't end the failure.
     pub keep_trying: Option<KeepTrying>,
-    /// Text that a rule for this error could match.
+    /// Text that a rule for this error could match. Empty if rules don't apply to it.
     pub rule_text: String,
     /// Markdown for a bug report.
     pub report: Text,
@@ -79,18 +77,6 @@ fn tags(attempt: &Attempt, verdict: &Verdict) -> Vec<Text> {
     };
     let subagent = (attempt.place.session != attempt.place.conversation).then(|| text!("Subagent", "子代理"));
     [certainty, purpose, subagent].into_iter().flatten().collect()
-}
-
-/// The longest stretch of a quote that will be the same next time: no numbers, ids or masked parts.
-fn rule_text(quote: &str) -> String {
-    let words: Vec<_> = quote.split(' ').collect();
-    let varies = |word: &&str| word.contains(|c: char| c.is_ascii_digit() || matches!(c, '[' | '…'));
-    let runs = words.split(varies).map(|run| run[..run.len().min(MAX_RULE_WORDS)].join(" "));
-    let longest = runs.rev().max_by_key(String::len).filter(|run| !run.is_empty());
-    // Chinese has no spaces to split at.
-    let piece = || quote.split(|c: char| c.is_ascii() || c == '…').max_by_key(|piece| piece.len()).map(String::from);
-    let text = longest.or_else(piece).filter(|text| !text.is_empty()).unwrap_or_else(|| quote.into());
-    text.chars().take(MAX_RULE_CHARS).collect::<String>().trim_matches([' ', ':', ',', '.', '(', '：']).into()
 }
 
 fn fix_id(place: &Place, cause: Cause) -> String {
@@ -116,7 +102,7 @@ pub(crate) fn card(active: &ActiveConfig, attempt: &Attempt, note: Option<Text>)
         fix: fix_view(active, fix),
         keep_trying: (active.settings().0.for_route(&place.route()).recover && verdict.can_be_waited_out())
             .then(|| KeepTrying { reset_at_ms: verdict.wait_ms.map(|ms| place.at_ms.saturating_add(ms)) }),
-        rule_text: verdict.quote.as_deref().map(rule_text).unwrap_or_default(),
+        rule_text: rule_text(verdict).unwrap_or_default(),
         report: report(active, attempt, verdict, note.as_ref()),
         note,
     })
@@ -178,20 +164,4 @@ pub fn why_cards(active: &ActiveConfig, failures: Vec<Attempt>, at_ms: u64) -> V
     let keep = usize::try_from(active.settings().0.keep).unwrap_or(usize::MAX);
     let known_then = failures.into_iter().filter(|attempt| attempt.place.at_ms <= at_ms);
     cards(active, &fold(known_then, keep))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_rule_is_offered_the_part_of_an_error_that_repeats() {
-        let cases = [
-            ("Pool 7 is being drained for maintenance (ref a1b2c3)", "is being drained for maintenance (ref"),
-            ("key [redacted] was switched off by its owner.", "was switched off by its owner"),
-            ("错误1302：当前分组上游负载已饱和", "当前分组上游负载已饱和"),
-            ("E4711", "E4711"),
-        ];
-        assert_eq!(cases.map(|(quote, _)| rule_text(quote)), cases.map(|(_, text)| text));
-    }
 }

@@ -4,6 +4,7 @@
 
 pub mod block;
 pub mod card;
+pub mod edits;
 pub mod endings;
 pub mod fix;
 pub mod health;
@@ -12,6 +13,8 @@ pub mod overview;
 pub mod protocol;
 mod report;
 pub mod route_test;
+pub mod rule_preview;
+mod rule_text;
 pub mod schedule;
 pub mod timers;
 pub mod wait;

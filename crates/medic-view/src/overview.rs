@@ -1,8 +1,9 @@
 //! The settings page's first view, which needs no history.
 
 use medic_core::cause::Cause;
+use medic_core::config::change::as_setting;
 use medic_core::config::host::{Host, Provider, Timers};
-use medic_core::config::policy::{Policy, Source};
+use medic_core::config::policy::{Mode, Plan, Policy, Source};
 use medic_core::config::settings::{Overrides, Settings};
 use medic_core::config::{ActiveConfig, POLICY_KEY, words};
 use medic_core::text;
@@ -11,7 +12,9 @@ use serde::Serialize;
 use serde_json::Value;
 use ts_rs::TS;
 
-use crate::schedule::Schedule;
+use crate::edits::{EditView, edits};
+use crate::rule_preview::handling;
+use crate::schedule::{Schedule, policy_line};
 use crate::timers::TimerBoard;
 
 /// Codes of dsh's adapters that are worth offering, besides those that we retry by default.
@@ -40,7 +43,7 @@ pub struct RouteView {
     /// Its `retryPolicy` as the settings file has it, or null.
     #[ts(type = "unknown")]
     pub written: Value,
-    /// That policy is one that we wrote.
+    /// We wrote that policy, and it is still the one in force.
     pub persisted: bool,
     /// Whether dsh can write its settings.
     pub editable: bool,
@@ -71,6 +74,8 @@ pub struct CauseName {
     pub cause: Cause,
     /// Its heading.
     pub title: Text,
+    /// Whether a failure with this cause is retried.
+    pub handling: Text,
 }
 
 /// Providers, timers and the plugin's settings.
@@ -87,8 +92,8 @@ pub struct Overview {
     pub settings: Settings,
     /// What they are when nothing is set.
     pub defaults: Settings,
-    /// Those that were changed on the page, as dotted paths.
-    pub edited: Vec<String>,
+    /// Those that were changed on the page.
+    pub edited: Vec<EditView>,
     /// The codes to offer.
     pub codes: Vec<String>,
     /// The causes to offer.
@@ -116,6 +121,26 @@ fn note(route: &Provider, source: Source) -> Option<Text> {
     }
 }
 
+/// Says so if the policy that we wrote to the file is no longer the one in force.
+fn outdated_note(active: &ActiveConfig, route: &Provider, plan: &Plan) -> Option<Text> {
+    let in_file = active.host.provider(&route.id)?.own_policy.as_ref()?;
+    (active.is_persisted(route) && as_setting(in_file) != as_setting(&plan.policy)).then(|| {
+        text!(
+            "dsh's settings still hold a policy that dsh-medic wrote earlier ({old}). Write to every provider updates it.",
+            "dsh 的设置中仍是 dsh-medic 先前写入的策略（{old}）。点击“写入所有提供方”即可更新。",
+            old = words::summary(in_file)
+        )
+    })
+}
+
+/// dsh keeps no count or codes under `always`, so the form has the defaults ready for a return to `normal`.
+fn form(policy: Policy, default: &Policy) -> Policy {
+    if policy.mode == Mode::Normal {
+        return policy;
+    }
+    Policy { max_retries: default.max_retries, retryable_codes: default.retryable_codes.clone(), ..policy }
+}
+
 fn levels(provider: &str, host: &Host, settings: &Settings) -> Levels {
     // The general settings without `providers`, for the timers that the provider would have without its entry.
     let mut general = Settings::default();
@@ -136,21 +161,22 @@ fn levels(provider: &str, host: &Host, settings: &Settings) -> Levels {
 fn route_view(active: &ActiveConfig, route: &Provider, host: &Host, settings: &Settings) -> RouteView {
     let plan = host.plan(&route.id, settings);
     let models = route.value["models"].as_array().into_iter().flatten();
+    let (outdated, default_policy) = (outdated_note(active, route, &plan), active.default_policy(&route.id));
     RouteView {
         id: route.id.clone(),
         name: if route.name.is_empty() { route.id.clone() } else { route.name.clone() },
         models: models.filter_map(|model| model["id"].as_str().map(String::from)).collect(),
         source: plan.source,
-        summary: words::summary(&plan.policy),
+        summary: policy_line(&plan, settings.for_provider(&route.id)),
         schedule: Schedule::of(&plan, settings.for_provider(&route.id)),
-        default_policy: active.default_policy(&route.id),
         written: route.user[POLICY_KEY].clone(),
-        persisted: active.is_persisted(route),
+        persisted: active.is_persisted(route) && outdated.is_none(),
         editable: route.namespace.is_some(),
-        note: note(route, plan.source),
+        note: outdated.or_else(|| note(route, plan.source)),
         timers: host.timers(&route.id, settings).into(),
         levels: levels(&route.id, host, settings),
-        form: route.own_policy.clone().unwrap_or(plan.policy),
+        form: form(route.own_policy.clone().unwrap_or(plan.policy), &default_policy),
+        default_policy,
     }
 }
 
@@ -163,9 +189,12 @@ pub fn overview(active: &ActiveConfig) -> Overview {
         can_unpersist: active.can_unpersist(),
         settings,
         defaults: Settings::default(),
-        edited: active.edited_keys(),
+        edited: edits(active),
         codes: Policy::medic_default().retryable_codes.into_iter().chain(OTHER_CODES.map(String::from)).collect(),
-        causes: Cause::ALL.iter().map(|&cause| CauseName { cause, title: cause.title() }).collect(),
+        causes: Cause::ALL
+            .iter()
+            .map(|&cause| CauseName { cause, title: cause.title(), handling: handling(cause) })
+            .collect(),
         warnings: active.trouble.iter().cloned().chain(problems.into_iter().map(|it| it.message)).collect(),
     }
 }

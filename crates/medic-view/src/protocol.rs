@@ -14,6 +14,7 @@ use crate::health::Health;
 use crate::notes::Note;
 use crate::overview::Overview;
 use crate::route_test::TestResult;
+use crate::rule_preview::RulePreview;
 use crate::schedule::Schedule;
 use crate::wait::{Notice, WaitLine};
 
@@ -29,9 +30,15 @@ pub enum PageRequest {
     Schedule {
         /// The route; absent for the plugin's own policy.
         provider: Option<String>,
-        /// The flat policy as typed.
+        /// The flat policy as typed. The plugin's own may come with `maxWaitMs` and `unattended`.
         #[ts(type = "unknown")]
         policy: Value,
+    },
+    /// What a rule would change if it were added.
+    RulePreview {
+        /// The rule as typed.
+        #[ts(type = "unknown")]
+        rule: Value,
     },
     /// Statistics and recent verdicts.
     Health {
@@ -118,6 +125,8 @@ pub enum PageReply {
     },
     /// Answers [`PageRequest::Schedule`].
     Schedule(Schedule),
+    /// Answers [`PageRequest::RulePreview`].
+    RulePreview(RulePreview),
     /// Answers [`PageRequest::Health`].
     Health(Health),
     /// Answers [`PageRequest::Card`] and [`PageRequest::Why`].

@@ -4,11 +4,12 @@ use medic_core::config::ActiveConfig;
 use medic_core::config::change::read_form;
 use medic_core::config::policy::{Mode, Plan, Policy, Source};
 use medic_core::config::settings::{DEFAULT_MAX_WAIT_MS, Problem, Settings};
-use medic_core::config::words::span;
+use medic_core::config::words::{self, span};
+use medic_core::decide::UNATTENDED_MS;
 use medic_core::text;
 use medic_core::text::Text;
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use ts_rs::TS;
 
 const MAX_BARS: usize = 60;
@@ -44,19 +45,54 @@ pub struct Schedule {
     pub note: Option<Text>,
 }
 
-/// How many retries start within `max_wait_ms`, and when the last does.
-fn extent(plan: &Plan, max_wait_ms: u64) -> (u64, u64) {
+/// How many retries start within the time limit, and when the last does. Absent when there is no last.
+fn extent(plan: &Plan, settings: &Settings) -> Option<(u64, u64)> {
+    if plan.policy.mode == Mode::Always {
+        return None;
+    }
+    // The default `maxWaitMs` never costs a retry of a policy that the user wrote.
+    let is_spared = plan.source == Source::User && settings.max_wait_ms == DEFAULT_MAX_WAIT_MS;
+    let limit_ms = (settings.recover && !is_spared).then_some(settings.max_wait_ms);
     let delay = |retry| plan.policy.delay_ms(retry, plan.growth(), NO_JITTER);
     let (mut count, mut total) = (0, 0);
     for ms in (1..=LEVEL_BY_RETRY).map(delay) {
-        if count == plan.policy.max_retries || total + ms > max_wait_ms {
-            return (count, total);
+        if count == plan.policy.max_retries || limit_ms.is_some_and(|limit| total + ms > limit) {
+            return Some((count, total));
         }
         (count, total) = (count + 1, total + ms);
     }
     let level = delay(LEVEL_BY_RETRY).max(1);
-    let more = (plan.policy.max_retries - count).min((max_wait_ms - total) / level);
-    (count + more, total + more * level)
+    let more = (plan.policy.max_retries - count).min(limit_ms.map_or(u64::MAX, |limit| (limit - total) / level));
+    Some((count + more, total.saturating_add(more.saturating_mul(level))))
+}
+
+fn unattended_note(settings: &Settings) -> Option<Text> {
+    (settings.recover && settings.unattended).then(|| {
+        text!(
+            "Unattended, it goes on for up to {limit} if waiting can help.",
+            "无人值守时，只要等待有用，最长会持续 {limit}。",
+            limit = span(settings.max_wait_ms.max(UNATTENDED_MS))
+        )
+    })
+}
+
+/// The policy in one line, with only the retries that the time limit leaves room for.
+pub(crate) fn policy_line(plan: &Plan, settings: &Settings) -> Text {
+    let wanted = plan.policy.max_retries;
+    let count = extent(plan, settings).map_or(wanted, |(count, _)| count);
+    let mut line = words::summary(&Policy { max_retries: count, ..plan.policy.clone() });
+    if count < wanted {
+        line = text!(
+            "{line} (the time limit of {limit} allows {count} of {wanted})",
+            "{line}（最长等待 {limit}，{wanted} 次中只来得及 {count} 次）",
+            line = line,
+            limit = span(settings.max_wait_ms)
+        );
+    }
+    match unattended_note(settings) {
+        Some(note) => text!("{line}. {note}", "{line}。{note}", line = line, note = note),
+        None => line,
+    }
 }
 
 fn summary(policy: &Policy, extent: Option<(u64, u64)>) -> Text {
@@ -75,18 +111,15 @@ fn summary(policy: &Policy, extent: Option<(u64, u64)>) -> Text {
         return outlasts;
     }
     outlasts.then(&text!(
-        "maxWaitMs leaves time for {count} of the retries.",
-        "受 maxWaitMs 限制，只来得及重试 {count} 次。"
+        "The time limit leaves time for {count} of the retries.",
+        "受最长等待时间限制，只来得及重试 {count} 次。"
     ))
 }
 
 impl Schedule {
     pub(crate) fn of(plan: &Plan, settings: &Settings) -> Self {
         let policy = &plan.policy;
-        // The default `maxWaitMs` never costs a retry of a policy that the user wrote.
-        let is_spared = plan.source == Source::User && settings.max_wait_ms == DEFAULT_MAX_WAIT_MS;
-        let max_wait_ms = if settings.recover && !is_spared { settings.max_wait_ms } else { u64::MAX / 2 };
-        let extent = (policy.mode == Mode::Normal).then(|| extent(plan, max_wait_ms));
+        let extent = extent(plan, settings);
         let retries = (1..).take_while(|retry| extent.is_none_or(|(count, _)| u64::from(*retry) <= count));
         let bar = |elapsed: &mut u64, retry| {
             let [ms, high_ms] = [NO_JITTER, 1.0].map(|random| policy.delay_ms(retry, plan.growth(), random));
@@ -105,24 +138,40 @@ impl Schedule {
             delays,
             outlasts_ms: extent.map(|(_, total)| total),
             summary: summary(policy, extent),
-            note: None,
+            note: unattended_note(settings),
         }
     }
+}
+
+/// The schedule of the plugin's own policy, under the time limit that is typed in the same form.
+fn preview_general(mut settings: Settings, typed: &Value) -> Result<Schedule, Vec<Problem>> {
+    let fields = typed.as_object().cloned().unwrap_or_default();
+    let (limits, policy): (Map<_, _>, Map<_, _>) =
+        fields.into_iter().partition(|(key, _)| key == "maxWaitMs" || key == "unattended");
+    let policy = read_form(&policy.into(), &Policy::medic_default())?;
+    if !limits.is_empty() {
+        let (read, problems) = Settings::read(&limits.into());
+        if !problems.is_empty() {
+            return Err(problems);
+        }
+        (settings.max_wait_ms, settings.unattended) = (read.max_wait_ms, read.unattended);
+    }
+    Ok(Schedule::of(&Plan { policy, source: Source::Medic }, &settings))
 }
 
 /// The schedule that a typed policy would give once saved, for a route or as the plugin's own.
 pub fn preview(active: &ActiveConfig, provider: Option<&str>, typed: &Value) -> Result<Schedule, Vec<Problem>> {
     let (general, _) = active.settings();
-    let settings = provider.map_or(&general, |id| general.for_provider(id));
-    let base = provider.map_or_else(Policy::medic_default, |id| active.default_policy(id));
-    let policy = read_form(typed, &base)?;
-    let plan = match provider {
-        None => Plan { policy: policy.clone(), source: Source::Medic },
-        Some(_) if settings.recover => Plan::new(Some(&policy), &settings.policy, settings.strategy),
-        Some(_) => Plan { policy: policy.clone(), source: Source::User },
+    let Some(provider) = provider else { return preview_general(general, typed) };
+    let settings = general.for_provider(provider);
+    let policy = read_form(typed, &active.default_policy(provider))?;
+    let plan = if settings.recover {
+        Plan::new(Some(&policy), &settings.policy, settings.strategy)
+    } else {
+        Plan { policy: policy.clone(), source: Source::User }
     };
     let note = match plan.source {
-        Source::Medic if provider.is_some() => Some(text!(
+        Source::Medic => Some(text!(
             "The strategy is force, so dsh-medic's policy applies instead of this one.",
             "当前应用方式为 force，实际生效的是 dsh-medic 的策略，而不是这里填写的。"
         )),
@@ -130,7 +179,12 @@ pub fn preview(active: &ActiveConfig, provider: Option<&str>, typed: &Value) -> 
             "The strategy is boost, which widens this policy as shown.",
             "当前应用方式为 boost，此策略会被放宽，如图所示。"
         )),
+        _ if policy.mode == Mode::Always => Some(text!(
+            "An endless policy has no count or codes, so saving resets those two fields.",
+            "无限重试的策略不含次数和错误码，保存后这两项会恢复默认。"
+        )),
         _ => None,
     };
-    Ok(Schedule { note, ..Schedule::of(&plan, settings) })
+    let schedule = Schedule::of(&plan, settings);
+    Ok(Schedule { note: note.or(schedule.note), ..schedule })
 }

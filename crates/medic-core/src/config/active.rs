@@ -5,8 +5,9 @@ use serde_json::Value;
 use super::host::{Host, Provider};
 use super::json::{get, same, same_path, set, to_value};
 use super::policy::Policy;
+use super::rule_edits::{self, RULES_KEY, RuleEdits};
 use super::saved::{Edit, Entry, Saved};
-use super::settings::{Problem, Settings};
+use super::settings::{Problem, Rule, Settings};
 use crate::text::Text;
 
 /// Every source of settings, as last read.
@@ -25,20 +26,51 @@ pub struct ActiveConfig {
 impl ActiveConfig {
     /// The settings in force: the row's config under the edits made on the page.
     pub fn settings(&self) -> (Settings, Vec<Problem>) {
-        Settings::read(&self.merged_config())
+        let (settings, mut problems) = Settings::read(&self.merged_config());
+        // The merged list holds only valid rules, so the config's bad ones are looked for apart.
+        if self.saved.edits.iter().any(Edit::is_of_rules) {
+            problems.extend(Settings::read(&self.config).1.into_iter().filter(|it| it.key.starts_with(RULES_KEY)));
+        }
+        (settings, problems)
     }
 
-    /// An edit lapses when the config that it was made against changes, so the later of the two wins.
+    /// The edits that hold in this profile.
     pub(super) fn live_edits(&self) -> impl Iterator<Item = &Edit> {
-        self.saved.edits.iter().filter(|edit| same(get(&self.config, &edit.path), &edit.against))
+        self.saved.edits.iter().filter(|edit| edit.holds_over(&self.config))
     }
 
     pub(super) fn merged_config(&self) -> Value {
         let mut config = self.config.clone();
         for edit in self.live_edits() {
-            set(&mut config, &edit.path, edit.value.clone());
+            let value = if edit.is_of_rules() {
+                to_value(&RuleEdits::of(edit).over(&self.config_rules()))
+            } else {
+                edit.value.clone()
+            };
+            set(&mut config, &edit.path, value);
         }
         config
+    }
+
+    fn config_rules(&self) -> Vec<Rule> {
+        rule_edits::read(get(&self.config, &[RULES_KEY.into()]))
+    }
+
+    /// What was done to the rules on the page.
+    pub fn rule_edits(&self) -> RuleEdits {
+        self.live_edits().find(|edit| edit.is_of_rules()).map(RuleEdits::of).unwrap_or_default()
+    }
+
+    /// Puts these rules in force.
+    pub(super) fn edit_rules(&mut self, rules: &[Rule]) {
+        let edit = self.rule_edits().replaced_by(rules, &self.config_rules());
+        self.saved.edits.retain(|edit| !edit.is_of_rules());
+        self.saved.edits.extend(edit);
+    }
+
+    /// The path and the value of each setting that was changed on the page.
+    pub fn edited_values(&self) -> impl Iterator<Item = (&[String], &Value)> {
+        self.live_edits().map(|edit| (edit.path.as_slice(), &edit.value))
     }
 
     /// The settings that were changed on the page, as dotted paths.
@@ -48,8 +80,8 @@ impl ActiveConfig {
 
     /// Records an edit. Null drops it, and so does a value that the config gives anyway.
     pub(super) fn edit(&mut self, path: Vec<String>, value: Value) {
-        // Edits of other keys stay even if they have lapsed here, because they may hold in another profile.
-        self.saved.edits.retain(|edit| !same_path(&edit.path, &path));
+        // An edit that has lapsed here stays, because it may hold in another profile.
+        self.saved.edits.retain(|edit| !(same_path(&edit.path, &path) && edit.holds_over(&self.config)));
         let (settings, problems) = self.settings();
         let config_is_bad = problems.iter().any(|problem| problem.key.starts_with(&path.join(".")));
         if !value.is_null() && (config_is_bad || !same(get(&to_value(&settings), &path), &value)) {

@@ -6,9 +6,11 @@ pub mod host;
 mod json;
 pub mod mistakes;
 pub mod policy;
+mod rule_edits;
 mod saved;
 pub mod settings;
 pub mod words;
 
 pub use active::ActiveConfig;
+pub use rule_edits::RuleEdits;
 pub use saved::{Fix, POLICY_KEY, Saved};

@@ -7,8 +7,9 @@ use serde_json::Value;
 use ts_rs::TS;
 
 use super::host::Provider;
-use super::json::same;
+use super::json::{get, same};
 use super::policy::Policy;
+use super::rule_edits::RULES_KEY;
 use crate::verdict::Change;
 
 /// Where a provider's section holds its policy.
@@ -31,8 +32,19 @@ pub struct Saved {
 pub(super) struct Edit {
     pub(super) path: Vec<String>,
     pub(super) value: Value,
-    /// What the config held when the edit was made. The edit lapses when that changes.
+    /// What the config held when the edit was made.
     pub(super) against: Value,
+}
+
+impl Edit {
+    pub(super) fn is_of_rules(&self) -> bool {
+        self.path == [RULES_KEY]
+    }
+
+    /// An edit lapses when the config that it was made against changes, so the later of the two wins. Rules are merged.
+    pub(super) fn holds_over(&self, config: &Value) -> bool {
+        self.is_of_rules() || same(get(config, &self.path), &self.against)
+    }
 }
 
 /// A `retryPolicy` that we wrote.

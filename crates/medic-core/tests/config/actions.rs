@@ -8,11 +8,6 @@ fn save(policy: &Value, seen: &Value) -> Value {
     json!({ "kind": "savePolicy", "provider": "local", "policy": policy, "seen": seen })
 }
 
-fn save_settings(dsh: &mut Dsh, values: &Value) -> Value {
-    let seen = dsh.active.settings().0;
-    dsh.act(json!({ "kind": "saveSettings", "values": values, "seen": seen }))
-}
-
 #[test]
 fn a_policy_is_written_whole_and_removed_without_a_trace() {
     let mut dsh = Dsh::new(json!({ "api": "x" }), Value::Null);
@@ -50,35 +45,37 @@ fn only_a_change_to_the_same_policy_is_a_conflict() {
     let mut dsh = Dsh::new(json!({}), Value::Null);
     dsh.hand_edit("timeoutMs", json!(5));
     assert_eq!(dsh.act(save(&json!({}), &Value::Null))["kind"], "done");
-    assert_eq!((&dsh.act(save(&json!({}), &Value::Null))["kind"], dsh.writes), (&json!("conflict"), 1));
+    let other = json!({ "maxRetries": 2 });
+    assert_eq!((&dsh.act(save(&other, &Value::Null))["kind"], dsh.writes), (&json!("conflict"), 1));
+    assert_eq!(dsh.act(save(&json!({}), &Value::Null))["kind"], "done", "the same save, sent again");
 }
 
 #[test]
 fn page_edits_lie_over_the_config_until_it_is_edited_by_hand() {
     let mut dsh = Dsh::new(json!({}), json!({ "MaxRetries": 3, "colour": "red" }));
-    assert_eq!(save_settings(&mut dsh, &json!({ "maxRetries": "9", "strategy": "boost" }))["kind"], "done");
+    assert_eq!(dsh.save_settings(&json!({ "maxRetries": "9", "strategy": "boost" }))["kind"], "done");
     let in_force = |dsh: &Dsh| (dsh.active.settings().0.policy.max_retries, dsh.active.settings().0.strategy);
     assert_eq!(in_force(&dsh), (9, Strategy::Boost));
     dsh.active.config["MaxRetries"] = json!(4);
     assert_eq!(in_force(&dsh), (4, Strategy::Boost));
-    save_settings(&mut dsh, &json!({ "strategy": "fill" }));
+    dsh.save_settings(&json!({ "strategy": "fill" }));
     assert_eq!(dsh.active.edited_keys(), Vec::<String>::new());
 }
 
 #[test]
 fn both_delays_can_be_moved_at_once_but_not_past_each_other() {
     let mut dsh = Dsh::new(json!({}), Value::Null);
-    assert_eq!(save_settings(&mut dsh, &json!({ "initialDelayMs": 90_000 }))["kind"], "invalid");
-    save_settings(&mut dsh, &json!({ "initialDelayMs": 90_000, "maxDelayMs": 120_000 }));
+    assert_eq!(dsh.save_settings(&json!({ "initialDelayMs": 90_000 }))["kind"], "invalid");
+    dsh.save_settings(&json!({ "initialDelayMs": 90_000, "maxDelayMs": 120_000 }));
     assert_eq!(summary(&dsh.plan_of("local").policy).en, "Up to 50 retries, 1 min 30 s to 2 min apart");
-    assert_eq!(save_settings(&mut dsh, &json!({ "maxDelayMs": 500 }))["kind"], "invalid");
+    assert_eq!(dsh.save_settings(&json!({ "maxDelayMs": 500 }))["kind"], "invalid");
 }
 
 #[test]
 fn a_setting_that_changed_meanwhile_is_a_conflict() {
     let mut dsh = Dsh::new(json!({}), Value::Null);
     let stale = json!({ "kind": "saveSettings", "values": { "keep": 3 }, "seen": dsh.active.settings().0 });
-    save_settings(&mut dsh, &json!({ "keep": 5 }));
+    dsh.save_settings(&json!({ "keep": 5 }));
     assert_eq!((&dsh.act(stale)["kind"], dsh.active.settings().0.keep), (&json!("conflict"), 5));
 }
 

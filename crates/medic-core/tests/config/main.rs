@@ -2,6 +2,8 @@
 
 mod actions;
 mod dsh;
+mod forms;
+mod kept;
 mod levels;
 mod permanent;
 mod persist;
@@ -20,6 +22,12 @@ impl Dsh {
             Err(Rejection::Conflict(_)) => json!({ "kind": "conflict" }),
             Err(Rejection::Refused(_)) => json!({ "kind": "refused" }),
         }
+    }
+
+    /// Saves general settings from a form that was filled just now.
+    fn save_settings(&mut self, values: &Value) -> Value {
+        let seen = self.active.settings().0;
+        self.act(json!({ "kind": "saveSettings", "values": values, "seen": seen }))
     }
 
     fn plan_of(&self, provider: &str) -> Plan {

@@ -51,7 +51,8 @@ fn a_policy_edited_or_removed_by_hand_is_left_alone_for_good() {
         let mut dsh = Dsh::new(own(), json!({ "strategy": "force" }));
         persist(&mut dsh);
         dsh.hand_edit("retryPolicy", edit.clone());
-        assert!(persist(&mut dsh)["message"]["en"].as_str().unwrap().ends_with("Left as you set it: local."));
+        let reply = dsh.act(json!({ "kind": "keepPersisted" }));
+        assert!(reply["message"]["en"].as_str().unwrap().ends_with("Left as you set it: local."));
         dsh.act(json!({ "kind": "unpersist" }));
         assert_eq!((&dsh.local()["retryPolicy"], retries(&dsh)[1]), (&edit, None));
     }
@@ -110,4 +111,15 @@ fn removal_turns_persist_off_and_nothing_is_written_without_recover() {
 
     let mut dsh = Dsh::new(json!({}), json!({ "persist": true, "recover": false }));
     assert_eq!((dsh.active.persists(), &persist(&mut dsh)["kind"], dsh.writes), (false, &json!("refused"), 0));
+}
+
+#[test]
+fn a_restored_default_is_written_again_only_on_request() {
+    let mut dsh = Dsh::new(json!({}), Value::Null);
+    persist(&mut dsh);
+    dsh.act(json!({ "kind": "restorePolicy", "provider": "local", "seen": dsh.local()["retryPolicy"] }));
+    dsh.act(json!({ "kind": "keepPersisted" }));
+    assert_eq!(retries(&dsh)[0], None);
+    persist(&mut dsh);
+    assert_eq!((retries(&dsh)[0], dsh.plan_of("local").source), (Some(50), Source::Medic));
 }

@@ -94,7 +94,33 @@ fn the_overview_shows_what_was_edited_and_written() {
     dsh.act(json!({ "kind": "saveSettings", "values": { "maxRetries": 7 }, "seen": dsh.overview().settings }));
     dsh.act(json!({ "kind": "persist" }));
     let (overview, local) = (dsh.overview(), dsh.local_view());
-    assert_eq!((overview.edited, overview.can_unpersist), (vec!["maxRetries".into()], true));
+    assert_eq!((overview.edited[0].key.as_str(), overview.can_unpersist), ("maxRetries", true));
     assert_eq!((&local.written, local.persisted, local.source), (&dsh.local()["retryPolicy"], true, Source::Medic));
     assert_eq!(local.summary.en, "Up to 7 retries, 1 s to 1 min apart");
+}
+
+#[test]
+fn a_written_policy_that_is_out_of_date_is_not_shown_as_written() {
+    let mut dsh = Dsh::new(json!({}), json!({ "maxRetries": 7 }));
+    dsh.act(json!({ "kind": "persist" }));
+    dsh.active.config = json!({ "maxRetries": 9 });
+    let local = dsh.local_view();
+    assert!(!local.persisted && local.note.unwrap().en.contains("wrote earlier (Up to 7 retries"));
+}
+
+#[test]
+fn the_policy_line_counts_only_the_retries_that_there_is_time_for() {
+    let cases = [
+        (json!({ "maxWaitMs": 0 }), "No retries (the time limit of 0 s allows 0 of 50)"),
+        (json!({ "maxWaitMs": "3s" }), "Up to 2 retries, 1 s to 1 min apart (the time limit of 3 s allows 2 of 50)"),
+        (
+            json!({ "maxRetries": 0, "unattended": true }),
+            "No retries. Unattended, it goes on for up to 12 h if waiting can help.",
+        ),
+    ];
+    for (config, line) in cases {
+        assert_eq!(Dsh::new(json!({}), config).local_view().summary.en, line);
+    }
+    let typed = json!({ "maxWaitMs": "3s" });
+    assert_eq!(preview(&Dsh::new(json!({}), Value::Null).active, None, &typed).unwrap().delays.len(), 2);
 }

@@ -5,7 +5,8 @@ use serde_json::Value;
 use ts_rs::TS;
 
 use crate::config::active::ActiveConfig;
-use crate::config::host::Provider;
+use crate::config::host::{Host, Provider};
+use crate::config::json::same;
 use crate::config::saved::AppliedFix;
 use crate::config::settings::Problem;
 use crate::text;
@@ -55,6 +56,21 @@ pub struct Mutation {
     pub ops: Vec<Op>,
     /// The revision that the operations were planned against.
     pub revision: u64,
+}
+
+impl Mutation {
+    /// Whether the user's settings are as these operations leave them.
+    pub(super) fn is_stored_in(&self, host: &Host) -> bool {
+        self.ops.iter().all(|op| {
+            let (path, value) = match op {
+                Op::Set { path, value } => (path, value),
+                Op::Unset { path } => (path, &Value::Null),
+            };
+            let Some((key, section)) = path.split_last() else { return false };
+            let mut providers = host.providers.iter().filter(|it| it.namespace.as_ref() == Some(&self.ns));
+            providers.any(|provider| provider.path == section && same(&provider.user[key], value))
+        })
+    }
 }
 
 /// What `settings.mutate` threw.

@@ -4,6 +4,7 @@
 //! [`finish`] then records what came of them.
 
 mod fix;
+mod form;
 mod job;
 pub(crate) mod model;
 mod overlay;
@@ -16,12 +17,16 @@ use ts_rs::TS;
 
 use super::active::ActiveConfig;
 use super::saved::Fix;
+use super::words;
 use crate::redact::Redactor;
 use crate::text;
+use crate::text::Text;
 pub use fix::{FixState, fix_status, host_before_fix};
+pub use form::read_form;
 use job::Then;
 pub use job::{Job, Mutation, Op, Outcome, Rejection, WriteError};
-pub use policy::read_form;
+use persist::Occasion;
+pub use policy::as_setting;
 
 /// A change. `seen` is what the form was filled from: if that has changed since, nothing is written.
 #[derive(Debug, Clone, Deserialize, TS)]
@@ -78,6 +83,9 @@ pub enum Action {
     },
     /// Writes the planned policy to every provider.
     Persist,
+    /// Keeps the written policies current, under `persist: true`.
+    #[ts(skip)]
+    KeepPersisted,
     /// Takes back what [`Action::Persist`] wrote.
     Unpersist,
     /// Applies the settings that a verdict recommends.
@@ -103,7 +111,8 @@ pub fn plan(active: &mut ActiveConfig, action: &Action) -> Job {
         }
         Action::ResetSettings => overlay::reset_settings(active),
         Action::AddRule { rule } => overlay::add_rule(active, rule),
-        Action::Persist => persist::persist(active),
+        Action::Persist => persist::persist(active, Occasion::Asked),
+        Action::KeepPersisted => persist::persist(active, Occasion::Automatic),
         Action::Unpersist => persist::unpersist(active),
         Action::ApplyFix { fix } => fix::apply_fix(active, fix),
         Action::UndoFix { id } => fix::undo_fix(active, id),
@@ -114,8 +123,12 @@ pub fn plan(active: &mut ActiveConfig, action: &Action) -> Job {
 /// Records the outcome of a job. [`ActiveConfig::host`] must have been read again since its mutations.
 pub fn finish(active: &mut ActiveConfig, job: &Job, errors: &[WriteError]) -> Outcome {
     persist::settle_ledger(active);
-    if let Some(error) = errors.first() {
-        return Err(write_failed(active, error));
+    // dsh can throw after it has stored a change, so what the settings now hold counts for more than the error.
+    let is_stored = |mutation: &Mutation| mutation.is_stored_in(&active.host);
+    let is_real = |error: &&WriteError| !job.mutations.iter().any(|it| it.ns == error.ns && is_stored(it));
+    if let Some(error) = errors.iter().find(is_real) {
+        let stored: Vec<_> = job.mutations.iter().filter(|it| is_stored(it)).map(|it| it.ns.as_str()).collect();
+        return Err(write_failed(active, error, &stored));
     }
     match &job.then {
         Then::Nothing => {}
@@ -127,13 +140,23 @@ pub fn finish(active: &mut ActiveConfig, job: &Job, errors: &[WriteError]) -> Ou
     job.outcome.clone()
 }
 
-fn write_failed(active: &ActiveConfig, error: &WriteError) -> Rejection {
+/// `stored` names the namespaces of the same job that dsh did write.
+fn write_failed(active: &ActiveConfig, error: &WriteError, stored: &[&str]) -> Rejection {
+    let with_stored = |message: Text| {
+        if stored.is_empty() {
+            return message;
+        }
+        message.then(&text!("It did write {names}.", "{names} 已写入。", names = words::names(stored)))
+    };
     if error.code.as_deref() == Some("SETTINGS_CONFLICT") {
-        return Rejection::Conflict(text!(
+        return Rejection::Conflict(with_stored(text!(
             "dsh's settings changed at the same moment, so this was not written. Try again.",
             "dsh 的设置恰好同时被修改，本次没有写入。请再试一次。"
-        ));
+        )));
     }
     let (ns, reason, file) = (&error.ns, Redactor::default().quote(&error.message), active.file());
-    Rejection::Refused(text!("dsh refused to write {ns} to {file}: {reason}", "dsh 拒绝把 {ns} 写入 {file}：{reason}"))
+    Rejection::Refused(with_stored(text!(
+        "dsh refused to write {ns} to {file}: {reason}",
+        "dsh 拒绝把 {ns} 写入 {file}：{reason}"
+    )))
 }

@@ -1,7 +1,7 @@
 //! Writing the planned policy into dsh's settings, and the ledger that tells ours from the user's.
 //!
 //! A policy is ours only while the file holds exactly what we wrote. Once it holds anything else, or nothing, it is
-//! the user's, and its entry stays in the ledger to keep us from writing there again.
+//! the user's, and its entry stays in the ledger to keep us from writing there again unasked.
 
 use serde_json::Value;
 
@@ -14,6 +14,15 @@ use crate::config::saved::{Entry, POLICY_KEY};
 use crate::config::words;
 use crate::text;
 use crate::text::Text;
+
+/// Why the policy is being written.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Occasion {
+    /// The user pressed the button.
+    Asked,
+    /// `persist` is on.
+    Automatic,
+}
 
 fn persisted_message(file: &str, written: &[&str], theirs: &[&str]) -> Text {
     let done = if written.is_empty() {
@@ -32,7 +41,7 @@ fn entry_mut<'a>(active: &'a mut ActiveConfig, provider: &str) -> Option<&'a mut
     active.saved.ledger.get_mut(&file)?.get_mut(provider)
 }
 
-pub(super) fn persist(active: &mut ActiveConfig) -> Planned {
+pub(super) fn persist(active: &mut ActiveConfig, occasion: Occasion) -> Planned {
     require_state_file(active)?;
     let ((settings, _), host, file) = (active.settings(), active.host_for_engine(), active.file().to_owned());
     if !active.recovers_any(&settings) {
@@ -51,7 +60,9 @@ pub(super) fn persist(active: &mut ActiveConfig) -> Planned {
             (host.plan(&route.id, &settings), &route.user[POLICY_KEY], active.entry_held(route));
         let taken_over =
             held.is_none() && active.entry(&route.id).is_some_and(|entry| entry.released || !entry.written.is_null());
-        if taken_over || (held.is_none() && plan.source == Source::User) {
+        // A policy that the user removed must not come back by itself. The button does mean every provider.
+        let is_wanted_back = occasion == Occasion::Asked && current.is_null();
+        if (taken_over && !is_wanted_back) || (held.is_none() && plan.source == Source::User) {
             theirs.push(route.id.as_str());
             continue;
         }

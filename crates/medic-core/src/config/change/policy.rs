@@ -2,19 +2,19 @@
 
 use serde_json::{Value, json};
 
+use super::form::read_form;
 use super::job::{Job, Planned, Rejection, Then, writable_route};
 use crate::config::active::ActiveConfig;
 use crate::config::host::Provider;
 use crate::config::json::same;
 use crate::config::policy::{Mode, Policy};
 use crate::config::saved::POLICY_KEY;
-use crate::config::settings::{Problem, parse_policy};
 use crate::config::words;
 use crate::text;
 
 /// A policy as dsh's settings hold it. Every field is given, because dsh checks a policy only after merging it with
 /// the layer beneath, and loses the provider if the result is invalid.
-pub(super) fn as_setting(policy: &Policy) -> Value {
+pub fn as_setting(policy: &Policy) -> Value {
     let backoff = json!({
         "initialDelayMs": policy.initial_delay_ms,
         "maxDelayMs": policy.max_delay_ms,
@@ -29,15 +29,6 @@ pub(super) fn as_setting(policy: &Policy) -> Value {
             "backoff": backoff,
         }),
     }
-}
-
-/// Validates a form. Under `always` the count and the codes are disabled, so what they hold can't be an error.
-pub fn read_form(typed: &Value, base: &Policy) -> Result<Policy, Vec<Problem>> {
-    let mut typed = typed.clone();
-    if let Some(fields) = typed.as_object_mut().filter(|fields| fields.get("mode").is_some_and(|it| it == "always")) {
-        fields.retain(|key, _| key != "maxRetries" && key != "retryableCodes");
-    }
-    parse_policy(&typed, base)
 }
 
 /// dsh's revision covers a whole namespace and restarts with each boot, so the policy itself is compared.
@@ -56,7 +47,10 @@ fn require_unchanged(route: &Provider, seen: &Value) -> Result<(), Rejection> {
 pub(super) fn save_policy(active: &ActiveConfig, provider: &str, typed: &Value, seen: &Value) -> Planned {
     let route = writable_route(active, provider)?;
     let policy = read_form(typed, &active.default_policy(provider)).map_err(Rejection::Invalid)?;
-    require_unchanged(route, seen)?;
+    // A save whose reply was lost is sent again, and must not clash with itself.
+    if !same(&route.user[POLICY_KEY], &as_setting(&policy)) {
+        require_unchanged(route, seen)?;
+    }
     let mut job = Job::done(text!("Saved. It applies from the next request.", "已保存，从下一次请求起生效。"));
     job.write(route, POLICY_KEY, as_setting(&policy));
     Ok(Job { then: Then::Release(route.id.clone()), ..job })

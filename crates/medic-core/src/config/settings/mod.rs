@@ -153,6 +153,15 @@ fn read_rule(fields: &mut Fields<'_, '_>) -> Option<Rule> {
     Some(Rule { text: text?, provider, cause: cause? })
 }
 
+/// Validates one rule as typed into a form.
+pub fn parse_rule(value: &Value) -> Result<Rule, Vec<Problem>> {
+    let mut problems = Vec::new();
+    let mut fields = Fields::new(String::new(), value, &mut problems);
+    let rule = read_rule(&mut fields);
+    fields.finish();
+    rule.filter(|_| problems.is_empty()).ok_or(problems)
+}
+
 /// Validates a flat policy as typed into a form. What is missing comes from `base`.
 pub fn parse_policy(value: &Value, base: &Policy) -> Result<Policy, Vec<Problem>> {
     let mut problems = Vec::new();
