@@ -51,7 +51,7 @@ export function OverridesEditor({ route, model, overview }: { route: RouteView; 
   const { t } = useWords()
   const { id: provider, levels } = route
   const givenIn = ({ routes }: Overview): Overrides | null => givenAt(routes.find(({ id }) => id === provider)?.levels.given, model)
-  const { edits, seen, busy, outcome, edit, discard, submit } = useDraft<OverridesForm, Overrides | null>(overview, givenIn)
+  const { edits, seen, busy, outcome, edit, discard, submit } = useDraft<OverridesForm, Overrides | null>(['providers', provider, 'overrides', model ?? ''], overview, givenIn)
   const form = { ...overridesForm(givenIn(overview)), ...edits }
   const inherited = overridesForm(model === null ? levels.providerInherits : levels.modelInherits)
   const sharedLimit = model === null ? null : levels.given.maxConcurrent

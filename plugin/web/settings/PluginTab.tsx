@@ -4,33 +4,38 @@ import type { Overview, Rule, Settings, Strategy, Route } from '../../core.gener
 import { Button, Checkbox, Outcome, SelectField, NumberField, problemsIn } from '../controls.js'
 import { useReply, useWords } from '../services.js'
 import { useDraft } from './draft.js'
+import { withFieldNames } from './field-names.js'
 import { FallbackFields, ListEditor, RuleFields } from './lists.js'
 import { asTyped } from './numbers.js'
 import { PREVIEW_DELAY_MS, PolicyFields, orUnset, policyForm, typedPolicy } from './PolicyFields.js'
 import type { PolicyForm } from './PolicyFields.js'
+import { ResetSettings } from './ResetSettings.js'
 import { ScheduleChart } from './ScheduleChart.js'
 
 type Flag = 'recover' | 'unattended' | 'repair' | 'stopWhenHopeless' | 'persist'
 type Count = 'maxWaitMs' | 'maxPaidRetries' | 'maxContinues' | 'keep'
 type Form = PolicyForm & Pick<Settings, Flag | 'strategy' | 'rules' | 'fallback'> & Record<Count, string>
+/** `rulesSeen` is the list that the edited rules began as. Rust keeps whatever was added to it since. */
+type Edits = Form & { rulesSeen: Rule[] }
 
 const STRATEGIES: Strategy[] = ['fill', 'boost', 'force']
 
 export function PluginTab({ overview }: { overview: Overview }): ReactNode {
   const { t } = useWords()
   const { settings, defaults, codes, routes, edited } = overview
-  const { edits, seen, busy, outcome, edit, discard, submit } = useDraft<Form, Settings>(overview, (latest) => latest.settings)
-  const form: Form = { ...settings, ...policyForm(settings, codes), maxWaitMs: asTyped('maxWaitMs', settings.maxWaitMs), maxPaidRetries: String(settings.maxPaidRetries), maxContinues: String(settings.maxContinues), keep: String(settings.keep), ...edits }
+  const { edits, seen, busy, outcome, edit, discard, submit } = useDraft<Edits, Settings>(['plugin'], overview, (latest) => latest.settings)
+  const form: Edits = { ...settings, rulesSeen: settings.rules, ...policyForm(settings, codes), maxWaitMs: asTyped('maxWaitMs', settings.maxWaitMs), maxPaidRetries: String(settings.maxPaidRetries), maxContinues: String(settings.maxContinues), keep: String(settings.keep), ...edits }
   const policy = typedPolicy(form)
-  const preview = useReply({ kind: 'schedule', provider: null, policy }, { delayMs: PREVIEW_DELAY_MS })
-  const problem = problemsIn(outcome, preview)
+  const preview = useReply({ kind: 'schedule', provider: null, policy: { ...policy, maxWaitMs: orUnset(form.maxWaitMs), unattended: form.unattended } }, { delayMs: PREVIEW_DELAY_MS })
+  const problem = problemsIn(outcome, withFieldNames(preview))
 
   function save(): void {
     const rules = form.rules.map((rule) => ({ ...rule, match: orUnset(rule.match) }))
     const fallback = form.fallback.map((target) => ({ ...target, model: orUnset(target.model) }))
-    const typed = { ...form, ...policy, rules, fallback, maxWaitMs: orUnset(form.maxWaitMs), maxPaidRetries: orUnset(form.maxPaidRetries), maxContinues: orUnset(form.maxContinues), keep: orUnset(form.keep) }
+    const { rulesSeen, ...fields } = form
+    const typed = { ...fields, ...policy, rules, fallback, maxWaitMs: orUnset(form.maxWaitMs), maxPaidRetries: orUnset(form.maxPaidRetries), maxContinues: orUnset(form.maxContinues), keep: orUnset(form.keep) }
     const values = Object.fromEntries(Object.entries(typed).filter(([key]) => edits && key in edits))
-    void submit({ kind: 'saveSettings', values, seen })
+    void submit({ kind: 'saveSettings', values, seen: { ...seen, rules: rulesSeen } })
   }
   const flag = (key: Flag): ReactNode => <Checkbox name={key} label={t(key)} hint={t(`${key}.hint`)} value={form[key]} onChange={(on) => edit({ [key]: on })} />
   const number = (key: Count): ReactNode => (
@@ -76,19 +81,15 @@ export function PluginTab({ overview }: { overview: Overview }): ReactNode {
           <ScheduleChart reply={preview} />
         </div>
       </section>
-      <ListEditor<Rule> kind="rules" items={form.rules} blank={{ match: '', cause: 'overloaded' }} onChange={(rules) => edit({ rules })}>
+      <ListEditor<Rule> kind="rules" items={form.rules} blank={{ match: '', cause: 'overloaded' }} onChange={(rules) => edit({ rules, rulesSeen: form.rulesSeen })}>
         {(rule, index, onChange) => <RuleFields rule={rule} overview={overview} problem={(key) => problem(`rules[${index}].${key}`)} onChange={onChange} />}
       </ListEditor>
       <ListEditor<Route> kind="fallback" items={form.fallback} blank={{ provider: routes[0]?.id ?? '', model: '' }} onChange={(fallback) => edit({ fallback })}>
         {(target, index, onChange) => <FallbackFields target={target} routes={routes} problem={(key) => problem(`fallback[${index}].${key}`)} onChange={onChange} />}
       </ListEditor>
       <div className="medic-stack">
-        {edited.length > 0 && <p className="medic-hint">{t('edited', { keys: edited.join(', ') })}</p>}
         <Outcome of={outcome} />
         <div className="medic-row">
-          <Button disabled={busy || edited.length === 0} onClick={() => void submit({ kind: 'resetSettings' })}>
-            {t('reset')}
-          </Button>
           <span className="medic-spacer" />
           <Button disabled={!edits} onClick={discard}>
             {t('discard')}
@@ -98,6 +99,7 @@ export function PluginTab({ overview }: { overview: Overview }): ReactNode {
           </Button>
         </div>
       </div>
+      <ResetSettings edited={edited} />
     </form>
   )
 }

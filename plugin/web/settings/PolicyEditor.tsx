@@ -3,6 +3,7 @@ import type { Overview, RouteView } from '../../core.generated.js'
 import { Button, Outcome, problemsIn } from '../controls.js'
 import { useReply, useWords } from '../services.js'
 import { useDraft } from './draft.js'
+import { withFieldNames } from './field-names.js'
 import { PREVIEW_DELAY_MS, PolicyFields, policyForm, typedPolicy } from './PolicyFields.js'
 import type { PolicyForm } from './PolicyFields.js'
 import { ScheduleChart } from './ScheduleChart.js'
@@ -11,7 +12,7 @@ export function PolicyEditor({ route, overview }: { route: RouteView; overview: 
   const { t } = useWords()
   const provider = route.id
   const writtenIn = ({ routes }: Overview): unknown => routes.find(({ id }) => id === provider)?.written ?? null
-  const { edits, seen, busy, outcome, edit, discard, submit } = useDraft<PolicyForm, unknown>(overview, writtenIn)
+  const { edits, seen, busy, outcome, edit, discard, submit } = useDraft<PolicyForm, unknown>(['providers', provider, 'policy'], overview, writtenIn)
   const form = { ...policyForm(route.form, overview.codes), ...edits }
   const policy = typedPolicy(form)
   const preview = useReply(edits ? { kind: 'schedule', provider, policy } : null, { delayMs: PREVIEW_DELAY_MS })
@@ -24,7 +25,7 @@ export function PolicyEditor({ route, overview }: { route: RouteView; overview: 
         void submit({ kind: 'savePolicy', provider, policy, seen })
       }}
     >
-      <PolicyFields form={form} defaults={route.defaultPolicy} codes={overview.codes} problem={problemsIn(outcome, preview)} onChange={edit} />
+      <PolicyFields form={form} defaults={route.defaultPolicy} codes={overview.codes} problem={problemsIn(outcome, withFieldNames(preview))} onChange={edit} />
       <ScheduleChart reply={preview ?? { kind: 'schedule', ...route.schedule }} />
       <Outcome of={outcome} />
       <div className="medic-row">

@@ -6,9 +6,11 @@ import { Button, Tag, TextField } from '../controls.js'
 import { useWords } from '../services.js'
 import { countSet, givenAt, overridesForm, sameId } from './overrides.js'
 import { OverridesEditor } from './OverridesEditor.js'
+import { UnsavedTag, useUnsavedForms } from './unsaved.js'
+import type { FormPath } from './unsaved.js'
 
 /** Its content is made when it is first opened, and then stays, so that folding it loses no input. */
-function Fold({ title, count, open, children }: { title: string; count: number; open?: boolean; children: ReactNode }): ReactNode {
+function Fold({ title, path, count, open, children }: { title: string; path: FormPath; count: number; open?: boolean; children: ReactNode }): ReactNode {
   const { t } = useWords()
   const [wasOpened, setWasOpened] = useState(false)
   return (
@@ -16,6 +18,7 @@ function Fold({ title, count, open, children }: { title: string; count: number; 
       <summary>
         {title}
         {count > 0 && <Tag>{t('overrides.count', { count })}</Tag>}
+        <UnsavedTag within={path} />
       </summary>
       {wasOpened && children}
     </details>
@@ -44,18 +47,20 @@ function AddModel({ onAdd }: { onAdd: (id: string) => void }): ReactNode {
 export function ProviderOverrides({ route, overview }: { route: RouteView; overview: Overview }): ReactNode {
   const { t } = useWords()
   const { given } = route.levels
+  const path = ['providers', route.id, 'overrides']
+  const unsavedModels = useUnsavedForms(path).flatMap((form) => form.at(-1) || [])
   // A model stays listed after its last setting is cleared, so that its form doesn't vanish on saving.
-  const [givenAtFirst] = useState(() => Object.keys(given.models ?? {}))
+  const [givenAtFirst] = useState(() => [...Object.keys(given.models ?? {}), ...unsavedModels])
   const [added, setAdded] = useState<string[]>([])
   const named = [...route.models, ...givenAtFirst, ...added, ...Object.keys(given.models ?? {})]
   const levels = [null, ...named.filter((id, index) => named.findIndex((other) => sameId(id, other)) === index)]
   const countAt = (model: string | null): number => countSet(overridesForm(givenAt(given, model)))
   return (
-    <Fold title={t('overrides')} count={levels.reduce((sum, model) => sum + countAt(model), 0)}>
+    <Fold title={t('overrides')} path={path} count={levels.reduce((sum, model) => sum + countAt(model), 0)}>
       <div className="medic-stack">
         <p className="medic-hint">{t('overrides.hint')}</p>
         {levels.map((model) => (
-          <Fold key={model ?? ''} title={model ?? t('allModels')} count={countAt(model)} open={added.some((id) => sameId(id, model ?? ''))}>
+          <Fold key={model ?? ''} title={model ?? t('allModels')} path={[...path, model ?? '']} count={countAt(model)} open={added.some((id) => sameId(id, model ?? ''))}>
             <OverridesEditor route={route} model={model} overview={overview} />
           </Fold>
         ))}

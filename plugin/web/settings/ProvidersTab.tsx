@@ -6,6 +6,7 @@ import { useAction, useWords } from '../services.js'
 import { ProviderOverrides } from './ProviderOverrides.js'
 import { PolicyEditor } from './PolicyEditor.js'
 import { RouteTest } from './RouteTest.js'
+import { UnsavedTag } from './unsaved.js'
 
 function Timers({ timers }: { timers: TimerView[] }): ReactNode {
   const { t, say } = useWords()
@@ -35,6 +36,7 @@ function ProviderRow({ route, overview }: { route: RouteView; overview: Overview
           {route.name !== route.id && <span className="medic-hint">{route.id}</span>}
           <Tag>{t(`source.${route.source}`)}</Tag>
           {route.persisted && <Tag>{t('persisted')}</Tag>}
+          <UnsavedTag within={['providers', route.id, 'policy']} />
           <span className="medic-spacer" />
           {route.editable && (
             <Button small aria-expanded={open} aria-label={t(open ? 'closeProvider' : 'editProvider', { name: route.name })} onClick={() => setOpen(!open)}>

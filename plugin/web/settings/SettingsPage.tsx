@@ -8,6 +8,7 @@ import { NotifySwitch } from './NotifySwitch.js'
 import { Mistakes } from './Mistakes.js'
 import { PluginTab } from './PluginTab.js'
 import { ProvidersTab } from './ProvidersTab.js'
+import { UnsavedTag } from './unsaved.js'
 
 const TABS = [
   ['providers', ProvidersTab],
@@ -42,13 +43,13 @@ function Tabs({ overview }: { overview: Overview }): ReactNode {
             tabIndex={index === active ? 0 : -1}
             onClick={() => setActive(index)}
           >
-            {t(name)}
+            {t(name)} <UnsavedTag within={[name]} />
           </button>
         ))}
       </div>
       {TABS.map(([name, Panel], index) => (
         <div key={name} role="tabpanel" id={`${id}-${name}-panel`} aria-labelledby={`${id}-${name}`} hidden={index !== active}>
-          {/* A hidden form keeps its input. History is read only while it is shown. */}
+          {/* History is read only while it is shown. */}
           {(index === active || name !== 'health') && <Panel overview={overview} />}
           {name === 'plugin' && <NotifySwitch />}
         </div>

@@ -1,6 +1,9 @@
-import { useState } from 'react'
+import { useEffect } from 'react'
 import type { Action, Overview, PageReply } from '../../core.generated.js'
 import { useAction } from '../services.js'
+import { withFieldNames } from './field-names.js'
+import { useUnsaved } from './unsaved.js'
+import type { FormPath } from './unsaved.js'
 
 interface Draft<Form, Seen> {
   /** Absent until the user types. */
@@ -17,11 +20,13 @@ interface Draft<Form, Seen> {
  * What the user has typed over a form, and what the form was filled from when they began.
  * Until they type, the form follows the settings. Their input goes only once it is saved or discarded.
  */
-export function useDraft<Form extends object, Seen>(overview: Overview, seenIn: (overview: Overview) => Seen): Draft<Form, Seen> {
+export function useDraft<Form extends object, Seen>(path: FormPath, overview: Overview, seenIn: (overview: Overview) => Seen): Draft<Form, Seen> {
   const action = useAction()
-  const [draft, setDraft] = useState<{ edits: Partial<Form>; seen: Seen; wasTold?: boolean }>()
-  if (draft?.wasTold) setDraft({ edits: draft.edits, seen: seenIn(overview) })
-  const seen = draft ? draft.seen : seenIn(overview)
+  const [draft, setDraft] = useUnsaved<{ edits: Partial<Form>; seen: Seen; wasTold?: boolean }>(path)
+  const seen = draft && !draft.wasTold ? draft.seen : seenIn(overview)
+  useEffect(() => {
+    if (draft?.wasTold) setDraft(() => ({ edits: draft.edits, seen }))
+  })
 
   function edit(edits: Partial<Form>): void {
     action.clear()
@@ -30,15 +35,15 @@ export function useDraft<Form extends object, Seen>(overview: Overview, seenIn: 
 
   function discard(): void {
     action.clear()
-    setDraft(undefined)
+    setDraft(() => undefined)
   }
 
   async function submit(change: Action): Promise<void> {
     const reply = await action.run(change)
-    if (reply?.kind === 'done') setDraft(undefined)
+    if (reply?.kind === 'done') setDraft(() => undefined)
     // The user has now been told of the other edit, so their next try may overwrite it.
     if (reply?.kind === 'conflict') setDraft((before) => before && { ...before, wasTold: true })
   }
 
-  return { edits: draft?.edits, seen, busy: action.busy, outcome: action.outcome, edit, discard, submit }
+  return { edits: draft?.edits, seen, busy: action.busy, outcome: withFieldNames(action.outcome), edit, discard, submit }
 }

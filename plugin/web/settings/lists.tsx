@@ -73,7 +73,13 @@ export function RuleFields({ rule, overview, problem, onChange }: { rule: Rule; 
         options={[['', t('anyProvider')], ...providerOptions(overview.routes)]}
         onChange={(provider) => onChange({ match, cause, ...(provider && { provider }) })}
       />
-      <SelectField label={t('cause')} value={cause} options={overview.causes.map((it) => [it.cause, say(it.title)])} onChange={(picked) => onChange({ ...rule, cause: picked })} />
+      <SelectField
+        label={t('cause')}
+        value={cause}
+        hint={overview.causes.filter((it) => it.cause === cause).map((it) => t('cause.hint', { handling: say(it.handling) })).join('')}
+        options={overview.causes.map((it) => [it.cause, `${say(it.title)} · ${say(it.handling)}`])}
+        onChange={(picked) => onChange({ ...rule, cause: picked })}
+      />
     </div>
   )
 }
