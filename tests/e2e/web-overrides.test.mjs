@@ -87,7 +87,7 @@ for (const version of [OLD, NEW]) {
       await control(form, 'maxContinues').fill('')
       await button(form, 'Save').click()
       await form.locator('[name=maxDelayMs][aria-invalid=true]').waitFor()
-      assert.match(await form.getByRole('alert').innerText(), /maxDelayMs must be a time such as 500ms/)
+      assert.match(await form.getByRole('alert').innerText(), /“Longest delay” \(local\) must be a time such as 500ms/i)
       await control(form, 'maxDelayMs').fill('2m')
       await save(form)
       await reload()

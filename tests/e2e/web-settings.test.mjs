@@ -18,6 +18,11 @@ async function save(scope, name = 'Save', expected = /^Saved/) {
   await scope.getByRole('status').filter({ hasText: expected }).waitFor()
 }
 
+async function reset(page) {
+  await button(page, "Use the plugin's config").click()
+  await save(page, 'Delete these edits', /config applies again/)
+}
+
 const restore = (row) => save(row, 'Restore default', /^Removed/)
 
 for (const version of [OLD, NEW]) {
@@ -79,9 +84,10 @@ for (const version of [OLD, NEW]) {
       await field(row, 'First delay').fill('90000')
       await row.locator('[name=initialDelayMs][aria-invalid=true]').waitFor()
       await button(row, 'Save').click()
-      assert.match(await row.getByRole('alert').innerText(), /^Not saved\. initialDelayMs must be no more than maxDelayMs/)
+      assert.match(await row.getByRole('alert').innerText(), /^Not saved\. “First delay” must be no more than “Longest delay”/)
       assert.equal(await field(row, 'First delay').inputValue(), '90000')
       assert.equal(written(dsh, 'deepseek-official').retryPolicy, undefined)
+      await button(row, 'Discard').click()
     })
 
     test('deepseek-official takes the largest count, and always, which disables count and codes', async () => {
@@ -90,7 +96,7 @@ for (const version of [OLD, NEW]) {
       await save(row)
       await row.getByText(`Up to ${Number.MAX_SAFE_INTEGER} retries`).waitFor()
 
-      await row.getByLabel('Mode').selectOption('always')
+      await row.getByLabel('Mode', { exact: true }).selectOption('always')
       assert.deepEqual([await field(row, 'Retries').isDisabled(), await row.getByLabel('RATE_LIMIT').isDisabled()], [true, true])
       await save(row)
       await row.getByText('Retries everything without end').waitFor()
@@ -120,12 +126,13 @@ for (const version of [OLD, NEW]) {
       await button(row, 'Save').click()
       assert.match(await row.getByRole('alert').innerText(), /^dsh refused to write llm-pi-ai/)
       assert.equal(await field(row, 'Retries').inputValue(), '7')
+      await button(row, 'Discard').click()
     })
 
     test('a policy can be edited and saved by keyboard, and every control has a name', async () => {
       const { keyboard } = tab.page
       const row = tab.provider('local')
-      await row.getByRole('button').focus()
+      await button(row, 'Edit the policy of local').focus()
       for (const key of ['Enter', 'Tab', 'Tab']) await keyboard.press(key)
       await keyboard.type('4')
       await keyboard.press('Enter')
@@ -169,7 +176,7 @@ for (const version of [OLD, NEW]) {
       await button(tab.settings, 'Add route').click()
       await tab.settings.getByRole('combobox', { name: 'Provider', exact: true }).selectOption('backup')
       await button(tab.settings, 'Save').click()
-      assert.match(await tab.settings.getByRole('alert').innerText(), /fallback\[0\]\.model is required/)
+      assert.match(await tab.settings.getByRole('alert').innerText(), /“Model” in fallback route 1 is required/)
       await tab.settings.getByLabel('Model', { exact: true }).fill('test-model')
       await save(tab.settings)
       assert.equal(JSON.parse(fs.readFileSync(path.join(dsh.home, 'medic/state.json'), 'utf8')).edits.length, 2)
@@ -179,7 +186,7 @@ for (const version of [OLD, NEW]) {
       assert.match(await tab.provider('backup').innerText(), /own policy is set aside/)
 
       await tab.settings.getByRole('tab', { name: 'Plugin settings' }).click()
-      await save(tab.settings, "Use the plugin's config", /config applies again/)
+      await reset(tab.settings)
       assert.equal(await tab.settings.getByLabel('Strategy').inputValue(), 'fill')
     })
 
@@ -196,7 +203,7 @@ for (const version of [OLD, NEW]) {
       await tab.openSettings()
       await tab.provider('local').getByText('Up to 6 retries, 11 ms').waitFor()
       await tab.settings.getByRole('tab', { name: 'Plugin settings' }).click()
-      await save(tab.settings, "Use the plugin's config", /config applies again/)
+      await reset(tab.settings)
     })
 
     test('one button writes the policy to every provider, and another takes back only that', async () => {

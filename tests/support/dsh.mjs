@@ -136,10 +136,11 @@ export class Dsh {
     return this.command('plugin', '--profile', this.profile, ...args)
   }
 
-  /** Starts dsh. The handle has its output so far, `until(pattern)`, `stop(signal)` and the promise `done`. */
-  start(args, { limitMs = RUN_LIMIT_MS, env = {} } = {}) {
+  /** Starts dsh. The handle has its output so far, `until(pattern)`, `stop(signal)` and the promise `done`. `launcher` is a command to run it under. */
+  start(args, { limitMs = RUN_LIMIT_MS, env = {}, launcher = [] } = {}) {
     const startedAt = performance.now()
-    const child = spawn(nodeBinary(this.node), [dshEntry(this.version), '--profile', this.profile, ...args], {
+    const [program, ...programArgs] = [...launcher, nodeBinary(this.node), dshEntry(this.version), '--profile', this.profile, ...args]
+    const child = spawn(program, programArgs, {
       cwd: this.cwd,
       env: { ...this.spawnOptions.env, ...env },
       stdio: ['ignore', 'pipe', 'pipe'],

@@ -18,6 +18,7 @@ const CHROMIUM_FLAGS = [
   '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
 ]
 const ANALYTICS_ROWS = ['desktop-product-telemetry', 'product-analytics', 'session-telemetry-otel']
+const OWN_NAMESPACES = { 'deepseek-official': ['llm-deepseek'], 'deepseek-account': ['llm-deepseek-account'] }
 const PATIENCE_MS = 30_000
 const SERVER_LIMIT_MS = 600_000
 
@@ -47,8 +48,8 @@ export class DshWeb extends Dsh {
     this.configure({ ...rest, settings: { ...welcomed, ...settings }, rows: version === NEW ? [...ownRows, ...rows] : rows })
   }
 
-  async serve() {
-    this.server = this.start(['--no-open', '--port', '0'], { limitMs: SERVER_LIMIT_MS })
+  async serve(options) {
+    this.server = this.start(['--no-open', '--port', '0'], { limitMs: SERVER_LIMIT_MS, ...options })
     ;[, this.url] = await this.server.until(/(http:\/\/127\.0\.0\.1:\S+)\s/)
     this.origin = new URL(this.url).origin
     // Later versions make a first workspace themselves.
@@ -91,7 +92,7 @@ export class DshWeb extends Dsh {
 }
 
 function sectionIn(document, dsh, provider) {
-  const [namespace, ...inside] = provider === 'deepseek-official' ? ['llm-deepseek'] : ['llm-pi-ai', 'providers', provider]
+  const [namespace, ...inside] = OWN_NAMESPACES[provider] ?? ['llm-pi-ai', 'providers', provider]
   if (dsh.version !== NEW) return [namespace, ...inside]
   return [document.toJS().findLastIndex((row) => row.id === namespace), 'config', ...inside]
 }
