@@ -17,5 +17,6 @@ pub mod rule_preview;
 mod rule_text;
 pub mod schedule;
 pub mod timers;
+pub mod timing;
 pub mod wait;
 pub mod why;
