@@ -156,7 +156,7 @@ for (const version of [OLD, NEW]) {
       assert.match(await tab.settings.locator('[data-medic-health=local]').innerText(), figures)
 
       const verdict = tab.settings.locator('details:visible').first()
-      await verdict.locator('summary').click()
+      await verdict.locator('summary').first().click()
       await button(verdict, 'Make a rule').click()
       assert.equal(await field(verdict, 'Error contains').inputValue(), 'has been retired for good')
       await verdict.getByLabel('Cause').selectOption('model-not-found')
