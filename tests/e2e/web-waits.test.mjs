@@ -20,7 +20,7 @@ for (const version of [OLD, NEW]) {
     let browser, provider, dsh, tab, answers, summaries
     const line = () => tab.page.locator('[data-medic-wait]')
     const answered = () => tab.page.getByText(ANSWER, { exact: true }).last().waitFor()
-    const stop = () => tab.page.getByRole('button', { name: /^Stop/ }).first().click()
+    const stopButton = () => tab.page.getByRole('button', { name: /^Stop\b/ })
 
     before(async () => {
       provider = await startProvider((call) => answers(call), { compaction: (call) => summaries(call) })
@@ -64,18 +64,18 @@ for (const version of [OLD, NEW]) {
       answers = () => throttled
       await tab.send('hello')
       await line().waitFor()
-      await stop()
+      await stopButton().click()
       assert.match(await cards.innerText(), /Rate limit[^]*you stopped the turn/)
       answers = () => pausingIn(1400, 'Thinking it over', ' and on')
       await button(cards, 'Continue').click()
       await tab.page.getByText('Thinking it over').waitFor()
-      await stop()
-      await tab.page.getByRole('button', { name: /^Stop/ }).waitFor({ state: 'detached' })
+      await stopButton().click()
+      await stopButton().waitFor({ state: 'detached' })
       assert.equal(await cards.count(), 1)
     })
 
     test("Continue leaves the composer's draft and attachment unsent", async () => {
-      answers = () => refuse(402, 'Insufficient Balance')
+      answers = () => refuse(400, 'Content Exists Risk')
       await tab.send('hello')
       await tab.cards.waitFor()
       await tab.composer.fill('a draft')
@@ -116,7 +116,7 @@ for (const version of [OLD, NEW]) {
       assert.equal(await tab.cards.locator('.medic-timing-track:has([data-phase=silence] ~ [data-phase=timer])').count(), 4)
       await screenshot(tab, 'timing-bars')
       await tab.cards.locator('.medic-evidence summary').press('Enter')
-      assert.match(await tab.cards.innerText(), /HTTP 200/)
+      assert.match(await tab.cards.innerText(), /no keep-alives/)
 
       await tab.page.route('**/medic/page', (request) => request.abort())
       await button(tab.cards, 'Apply').click()
@@ -126,9 +126,7 @@ for (const version of [OLD, NEW]) {
       await button(tab.cards, 'Continue').click()
       await answered()
 
-      const before = await tab.page.getByRole('treeitem').count()
       await button(tab.page, 'Branch into a new conversation').last().click()
-      await tab.page.getByRole('treeitem').nth(before).waitFor()
       await tab.page.getByRole('treeitem', { name: /\(1\)/ }).first().click()
       await tab.page.reload()
       await button(tab.cards, 'Undo').waitFor()

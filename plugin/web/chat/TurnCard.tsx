@@ -32,7 +32,7 @@ function GoOn({ offer, ...props }: SessionProps & { offer: KeepTrying | null }):
   return (
     <>
       {offer && (
-        <Button small look="primary" title={t('keepTryingHint')} disabled={outcome === 'asking'} onClick={() => void goOn({ resetAtMs })}>
+        <Button small title={t('keepTryingHint')} disabled={outcome === 'asking'} onClick={() => void goOn({ resetAtMs })}>
           {resetAtMs ? t('resumeAt', { time: clockTime(Math.ceil(resetAtMs / MINUTE_MS) * MINUTE_MS, lang) }) : t('keepTrying')}
         </Button>
       )}

@@ -47,7 +47,8 @@ impl Evidence {
             start_ms += ms;
             Phase { kind, ms }
         });
-        phases.into_iter().filter(|phase| phase.ms > 0).collect()
+        // A single piece of output takes no time, and is still worth showing.
+        phases.into_iter().filter(|it| it.ms > 0 || it.kind == PhaseKind::Output && last_content_ms.is_some()).collect()
     }
 }
 

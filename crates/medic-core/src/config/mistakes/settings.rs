@@ -8,6 +8,7 @@ use super::{Mistake, MistakeKind, ProviderList, codes};
 use crate::config::ActiveConfig;
 use crate::config::host::Provider;
 use crate::config::json::get;
+use crate::config::settings::Settings;
 use crate::text;
 
 /// How the engine compares a name. A fallback goes to dsh as it is written, and dsh minds the case.
@@ -24,19 +25,28 @@ struct Checker<'a> {
 }
 
 pub(super) fn mistakes(profile: &Profile, active: &ActiveConfig, list: ProviderList) -> Vec<Mistake> {
-    let (providers, edited_keys) = (&active.host.providers, active.edited_keys());
+    let (providers, edited_keys) = (&active.host.providers, keys_from_the_page(active));
     let mut checker = Checker { profile, providers, list, edited_keys, mistakes: Vec::new() };
     let config = active.merged_config();
     let computed = expression_keys(&config, "");
     for problem in active.settings().1 {
         if !computed.iter().any(|key| is_within(&problem.key, key)) {
-            let file = checker.file_of(&problem.key);
+            // The page stores only valid rules, and a bad one keeps its number from the YAML.
+            let file = checker.file_of(if is_within(&problem.key, "rules") { "rules" } else { &problem.key });
             let fix = text!("It is ignored.", "该设置已被忽略。");
             checker.mistakes.push(Mistake::new(MistakeKind::InvalidSetting, file, problem.message, fix));
         }
     }
     checker.check_config(&config);
     checker.mistakes
+}
+
+/// The list of rules is merged from the page's and the YAML's, so each of the page's is named by itself.
+fn keys_from_the_page(active: &ActiveConfig) -> Vec<String> {
+    let in_yaml = Settings::read(&active.config).0.rules;
+    let rules = active.settings().0.rules.into_iter().enumerate().filter(|(_, rule)| !in_yaml.contains(rule));
+    let others = active.edited_keys().into_iter().filter(|key| key != "rules");
+    others.chain(rules.map(|(index, _)| format!("rules[{index}]"))).collect()
 }
 
 /// Whether the dotted path `key` is `outer` or leads through it. Every path leads through the empty one.

@@ -159,3 +159,15 @@ fn a_window_must_hold_dshs_prompt_and_its_headroom() {
         assert_eq!(small_windows(&profile, &profile.host()).len(), count, "{window} {headroom:?}");
     }
 }
+
+#[test]
+fn a_rule_from_the_yaml_is_not_blamed_on_the_page() {
+    let rule = |text: &str| json!({ "match": text, "cause": "auth", "provider": "nowhere" });
+    let profile = profile(&[medic(&json!({ "rules": [{ "match": "no cause" }, rule("yaml")] }))], &[]);
+    let edits = json!({ "edits": [{ "path": ["rules"], "value": [rule("page")], "against": null }] });
+    let (config, saved) = (profile.config_of("medic").clone(), serde_json::from_value(edits).unwrap());
+    let active = ActiveConfig { host: profile.host(), config, saved, trouble: None };
+    let mut found: Vec<_> = find(&profile, &active, ProviderList::Complete).into_iter().map(|it| it.file).collect();
+    found.sort();
+    assert_eq!(found, ["own.yml", "own.yml", "state.json"]);
+}

@@ -44,7 +44,9 @@ impl Engine {
     /// Whether a wait may begin: the session or one of its subagents has a turn or a compaction under way.
     pub fn is_at_work(&self, id: &str) -> bool {
         let is_at_work = |session: &Session| session.compaction.is_some() || session.is_running();
-        self.sessions.iter().any(|(own_id, session)| (own_id == id || session.conversation() == id) && is_at_work(session))
+        self.sessions
+            .iter()
+            .any(|(own_id, session)| (own_id == id || session.conversation() == id) && is_at_work(session))
     }
 
     /// Makes a conversation unattended for one turn, at least until `reset_at_ms`.
