@@ -6,6 +6,7 @@
 mod answer;
 mod body;
 mod cli;
+mod health;
 mod medic;
 mod mistakes;
 mod page;

@@ -10,14 +10,12 @@ use medic_core::config::change::{self, Action, Job, Mutation, Rejection, WriteEr
 use medic_core::config::host::Host;
 use medic_core::config::settings::Route;
 use medic_core::record::Attempt;
-use medic_core::stats::Tally;
 use medic_core::text;
 use medic_core::text::Text;
 use medic_store::history::{Error, History};
 use medic_store::state::StateFile;
 use medic_view::card::{turn_card, why_cards};
 use medic_view::endings::Endings;
-use medic_view::health::health;
 use medic_view::notes::turn_notes;
 use medic_view::overview::overview;
 use medic_view::protocol::{PageReply, PageRequest};
@@ -28,7 +26,7 @@ use napi_derive::napi;
 use serde_json::Value;
 
 use crate::answer::Answer;
-use crate::{Medic, failed, from_js, to_js};
+use crate::{Medic, failed, from_js, health, to_js};
 
 /// What the page works from, and the write that is under way.
 pub(crate) struct Page {
@@ -213,14 +211,14 @@ impl Medic {
                 return self.recall(cards).map(Either::B);
             }
             Ok(PageRequest::Health { period }) => {
-                let view = move |active: &ActiveConfig, history: &History| {
-                    let mut tally = Tally::new(period, now.epoch_ms);
-                    history.tally(&mut tally)?;
-                    let since_ms = tally.since_ms();
-                    let (turns, latest) = (history.turns_since(since_ms)?, history.latest_failures(since_ms)?);
-                    Ok(PageReply::Health(health(active, tally, &turns, latest)))
-                };
-                return self.recall(view).map(Either::B);
+                let slices = period.ending_at(now.epoch_ms);
+                return self.recall(move |active, history| health::of_routes(active, history, slices)).map(Either::B);
+            }
+            Ok(PageRequest::Verdicts { period, route, cause }) => {
+                let since_ms = period.ending_at(now.epoch_ms).since_ms;
+                return self
+                    .recall(move |active, history| health::of_cause(active, history, &route, cause, since_ms))
+                    .map(Either::B);
             }
         };
         Ok(Either::A(json(&reply)))

@@ -1,37 +1,41 @@
-//! How each route has fared, from one pass over history.
-
-use std::cmp::Reverse;
+//! Which route is worse, and what to change.
 
 use medic_core::cause::Cause;
 use medic_core::config::ActiveConfig;
+use medic_core::config::settings::Route;
 use medic_core::config::words::span;
-use medic_core::record::{Attempt, Outcome, TroubledTurn};
-use medic_core::stats::{ProviderTally, Tally, percentiles};
+use medic_core::record::Attempt;
+use medic_core::stats::{Advice, CauseFigures, Percentiles, RouteFigures, Slices, advise};
 use medic_core::text;
 use medic_core::text::Text;
 use serde::Serialize;
 use ts_rs::TS;
 
-use crate::card::{Card, cards};
-use crate::endings::Endings;
+use crate::card::{Card, card};
+use crate::past_verdicts::PastVerdict;
 use crate::timers::{first_byte_limit, silence_limit};
-use crate::why::fold;
 
-const RECENT_VERDICTS: usize = 20;
 /// A 99th percentile above this share of its timer gets a warning.
 const CLOSE_PERCENT: u64 = 80;
 
-/// The failures of one cause.
+/// What one cause did to one route.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
-pub struct CauseSeries {
+#[serde(rename_all = "camelCase")]
+pub struct CauseHealth {
     /// The cause.
     pub cause: Cause,
     /// Its heading.
     pub title: Text,
-    /// In the whole period.
-    pub total: u64,
-    /// In each slice of it, oldest first.
+    /// Its verdicts.
+    pub failures: u64,
+    /// Those in each slice of the period, oldest first.
     pub counts: Vec<u64>,
+    /// Turns that it ended.
+    pub turns_lost: u64,
+    /// Turns that got past it.
+    pub turns_saved: u64,
+    /// The time lost to it.
+    pub time_lost: Text,
 }
 
 /// A time that successful calls took, against the timer that limits it.
@@ -47,22 +51,35 @@ pub struct Spread {
     pub close: bool,
 }
 
+/// A change that `dsh-medic report` would advise for the route.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
+pub struct AdviceView {
+    /// What the problem cost.
+    pub cost: Text,
+    /// The failure whose fix is advised.
+    pub card: Card,
+}
+
 /// How one route has fared.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct RouteHealth {
-    /// The route's id.
-    pub provider: String,
-    /// Its calls.
-    pub attempts: u64,
-    /// The share that succeeded, as in `99.2%`.
-    pub success_rate: String,
+    /// Its provider and model.
+    pub route: Route,
+    /// Attempts at an agent's steps.
+    pub calls: u64,
+    /// The share of them that succeeded, as in `99.2%`. Absent when there were none.
+    pub success_rate: Option<String>,
+    /// Turns that a failure ended.
+    pub turns_lost: u64,
     /// Turns that met a failure and went on to finish.
     pub turns_saved: u64,
-    /// Turns that ended in an error.
-    pub turns_lost: u64,
-    /// Its failures, the commonest cause first.
-    pub causes: Vec<CauseSeries>,
+    /// The time spent on failed attempts and waits.
+    pub time_lost: Text,
+    /// The best change first.
+    pub advice: Vec<AdviceView>,
+    /// The worst cause first.
+    pub causes: Vec<CauseHealth>,
     /// The time to the first byte.
     pub first_byte: Option<Spread>,
     /// The longest silence within a call.
@@ -79,70 +96,107 @@ pub struct Health {
     pub since_ms: u64,
     /// The length of each slice.
     pub slice_ms: u64,
-    /// The routes that were called, the busiest first.
+    /// The time of history's first record, if that is later than the period's start.
+    pub begins_ms: Option<u64>,
+    /// Says that the history file can't be used.
+    pub trouble: Option<Text>,
+    /// The routes that were called, the worst first.
     pub routes: Vec<RouteHealth>,
     /// The latest failures.
-    pub recent: Vec<Card>,
+    pub recent: Vec<PastVerdict>,
 }
 
-fn spread(times: Vec<u64>, limit_ms: u64) -> Option<Spread> {
-    let at = percentiles(times)?;
-    let percent = (at[2].saturating_mul(100) / limit_ms.max(1)).min(100);
-    Some(Spread {
-        percentiles: at.map(Text::duration),
+/// What history holds of a period.
+#[derive(Debug, Default)]
+pub struct Recorded {
+    /// The worst route first.
+    pub routes: Vec<RouteFigures>,
+    /// The latest failures.
+    pub recent: Vec<PastVerdict>,
+    /// The time of the first record, in the period or not.
+    pub begins_ms: Option<u64>,
+    /// Why the file can't be used, if the records are only those that wait in memory.
+    pub trouble: Option<Text>,
+}
+
+fn spread(Percentiles { p50, p95, p99 }: Percentiles, limit_ms: u64) -> Spread {
+    let percent = (p99.saturating_mul(100) / limit_ms.max(1)).min(100);
+    Spread {
+        percentiles: [p50, p95, p99].map(Text::duration),
         limit: span(limit_ms),
         percent,
         close: percent >= CLOSE_PERCENT,
-    })
-}
-
-/// Rounded down, so that only a route with no failure shows 100%.
-fn rate(part: u64, whole: u64) -> String {
-    match part * 1000 / whole.max(1) {
-        tenths if tenths % 10 == 0 => format!("{}%", tenths / 10),
-        tenths => format!("{}.{}%", tenths / 10, tenths % 10),
     }
 }
 
-/// Statistics from a tally and the period's troubled turns, with the latest failures, newest first.
-pub fn health(active: &ActiveConfig, tally: Tally, turns: &[TroubledTurn], latest: Vec<Attempt>) -> Health {
+/// Rounded down, so that only a route with no failure shows 100%.
+fn success_rate(figures: &RouteFigures) -> Option<String> {
+    Some(match ((figures.calls - figures.failed_calls) * 1000).checked_div(figures.calls)? {
+        tenths if tenths % 10 == 0 => format!("{}%", tenths / 10),
+        tenths => format!("{}.{}%", tenths / 10, tenths % 10),
+    })
+}
+
+fn cause_health(figures: &CauseFigures, slices: Slices) -> CauseHealth {
+    CauseHealth {
+        cause: figures.cause,
+        title: figures.cause.title(),
+        failures: figures.failures,
+        counts: slices.count_each(&figures.failed_at_ms),
+        turns_lost: figures.turns_lost,
+        turns_saved: figures.turns_saved,
+        time_lost: Text::duration(figures.time_lost.ms()),
+    }
+}
+
+fn route_health(active: &ActiveConfig, figures: &RouteFigures, advice: &[Advice], slices: Slices) -> RouteHealth {
     let (settings, _) = active.settings();
-    let view = |(provider, route): (String, ProviderTally)| {
-        let series = |(cause, counts): (Cause, Vec<u64>)| CauseSeries {
-            cause,
-            title: cause.title(),
-            total: counts.iter().sum(),
-            counts,
-        };
-        let mut causes: Vec<_> = route.causes.into_iter().map(series).collect();
-        causes.sort_by_key(|series| Reverse(series.total));
-        let failures: u64 = causes.iter().map(|series| series.total).sum();
-        let ended = |outcome| turns.iter().filter(|it| it.place.provider == provider && it.outcome == outcome).count();
-        let timers = active.host.timers(&provider, &settings);
-        let first_byte = spread(route.first_bytes, first_byte_limit(&timers));
-        let silence = spread(route.silences, silence_limit(&timers));
-        let warning = [&first_byte, &silence].into_iter().flatten().find(|it| it.close).map(|it| {
-            text!(
-                "The slowest calls come close to the limit of {limit}. Raise this route's timers before they cut one off.",
-                "最慢的调用已接近 {limit}的时限。建议调大该路由的计时器，以免调用被中断。",
-                limit = it.limit
-            )
-        });
-        RouteHealth {
-            attempts: route.attempts,
-            success_rate: rate(route.attempts - failures, route.attempts),
-            turns_saved: ended(Outcome::Saved) as u64,
-            turns_lost: ended(Outcome::Lost) as u64,
-            provider,
-            causes,
-            first_byte,
-            silence,
-            warning,
-        }
+    let timers = active.host.timers(&figures.route.provider, settings.for_route(&figures.route));
+    let first_byte = figures.first_byte_ms.map(|times| spread(times, first_byte_limit(&timers)));
+    let silence = figures.longest_silence_ms.map(|times| spread(times, silence_limit(&timers)));
+    let warning = [&first_byte, &silence].into_iter().flatten().find(|it| it.close).map(|it| {
+        text!(
+            "The slowest calls come close to the limit of {limit}. Raise this route's timers before they cut one off.",
+            "最慢的调用已接近 {limit}的时限。建议调大该路由的计时器，以免调用被中断。",
+            limit = it.limit
+        )
+    });
+    let advice_view = |advice: &Advice| {
+        Some(AdviceView { cost: advice.cost(), card: card(active, &advice.problem.as_ref()?.failure, None)? })
     };
-    let (since_ms, slice_ms) = (tally.since_ms(), tally.slice_ms());
-    let mut routes: Vec<_> = tally.into_providers().into_iter().map(view).collect();
-    routes.sort_by_key(|route| Reverse(route.attempts));
-    let recent = cards(active, &fold(Endings::recorded(turns).add_to_next(latest), RECENT_VERDICTS));
-    Health { since_ms, slice_ms, routes, recent }
+    RouteHealth {
+        route: figures.route.clone(),
+        calls: figures.calls,
+        success_rate: success_rate(figures),
+        turns_lost: figures.turns_lost,
+        turns_saved: figures.turns_saved,
+        time_lost: Text::duration(figures.time_lost.ms()),
+        advice: advice.iter().filter_map(advice_view).collect(),
+        causes: figures.causes.iter().map(|cause| cause_health(cause, slices)).collect(),
+        first_byte,
+        silence,
+        warning,
+    }
+}
+
+/// The Health tab. `latest_failure` gives history's latest failure of a route with a cause.
+pub fn health(
+    active: &ActiveConfig,
+    slices: Slices,
+    recorded: Recorded,
+    latest_failure: impl Fn(&Route, Cause) -> Option<Attempt>,
+) -> Health {
+    let view = |figures| route_health(active, figures, &advise(std::slice::from_ref(figures), &latest_failure), slices);
+    let gap = text!(
+        "Until then, this page shows only the calls that the running dsh could not store.",
+        "在此之前，本页只显示当前 dsh 进程未能保存的调用。"
+    );
+    Health {
+        since_ms: slices.since_ms,
+        slice_ms: slices.slice_ms,
+        begins_ms: recorded.begins_ms.filter(|at_ms| *at_ms > slices.since_ms),
+        trouble: recorded.trouble.map(|trouble| trouble.then(&gap)),
+        routes: recorded.routes.iter().map(view).collect(),
+        recent: recorded.recent,
+    }
 }

@@ -9,6 +9,7 @@ pub mod fix;
 pub mod health;
 pub mod notes;
 pub mod overview;
+pub mod past_verdicts;
 pub mod protocol;
 mod report;
 pub mod route_test;

@@ -1,5 +1,6 @@
 //! What the browser asks, and what it is told.
 
+use medic_core::cause::Cause;
 use medic_core::config::change::{Action, Outcome, Rejection};
 use medic_core::config::mistakes::Mistake;
 use medic_core::config::settings::{Problem, Route};
@@ -13,6 +14,7 @@ use crate::card::{Card, TurnEnd};
 use crate::health::Health;
 use crate::notes::Note;
 use crate::overview::Overview;
+use crate::past_verdicts::PastVerdict;
 use crate::route_test::TestResult;
 use crate::schedule::Schedule;
 use crate::wait::{Notice, WaitLine};
@@ -37,6 +39,15 @@ pub enum PageRequest {
     Health {
         /// How far back to look.
         period: Period,
+    },
+    /// The latest verdicts of one cause on one route.
+    Verdicts {
+        /// How far back to look.
+        period: Period,
+        /// The route.
+        route: Route,
+        /// The cause.
+        cause: Cause,
     },
     /// The card for a failed turn.
     Card {
@@ -120,6 +131,11 @@ pub enum PageReply {
     Schedule(Schedule),
     /// Answers [`PageRequest::Health`].
     Health(Health),
+    /// Answers [`PageRequest::Verdicts`].
+    Verdicts {
+        /// Newest first.
+        verdicts: Vec<PastVerdict>,
+    },
     /// Answers [`PageRequest::Card`] and [`PageRequest::Why`].
     Cards {
         /// Newest first.

@@ -1,18 +1,19 @@
 //! `dsh-medic report`: each route's record, and the changes that would have saved the most turns.
 
-mod advice;
 mod render;
-mod tally;
+mod suggestion;
 
 use std::collections::HashSet;
 
 use jiff::ZonedDateTime;
-use medic_core::record::TroubledTurn;
+use medic_core::config::settings::Route;
+use medic_core::record::Timings;
+use medic_core::stats::{RouteFigures, Sample, Tally, TurnSample, advise};
 use medic_core::text;
 use medic_store::history::History;
 use medic_store::logs::{Log, TurnEnd};
 use serde::Serialize;
-use tally::{RouteReport, Tally};
+use suggestion::Suggestion;
 
 use crate::error::Error;
 use crate::scan::{Covered, Scan};
@@ -24,8 +25,10 @@ use crate::{App, logged};
 #[serde(rename_all = "camelCase")]
 struct Report {
     since_ms: u64,
-    routes: Vec<RouteReport>,
-    changes: Vec<advice::Suggestion>,
+    /// The time of history's first record, if that is later than the period's start.
+    history_begins_ms: Option<u64>,
+    routes: Vec<RouteFigures>,
+    changes: Vec<Suggestion>,
 }
 
 /// What history has already counted.
@@ -44,11 +47,12 @@ pub(crate) fn run(app: &App, since: &str, markdown: bool) -> Result<(), Error> {
     let per_thread = scan.fold(files, |tally, _, log| count_log(app, tally, &log, since_ms, &watched));
     let tally = per_thread.into_iter().fold(tally, Tally::merge);
 
-    let latest_watched = |provider: &str, model: &str, cause| {
-        scan.ask(history.as_ref(), |history| history.latest_failure_of(provider, model, cause))?.verdict
-    };
-    let changes = advice::suggest(&tally, latest_watched, app.out.lang);
-    let report = Report { since_ms, routes: tally.into_routes(), changes };
+    let routes = tally.into_figures();
+    let latest_watched =
+        |route: &Route, cause| scan.ask(history.as_ref(), |history| history.latest_failure_of(route, cause));
+    let changes = advise(&routes, latest_watched).iter().map(|advice| Suggestion::new(advice, app.out.lang)).collect();
+    let history_begins_ms = scan.ask(history.as_ref(), History::begins_ms).filter(|at_ms| *at_ms > since_ms);
+    let report = Report { since_ms, history_begins_ms, routes, changes };
     if report.routes.is_empty() {
         if !scan.was_complete() {
             return Err(Error::Inconclusive(scan.searched()));
@@ -66,20 +70,9 @@ pub(crate) fn run(app: &App, since: &str, markdown: bool) -> Result<(), Error> {
 }
 
 fn count_history(history: &History, since_ms: u64) -> Result<(Tally, Watched), medic_store::history::Error> {
-    let (mut tally, mut watched) = (Tally::default(), Watched::default());
-    history.for_each_attempt_since(since_ms, |it| {
-        watched.calls.add(&it.place, it.purpose);
-        tally.route(&it.place.provider, &it.place.model).add_call(
-            it.purpose,
-            it.cause,
-            it.first_content_ms,
-            it.total_ms,
-        );
-    })?;
-    for TroubledTurn { place, outcome, cause, waited_ms } in history.turns_since(since_ms)? {
-        tally.route(&place.provider, &place.model).add_turn(outcome, waited_ms, cause, None);
-        watched.turns.insert((place.session, place.turn));
-    }
+    let (tally, mut watched) = (history.tally(since_ms)?, Watched::default());
+    history.for_each_attempt_since(since_ms, |place, purpose| watched.calls.add(place, purpose))?;
+    watched.turns.extend(history.turns_since(since_ms)?.into_iter().map(|it| (it.place.session, it.place.turn)));
     Ok((tally, watched))
 }
 
@@ -94,12 +87,20 @@ fn count_log(app: &App, tally: &mut Tally, log: &Log, since_ms: u64, watched: &W
         if !counts && end.is_none() {
             continue;
         }
-        let (verdict, route) = (logged::verdict(app, call), tally.route(&call.target.provider, &call.target.model));
+        let (verdict, provider, model) = (logged::verdict(app, call), &call.target.provider, &call.target.model);
         if counts {
-            route.add_call(call.purpose(), verdict.as_ref().map(|it| it.cause), call.first_content_ms, call.total_ms);
+            let timings =
+                Timings { first_content_ms: call.first_content_ms, total_ms: call.total_ms, ..Timings::default() };
+            let cause = verdict.as_ref().map(|it| it.cause);
+            tally.add_call(provider, model, Sample { at_ms: call.at_ms, purpose: call.purpose(), cause, timings });
         }
         if let Some((end, verdict)) = end.zip(verdict) {
-            route.add_turn(end.outcome, end.waited_ms, verdict.cause, (!is_watched).then_some((end.at_ms, verdict)));
+            let (cause, logged) = (verdict.cause, (!is_watched).then_some((end.at_ms, verdict)));
+            tally.add_turn(
+                provider,
+                model,
+                TurnSample { outcome: end.outcome, cause, waited_ms: end.waited_ms, logged },
+            );
         }
     }
 }

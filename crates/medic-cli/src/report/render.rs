@@ -4,13 +4,13 @@ use comfy_table::{CellAlignment, Table, presets};
 use medic_core::config::host::Host;
 use medic_core::diagnose::explain;
 use medic_core::redact::{Anonymizer, Redactor};
+use medic_core::stats::Percentiles;
 use medic_core::text;
 use medic_core::text::{Lang, Text};
 
-use super::advice::Suggestion;
-use super::tally::Percentiles;
+use super::suggestion::Suggestion;
 use super::{Report, period};
-use crate::output::HEADING;
+use crate::output::{HEADING, local_time};
 
 struct Page<'a> {
     report: &'a Report,
@@ -20,7 +20,14 @@ struct Page<'a> {
 }
 
 pub(super) fn tables(report: &Report, searched: &Text, lang: Lang) -> String {
-    Page { report, lang, markdown: false, anonymizer: Anonymizer::default() }.render(searched.get(lang))
+    let footer = match report.history_begins_ms.map(local_time) {
+        Some(time) => searched.then(&text!(
+            "History begins at {time}. Anything earlier is known from the logs alone.",
+            "历史记录始于 {time}，更早的数据仅来自日志。"
+        )),
+        None => searched.clone(),
+    };
+    Page { report, lang, markdown: false, anonymizer: Anonymizer::default() }.render(footer.get(lang))
 }
 
 pub(super) fn markdown(report: &Report, lang: Lang) -> String {
@@ -29,7 +36,7 @@ pub(super) fn markdown(report: &Report, lang: Lang) -> String {
         "dsh-medic {version} on {os}. Provider ids, paths, addresses and error text are left out.",
         "dsh-medic {version}，{os}。已略去提供方 id、路径、地址和错误原文。"
     );
-    let anonymizer = Anonymizer::new(&Host::default(), report.routes.iter().map(|route| route.provider.as_str()));
+    let anonymizer = Anonymizer::new(&Host::default(), report.routes.iter().map(|it| it.route.provider.as_str()));
     Page { report, lang, markdown: true, anonymizer }.render(footer.get(lang))
 }
 
@@ -40,7 +47,7 @@ impl Page<'_> {
             (calls, self.routes()),
             (text!("Latency of steps that succeeded", "成功步骤的延迟"), self.latencies()),
             (text!("Failures by cause", "按原因统计的失败"), self.causes()),
-            (text!("Changes that would have saved the most turns", "能挽回最多轮次的改动"), self.changes()),
+            (text!("Changes that would have saved the most", "最值得做的改动"), self.changes()),
         ];
         let written = sections.iter().filter(|(_, body)| !body.is_empty()).map(|(title, body)| {
             let title = title.get(self.lang);
@@ -83,11 +90,12 @@ impl Page<'_> {
             text!("Failures", "失败"),
             text!("Turns lost", "损失轮次"),
             text!("Turns saved", "挽回轮次"),
-            text!("Waiting", "等待时间"),
+            text!("Time lost", "损失时间"),
         ];
         let rows = self.report.routes.iter().map(|it| {
             let counts = [it.calls, it.failures, it.turns_lost, it.turns_saved].map(|count| count.to_string());
-            [&[self.route(&it.provider, &it.model)][..], &counts, &[self.duration(it.waited_ms)]].concat()
+            [&[self.route(&it.route.provider, &it.route.model)][..], &counts, &[self.duration(it.time_lost.ms())]]
+                .concat()
         });
         self.table(&header, 1, rows)
     }
@@ -105,7 +113,8 @@ impl Page<'_> {
         };
         let measured = self.report.routes.iter().filter(|it| it.total_ms.is_some());
         let rows = measured.map(|it| {
-            [&[self.route(&it.provider, &it.model)][..], &cells(it.first_content_ms), &cells(it.total_ms)].concat()
+            [&[self.route(&it.route.provider, &it.route.model)][..], &cells(it.first_content_ms), &cells(it.total_ms)]
+                .concat()
         });
         self.table(&header, 1, rows)
     }
@@ -116,11 +125,13 @@ impl Page<'_> {
             text!("Cause", "原因"),
             text!("Failures", "失败"),
             text!("Turns lost", "损失轮次"),
+            text!("Time lost", "损失时间"),
         ];
-        let rows = self.report.routes.iter().flat_map(|route| {
-            let name = self.route(&route.provider, &route.model);
-            route.causes.iter().map(move |it| {
-                vec![name.clone(), it.cause.to_string(), it.failures.to_string(), it.turns_lost.to_string()]
+        let rows = self.report.routes.iter().flat_map(|figures| {
+            let name = self.route(&figures.route.provider, &figures.route.model);
+            figures.causes.iter().map(move |it| {
+                let time_lost = self.duration(it.time_lost.ms());
+                vec![name.clone(), it.cause.to_string(), it.failures.to_string(), it.turns_lost.to_string(), time_lost]
             })
         });
         self.table(&header, 2, rows)
@@ -132,18 +143,13 @@ impl Page<'_> {
         lines.collect::<Vec<_>>().join("\n")
     }
 
-    fn change(&self, Suggestion { turns, provider, model, cause, fix, .. }: &Suggestion) -> String {
-        let lost = if *turns == 1 {
-            text!("1 lost turn", "损失 1 轮")
-        } else {
-            text!("{turns} lost turns", "损失 {turns} 轮")
-        };
+    fn change(&self, Suggestion { cost, provider, model, cause, fix, .. }: &Suggestion) -> String {
         let route = provider.as_ref().zip(model.as_ref()).map(|(provider, model)| self.route(provider, model));
         let scope = route.zip(*cause).map(|(route, cause)| text!(" on {route} [{cause}]", "（{route} [{cause}]）"));
         // A verdict's own fix names the user's files and routes.
         let usual = cause.filter(|_| self.markdown).map(|cause| explain(cause).fix.get(self.lang).replace('<', "\\<"));
         let fix = usual.unwrap_or_else(|| medic_core::redact::printable(fix));
-        text!("{lost}{scope}: {fix}", "{lost}{scope}：{fix}", lost = lost, scope = scope.unwrap_or_default())
+        text!("{lost}{scope}: {fix}", "{lost}{scope}：{fix}", lost = cost, scope = scope.unwrap_or_default())
             .get(self.lang)
             .into()
     }

@@ -43,7 +43,7 @@ pub(crate) fn run(app: &App, since: &str) -> Result<(), Error> {
     let history = scan.open_history();
     let endings = Endings::recorded(&scan.ask(history.as_ref(), |history| history.turns_since(since_ms)));
     let sources = Sources { app, scan: &scan, history: history.as_ref(), endings, shell: Shell::of_user() };
-    let conversations = sessions::conversations(&scan, since_ms);
+    let conversations = sessions::conversations(app, &scan, since_ms);
     let mut tasks: Vec<_> = conversations.iter().filter_map(|it| sources.task(it)).collect();
     tasks.retain(|task| task.at_ms >= since_ms);
     tasks.sort_by_key(|task| (task.ended == TurnState::Finished, Reverse(task.at_ms)));
@@ -89,7 +89,7 @@ impl Sources<'_> {
                 TurnState::Lost => self.cause_in(root, last_turn.number),
                 _ => self.latest_cause(conversation),
             },
-            lost_ms: conversation.sessions().map(|it| it.lost_ms).fold(0, u64::saturating_add),
+            lost_ms: conversation.sessions().map(|it| it.time_lost.ms()).fold(0, u64::saturating_add),
             subagents: conversation.subagents.len(),
             resume: resumable_in.and_then(|it| resume::command(self.shell, it, &root.header.id, self.app.out.lang)),
         })

@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use medic_core::stats::TimeLost;
 use medic_store::logs::{Call, Fault, Header, Log, TurnSummary};
 
 use crate::scan::Scan;
+use crate::{App, logged};
 
 /// The little that is kept of a log, so that a long period takes little memory.
 pub(super) struct Session {
@@ -15,17 +17,25 @@ pub(super) struct Session {
     /// The last failed request of the turns that reach into the period.
     pub(super) last_failure: Option<Call>,
     /// The time that those turns spent on failed requests and waits.
-    pub(super) lost_ms: u64,
+    pub(super) time_lost: TimeLost,
 }
 
 impl Session {
-    fn of(log: Log, since_ms: u64) -> Self {
+    fn of(app: &App, log: Log, since_ms: u64) -> Self {
         let turns: Vec<_> = log.all_turns.iter().filter(|turn| turn.at_ms >= since_ms).collect();
         let is_in_period = |call: &&Call| turns.first().is_some_and(|first| call.turn >= first.number);
         let failures = log.calls.iter().filter(is_in_period).filter(|it| matches!(it.fault, Some(Fault::Request(_))));
-        let times = failures.clone().filter_map(|call| call.total_ms).chain(turns.iter().map(|turn| turn.waited_ms));
+        let mut time_lost = TimeLost::default();
+        for call in failures.clone() {
+            if let Some(verdict) = logged::verdict(app, call) {
+                time_lost.add_failure(call.purpose(), verdict.cause, call.total_ms);
+            }
+        }
+        for turn in &turns {
+            time_lost.add_waits(turn.waited_ms);
+        }
         Self {
-            lost_ms: times.fold(0, u64::saturating_add),
+            time_lost,
             last_failure: failures.clone().next_back().cloned(),
             last_turn: log.all_turns.last().copied(),
             can_resume_headless: log.can_resume_headless(),
@@ -48,8 +58,8 @@ impl Conversation {
 }
 
 /// The conversations with a log that was written in the period.
-pub(super) fn conversations(scan: &Scan, since_ms: u64) -> Vec<Conversation> {
-    let sessions = read_with_parents(scan, since_ms);
+pub(super) fn conversations(app: &App, scan: &Scan, since_ms: u64) -> Vec<Conversation> {
+    let sessions = read_with_parents(app, scan, since_ms);
     let root_ids: Vec<_> = sessions.keys().map(|id| root_id(&sessions, id).to_owned()).collect();
     let (mut roots, mut subagents) = (Vec::new(), HashMap::<_, Vec<_>>::new());
     for (session, root_id) in sessions.into_values().zip(root_ids) {
@@ -65,12 +75,12 @@ pub(super) fn conversations(scan: &Scan, since_ms: u64) -> Vec<Conversation> {
 }
 
 /// A subagent can work for hours while its parent's log stays untouched, so parents are read whatever their age.
-fn read_with_parents(scan: &Scan, since_ms: u64) -> BTreeMap<String, Session> {
+fn read_with_parents(app: &App, scan: &Scan, since_ms: u64) -> BTreeMap<String, Session> {
     let (mut to_read, mut unread): (Vec<_>, Vec<_>) = scan.catalog.files.iter().partition(|it| it.may_reach(since_ms));
     let mut sessions = BTreeMap::new();
     while !to_read.is_empty() {
         let read =
-            scan.fold(to_read.iter().copied(), |read: &mut Vec<_>, _, log| read.push(Session::of(log, since_ms)));
+            scan.fold(to_read.iter().copied(), |read: &mut Vec<_>, _, log| read.push(Session::of(app, log, since_ms)));
         let parents: HashSet<_> = read.iter().flatten().filter_map(|it| it.header.delegated_by()).collect();
         to_read = unread.extract_if(.., |file| parents.contains(file.folder_name())).collect();
         sessions.extend(read.into_iter().flatten().map(|session| (session.header.id.clone(), session)));

@@ -1,9 +1,10 @@
-//! The queries behind the Web page.
+//! The queries behind the Web page and `dsh-medic report`.
 
 use medic_core::cause::Cause;
-use medic_core::record::{Attempt, Place};
-use medic_core::stats::{Sample, Tally};
-use rusqlite::params;
+use medic_core::config::settings::Route;
+use medic_core::record::{Attempt, Outcome, Place, Purpose, Timings};
+use medic_core::stats::{Sample, Tally, TurnSample};
+use rusqlite::{Row, params};
 
 use super::read::{FAILURES, attempt};
 use super::{Error, History};
@@ -12,26 +13,81 @@ use super::{Error, History};
 const MAX_LATEST: u32 = 400;
 const MAX_IN_TURN: u32 = 2000;
 
+/// Reads a column without copying it. An empty text stands for NULL.
+fn text<'a>(row: &'a Row<'_>, column: usize) -> rusqlite::Result<&'a str> {
+    Ok(row.get_ref(column)?.as_str_or_null()?.unwrap_or_default())
+}
+
+/// A later release may have stored a cause that this one doesn't know.
+fn cause(id: &str) -> Cause {
+    id.parse().unwrap_or(Cause::Unknown)
+}
+
 impl History {
-    /// Counts the model calls of the tally's period.
-    pub fn tally(&self, tally: &mut Tally) -> Result<(), Error> {
+    /// Counts the calls and turns since a time.
+    pub fn tally(&self, since_ms: u64) -> Result<Tally, Error> {
+        let mut tally = Tally::default();
+        self.count_calls(&mut tally, since_ms)?;
+        self.count_turns(&mut tally, since_ms)?;
+        Ok(tally)
+    }
+
+    fn count_calls(&self, tally: &mut Tally, since_ms: u64) -> Result<(), Error> {
         // Rows are stored nearly in order of time, so a walk from the period's first row spares an index lookup for each.
         let mut select = self.connection.prepare_cached(
-            "SELECT at_ms, provider, cause, first_byte_ms, longest_silence_ms FROM attempts
-             WHERE id >= (SELECT min(+id) FROM attempts WHERE at_ms >= ?1) AND +at_ms >= ?1 AND purpose != 'tool'",
+            "SELECT provider, model, purpose, cause, at_ms, total_ms, first_byte_ms, first_content_ms, longest_silence_ms
+             FROM attempts WHERE id >= (SELECT min(+id) FROM attempts WHERE at_ms >= ?1) AND +at_ms >= ?1",
         )?;
-        let mut rows = select.query([tally.since_ms()])?;
+        let mut rows = select.query([since_ms])?;
         while let Some(row) = rows.next()? {
-            let text = |column| row.get_ref(column).and_then(|value| Ok(value.as_str_or_null()?));
-            tally.add(Sample {
-                at_ms: row.get(0)?,
-                provider: text(1)?.unwrap_or_default(),
-                cause: text(2)?.map(|id| id.parse().unwrap_or(Cause::Unknown)),
-                first_byte_ms: row.get(3)?,
-                longest_silence_ms: row.get(4)?,
-            });
+            let timings = Timings { total_ms: row.get(5)?, ..Timings::default() };
+            let mut call =
+                Sample { purpose: text(row, 2)?.parse().unwrap_or(Purpose::Other), timings, ..Sample::default() };
+            // Reading a column is most of the cost, so each row gives only those that the tally uses.
+            match text(row, 3)? {
+                "" => {
+                    call.timings.first_byte_ms = row.get(6)?;
+                    call.timings.first_content_ms = row.get(7)?;
+                    call.timings.longest_silence_ms = row.get(8)?;
+                }
+                id => (call.cause, call.at_ms) = (Some(cause(id)), row.get(4)?),
+            }
+            tally.add_call(text(row, 0)?, text(row, 1)?, call);
         }
         Ok(())
+    }
+
+    fn count_turns(&self, tally: &mut Tally, since_ms: u64) -> Result<(), Error> {
+        let sql = "SELECT provider, model, outcome, cause, waited_ms FROM turns WHERE at_ms >= ?";
+        let counted = self.rows(sql, [since_ms], |row| {
+            let outcome = text(row, 2)?.parse().unwrap_or(Outcome::Cancelled);
+            let turn = TurnSample { outcome, cause: cause(text(row, 3)?), waited_ms: row.get(4)?, logged: None };
+            tally.add_turn(text(row, 0)?, text(row, 1)?, turn);
+            Ok(())
+        });
+        counted.map(drop)
+    }
+
+    /// The time of the oldest call that is still kept.
+    pub fn begins_ms(&self) -> Result<Option<u64>, Error> {
+        Ok(self.connection.query_row("SELECT min(at_ms) FROM attempts", [], |row| row.get(0))?)
+    }
+
+    /// The latest failure of an agent's step on a route with one cause.
+    pub fn latest_failure_of(&self, route: &Route, cause: Cause) -> Result<Option<Attempt>, Error> {
+        let sql = format!(
+            "{FAILURES} WHERE provider = ? AND model = ? AND cause = ? AND purpose = 'step' ORDER BY attempt_id DESC LIMIT 1"
+        );
+        Ok(self.rows(&sql, params![route.provider, route.model, cause.id()], attempt)?.pop())
+    }
+
+    /// The latest failures of a route with one cause since a time, newest first.
+    pub fn latest_failures_of(&self, route: &Route, cause: Cause, since_ms: u64) -> Result<Vec<Attempt>, Error> {
+        let sql = format!(
+            "{FAILURES} WHERE provider = ? AND model = ? AND cause = ? AND +at_ms >= ?
+             ORDER BY attempt_id DESC LIMIT {MAX_LATEST}"
+        );
+        self.rows(&sql, params![route.provider, route.model, cause.id(), since_ms], attempt)
     }
 
     /// The latest failures of all sessions since a time, newest first.
@@ -60,10 +116,8 @@ impl History {
 
 #[cfg(test)]
 mod tests {
-    use medic_core::config::ActiveConfig;
     use medic_core::diagnose::explain;
-    use medic_core::record::{Purpose, Record, Timings};
-    use medic_core::stats::Period;
+    use medic_core::record::Record;
 
     use super::*;
 
@@ -99,12 +153,11 @@ mod tests {
             (NOW_MS - 9, 2, Purpose::Step, Some(Cause::RateLimit)),
             (NOW_MS - 1, 2, Purpose::Tool, Some(Cause::ToolTimeout)),
         ]);
-        let mut tally = Tally::new(Period::Day, NOW_MS);
-        history.tally(&mut tally).unwrap();
-        let latest = history.latest_failures(tally.since_ms()).unwrap();
-        let health = medic_view::health::health(&ActiveConfig::default(), tally, &[], latest);
-        assert_eq!((health.routes[0].attempts, health.routes[0].success_rate.as_str()), (2, "50%"));
-        let recent: Vec<_> = health.recent.iter().map(|card| card.verdict.cause).collect();
+        let figures = history.tally(NOW_MS - DAY_MS).unwrap().into_figures().remove(0);
+        assert_eq!((figures.calls, figures.failed_calls, figures.failures), (2, 1, 2));
+        assert_eq!(history.begins_ms().unwrap(), Some(NOW_MS - 2 * DAY_MS));
+        let latest = history.latest_failures(NOW_MS - DAY_MS).unwrap();
+        let recent: Vec<_> = latest.into_iter().map(|attempt| attempt.verdict.unwrap().cause).collect();
         assert_eq!(recent, [Cause::ToolTimeout, Cause::RateLimit]);
     }
 

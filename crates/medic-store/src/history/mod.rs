@@ -15,7 +15,6 @@ use medic_core::record::{Attempt, Record, TroubledTurn};
 use medic_core::text;
 use medic_core::text::Text;
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior, params};
-pub use survey::Measured;
 pub use worker::{News, Worker};
 
 use crate::owner_only;
@@ -80,6 +79,7 @@ pub fn path_in(state_dir: &Path) -> PathBuf {
 #[derive(Debug)]
 pub struct History {
     connection: Connection,
+    trouble: Option<Text>,
 }
 
 impl History {
@@ -99,12 +99,24 @@ impl History {
         }
         let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
         connection.busy_timeout(BUSY_TIMEOUT)?;
-        Ok((schema::version(&connection)? > 0).then_some(Self { connection }))
+        Ok((schema::version(&connection)? > 0).then_some(Self { connection, trouble: None }))
     }
 
     /// A history that lasts as long as the value.
     pub fn in_memory() -> Result<Self, Error> {
         Self::prepare(Connection::open_in_memory()?)
+    }
+
+    /// Holds the records that wait for a file which can't be used.
+    fn stand_in<'a>(records: impl IntoIterator<Item = &'a Record>, trouble: Option<Text>) -> Result<Self, Error> {
+        let mut history = Self { trouble, ..Self::in_memory()? };
+        history.write(records)?;
+        Ok(history)
+    }
+
+    /// Why the file can't be used, if this history only stands in for it.
+    pub fn trouble(&self) -> Option<&Text> {
+        self.trouble.as_ref()
     }
 
     fn prepare(mut connection: Connection) -> Result<Self, Error> {
@@ -117,7 +129,7 @@ impl History {
         if version < schema::VERSION {
             schema::migrate(&mut connection)?;
         }
-        Ok(Self { connection })
+        Ok(Self { connection, trouble: None })
     }
 
     /// Adds records, all or none.

@@ -3,34 +3,12 @@
 use std::str::FromStr;
 
 use medic_core::cause::Cause;
-use medic_core::record::{Attempt, Place, Purpose, TroubledTurn};
-use rusqlite::params;
+use medic_core::record::{Place, Purpose, TroubledTurn};
 
-use super::read::{FAILURES, attempt, converted, place, turn};
+use super::read::{converted, place, turn};
 use super::{Error, History};
 
-/// An attempt without its texts.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Measured {
-    /// Where it belongs.
-    pub place: Place,
-    /// What it was for.
-    pub purpose: Purpose,
-    /// Absent when it succeeded.
-    pub cause: Option<Cause>,
-    /// The time to the model's first output.
-    pub first_content_ms: Option<u64>,
-    /// The time to the end.
-    pub total_ms: Option<u64>,
-}
-
 impl History {
-    /// The most recent failure of a route with one cause.
-    pub fn latest_failure_of(&self, provider: &str, model: &str, cause: Cause) -> Result<Option<Attempt>, Error> {
-        let sql = format!("{FAILURES} WHERE provider = ? AND model = ? AND cause = ? ORDER BY attempt_id DESC LIMIT 1");
-        Ok(self.rows(&sql, params![provider, model, cause.id()], attempt)?.pop())
-    }
-
     /// The most recent turn that a failure ended.
     pub fn latest_lost_turn(&self) -> Result<Option<TroubledTurn>, Error> {
         Ok(self.rows("SELECT * FROM turns WHERE outcome = 'lost' ORDER BY id DESC LIMIT 1", [], turn)?.pop())
@@ -50,17 +28,10 @@ impl History {
         self.rows(sql, [], |row| row.get(0))
     }
 
-    /// Visits every attempt since a time, without holding them all in memory.
-    pub fn for_each_attempt_since(&self, at_ms: u64, mut visit: impl FnMut(Measured)) -> Result<(), Error> {
+    /// Visits the place and purpose of every attempt since a time, without holding them all in memory.
+    pub fn for_each_attempt_since(&self, at_ms: u64, mut visit: impl FnMut(&Place, Purpose)) -> Result<(), Error> {
         let visited = self.rows("SELECT * FROM attempts WHERE at_ms >= ?", [at_ms], |row| {
-            let failed = row.get_ref("cause")?.as_str_or_null()?.is_some();
-            visit(Measured {
-                place: place(row)?,
-                purpose: converted(row, "purpose", FromStr::from_str)?,
-                cause: failed.then(|| converted(row, "cause", FromStr::from_str)).transpose()?,
-                first_content_ms: row.get("first_content_ms")?,
-                total_ms: row.get("total_ms")?,
-            });
+            visit(&place(row)?, converted(row, "purpose", FromStr::from_str)?);
             Ok(())
         });
         visited.map(drop)

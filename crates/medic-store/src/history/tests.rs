@@ -78,6 +78,8 @@ fn an_unusable_file_is_reported_once_left_untouched_and_stood_in_for() {
         let worker = Worker::spawn(path.clone()).unwrap();
         (1..=3).for_each(|number| worker.write(record(failure("a", "a", number))));
         assert_eq!(worker.ask(|history| history.failures("a")).recv().unwrap().unwrap().len(), 3);
+        let trouble = worker.ask(|history| Ok(history.trouble().cloned())).recv().unwrap().unwrap();
+        assert!(trouble.unwrap().en.contains(remedy));
         let news: Vec<_> = worker.news().collect();
         assert!(matches!(&news[..], [News::Trouble(text)] if text.en.contains(remedy)), "{news:?}");
         assert_eq!(std::fs::read(&path).unwrap(), before);

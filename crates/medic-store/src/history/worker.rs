@@ -67,8 +67,14 @@ impl Worker {
     pub fn spawn(path: PathBuf) -> std::io::Result<Self> {
         let ((jobs, inbox), (outbox, news)) = (mpsc::channel(), mpsc::channel());
         let herald = Arc::new(Herald { path, outbox, said_trouble: Once::new() });
-        let state =
-            State { herald: herald.clone(), file: None, unwritten: VecDeque::new(), failed_at: None, until_prune: 0 };
+        let state = State {
+            herald: herald.clone(),
+            file: None,
+            unwritten: VecDeque::new(),
+            failed_at: None,
+            trouble: None,
+            until_prune: 0,
+        };
         std::thread::Builder::new().name("dsh-medic history".into()).spawn(move || state.run(&inbox))?;
         Ok(Self { jobs, news, herald })
     }
@@ -117,6 +123,8 @@ struct State {
     file: Option<History>,
     unwritten: VecDeque<Record>,
     failed_at: Option<Instant>,
+    /// What went wrong then.
+    trouble: Option<Text>,
     until_prune: usize,
 }
 
@@ -141,9 +149,7 @@ impl State {
                 self.save();
                 match &self.file {
                     Some(file) => question(Ok(file)),
-                    None => match History::in_memory()
-                        .and_then(|mut memory| memory.write(&self.unwritten).map(|()| memory))
-                    {
+                    None => match History::stand_in(&self.unwritten, self.trouble.clone()) {
                         Ok(memory) => question(Ok(&memory)),
                         Err(error) => question(Err(error)),
                     },
@@ -163,7 +169,7 @@ impl State {
         if let Err(error) = self.try_save() {
             self.file = None;
             self.failed_at = Some(Instant::now());
-            self.herald.trouble(error.advice(&self.herald.path));
+            self.herald.trouble(self.trouble.insert(error.advice(&self.herald.path)).clone());
         }
     }
 

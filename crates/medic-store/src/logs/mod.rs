@@ -217,7 +217,7 @@ impl Call {
     }
 }
 
-/// The end of a turn in which a request failed.
+/// The end of a turn in which a request failed or reached the output cap.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct TurnEnd {
     /// When it ended, in ms since the epoch.
@@ -226,7 +226,7 @@ pub struct TurnEnd {
     pub outcome: Outcome,
     /// The time it spent waiting to retry.
     pub waited_ms: u64,
-    /// The index of its last failed request in [`Log::calls`].
+    /// The index of the last such request in [`Log::calls`].
     pub last_failure: usize,
 }
 

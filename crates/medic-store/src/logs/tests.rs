@@ -286,7 +286,7 @@ proptest! {
         }
         if let Ok(log) = read(bytes) {
             prop_assert!(log.turns.is_sorted_by(|a, b| a.last_failure < b.last_failure));
-            prop_assert!(log.turns.iter().all(|turn| matches!(log.calls[turn.last_failure].fault, Some(Fault::Request(_)))));
+            prop_assert!(log.turns.iter().all(|turn| matches!(log.calls[turn.last_failure].fault, Some(Fault::Request(_) | Fault::MaxTokens))));
             let mut names = log.calls.iter().flat_map(|call| [&call.target.provider, &call.target.model]).chain([&log.header.id]);
             prop_assert!(names.all(|name| !name.contains(char::is_control)));
         }

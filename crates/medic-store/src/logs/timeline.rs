@@ -20,7 +20,7 @@ struct Turn {
     number: u32,
     step: u32,
     attempts: u32,
-    /// Indexes in `calls`: the last failed request, and the same while no retry has answered it.
+    /// Indexes in `calls`: the last request that failed or reached the output cap, and a failed one that no retry has answered.
     last_failure: Option<usize>,
     unanswered: Option<usize>,
     waiting_since_ms: Option<u64>,
@@ -157,7 +157,10 @@ impl Timeline {
         let fault = match finish {
             Finish::Cancelled => return,
             Finish::Done => None,
-            Finish::MaxTokens => Some(Fault::MaxTokens),
+            Finish::MaxTokens => {
+                self.turn.last_failure = Some(self.calls.len());
+                Some(Fault::MaxTokens)
+            }
             Finish::Failed(failure) => {
                 self.turn.last_failure = Some(self.calls.len());
                 self.turn.unanswered = self.turn.last_failure;
@@ -195,8 +198,8 @@ impl Timeline {
         self.end_wait(at_ms);
         self.update_open_turn(Some(at_ms), state);
         let outcome = match state {
-            TurnState::Finished | TurnState::CutOff => Outcome::Saved,
-            TurnState::Lost => Outcome::Lost,
+            TurnState::Finished => Outcome::Saved,
+            TurnState::Lost | TurnState::CutOff => Outcome::Lost,
             TurnState::Stopped | TurnState::Interrupted | TurnState::Open => Outcome::Cancelled,
         };
         if let Some(failure) = failure {

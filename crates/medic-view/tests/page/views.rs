@@ -1,7 +1,8 @@
 use medic_core::cause::Cause;
 use medic_core::config::policy::Source;
+use medic_core::record::{Purpose, Timings};
 use medic_core::stats::{Period, Sample, Tally};
-use medic_view::health::health;
+use medic_view::health::{Recorded, health};
 use medic_view::schedule::preview;
 use serde_json::{Value, json};
 
@@ -64,26 +65,27 @@ fn a_report_names_no_person_host_path_or_session() {
 #[test]
 fn health_sets_percentiles_of_successes_against_the_timers() {
     let now_ms = 1_000_000_000;
-    let mut tally = Tally::new(Period::Day, now_ms);
-    let call = |at_ms, cause, ms| Sample {
-        at_ms,
-        provider: "local",
-        cause,
-        first_byte_ms: Some(ms),
-        longest_silence_ms: Some(ms / 10),
+    let (slices, mut tally) = (Period::Day.ending_at(now_ms), Tally::default());
+    let call = |at_ms, cause, ms| {
+        let timings = Timings { first_byte_ms: Some(ms), longest_silence_ms: Some(ms / 10), ..Timings::default() };
+        Sample { at_ms, purpose: Purpose::Step, cause, timings }
     };
     for seconds in 1..=100 {
-        tally.add(call(now_ms, None, seconds * 1000));
+        tally.add_call("local", "m", call(now_ms, None, seconds * 1000));
     }
-    for (at_ms, cause) in [(tally.since_ms(), Cause::Dns), (now_ms, Cause::RateLimit), (now_ms + 5, Cause::RateLimit)] {
-        tally.add(call(at_ms, Some(cause), 999_000));
+    for (at_ms, cause) in [(slices.since_ms, Cause::Dns), (now_ms, Cause::RateLimit), (now_ms + 5, Cause::RateLimit)] {
+        tally.add_call("local", "m", call(at_ms, Some(cause), 999_000));
     }
-    let health = health(&Dsh::new(json!({ "timeoutMs": 110_000 }), Value::Null).active, tally, &[], Vec::new());
+    tally.add_call("local", "hasty", call(now_ms, None, 9000));
+    let config = json!({ "providers": { "local": { "models": { "hasty": { "undiciTimeoutMs": 10_000 } } } } });
+    let recorded = Recorded { routes: tally.into_figures(), ..Recorded::default() };
+    let health = health(&Dsh::new(json!({ "timeoutMs": 110_000 }), config).active, slices, recorded, |_, _| None);
+    assert!(health.routes[1].warning.as_ref().unwrap().en.contains("limit of 10 s"));
     let route = &health.routes[0];
     let (first_byte, silence) = (route.first_byte.clone().unwrap(), route.silence.clone().unwrap());
     assert_eq!(first_byte.percentiles.map(|it| it.en), ["50.0 s", "95.0 s", "99.0 s"]);
     assert_eq!([(first_byte.percent, first_byte.close), (silence.percent, silence.close)], [(90, true), (3, false)]);
-    assert_eq!(route.success_rate, "97%");
+    assert_eq!(route.success_rate.as_deref(), Some("97%"));
     let ends: Vec<_> = route.causes.iter().map(|it| (it.cause, it.counts[0], it.counts[23])).collect();
     assert_eq!(ends, [(Cause::RateLimit, 0, 2), (Cause::Dns, 1, 0)]);
 }

@@ -1,0 +1,100 @@
+//! The changes that would have saved the most turns, and then the most time.
+
+use std::cmp::Reverse;
+
+use super::{CauseFigures, RouteFigures};
+use crate::cause::Cause;
+use crate::config::settings::Route;
+use crate::diagnose::explain;
+use crate::record::{Attempt, Place};
+use crate::text;
+use crate::text::Text;
+
+/// How many changes are advised at once.
+pub const MAX_ADVICE: usize = 3;
+/// A cause that cost no turn is worth a change only if it cost this much time.
+const MIN_LOST_MS: u64 = 60_000;
+
+/// One change.
+#[derive(Debug, Clone)]
+pub struct Advice {
+    /// The lost turns that it bears on, and so the most that it would have saved.
+    pub turns: u64,
+    /// What it mends. Absent for the advice to run the plugin.
+    pub problem: Option<Problem>,
+    /// What to do.
+    pub fix: Text,
+}
+
+/// One cause on one route.
+#[derive(Debug, Clone)]
+pub struct Problem {
+    /// The cause.
+    pub cause: Cause,
+    /// The time lost to it.
+    pub lost_ms: u64,
+    /// The failure whose fix is advised. It has the route, and always a verdict.
+    pub failure: Attempt,
+}
+
+impl Advice {
+    /// What the problem cost, such as "2 lost turns".
+    pub fn cost(&self) -> Text {
+        match self.turns {
+            0 => text!("{time} lost", "损失 {time}", time = Text::duration(self.lost_ms())),
+            1 => text!("1 lost turn", "损失 1 轮"),
+            turns => text!("{turns} lost turns", "损失 {turns} 轮"),
+        }
+    }
+
+    /// The time lost to its problem.
+    pub fn lost_ms(&self) -> u64 {
+        self.problem.as_ref().map_or(0, |problem| problem.lost_ms)
+    }
+}
+
+/// The best few changes for these routes, the best first.
+/// `latest_watched` gives history's latest failure of a route with a cause, whose verdict names the exact setting.
+pub fn advise(routes: &[RouteFigures], latest_watched: impl Fn(&Route, Cause) -> Option<Attempt>) -> Vec<Advice> {
+    let causes = || routes.iter().flat_map(|figures| figures.causes.iter().map(|cause| (&figures.route, cause)));
+    let mut costly: Vec<_> = causes().filter(|(_, cause)| is_worth_a_change(cause)).collect();
+    costly.sort_by_key(|(_, cause)| Reverse((turns_needing_a_fix(cause), cause.time_lost)));
+    costly.truncate(MAX_ADVICE);
+    let mut advice: Vec<_> =
+        costly.into_iter().map(|(route, it)| fix_for(route, it, latest_watched(route, it.cause))).collect();
+
+    let turns = causes().map(|(_, cause)| cause.turns_unretried).sum();
+    if turns > 0 {
+        advice.push(Advice { turns, problem: None, fix: run_the_plugin() });
+    }
+    advice.sort_by_key(|it| Reverse(it.turns));
+    advice.truncate(MAX_ADVICE);
+    advice
+}
+
+fn turns_needing_a_fix(cause: &CauseFigures) -> u64 {
+    cause.turns_lost - cause.turns_unretried
+}
+
+fn is_worth_a_change(cause: &CauseFigures) -> bool {
+    if cause.turns_lost > 0 { turns_needing_a_fix(cause) > 0 } else { cause.time_lost.ms() >= MIN_LOST_MS }
+}
+
+fn fix_for(route: &Route, figures: &CauseFigures, watched: Option<Attempt>) -> Advice {
+    let cause = figures.cause;
+    let mut failure = watched.unwrap_or_else(|| Attempt {
+        place: Place { provider: route.provider.clone(), model: route.model.clone(), ..Place::default() },
+        verdict: figures.latest_logged.clone().map(|(_, verdict)| verdict),
+        ..Attempt::default()
+    });
+    let fix = failure.verdict.get_or_insert_with(|| explain(cause)).fix.clone();
+    let problem = Problem { cause, lost_ms: figures.time_lost.ms(), failure };
+    Advice { turns: turns_needing_a_fix(figures), problem: Some(problem), fix }
+}
+
+fn run_the_plugin() -> Text {
+    text!(
+        "Run dsh with the dsh-medic plugin in every profile. Without it, dsh gave up on failures that usually pass.",
+        "请在每个 profile 中都启用 dsh-medic 插件。没有它时，dsh 放弃了这些通常会自行恢复的失败。"
+    )
+}

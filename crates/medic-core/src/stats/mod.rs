@@ -1,0 +1,15 @@
+//! How each route has fared, and what to change. The Health tab and `dsh-medic report` both show these figures.
+
+mod advice;
+mod figures;
+mod period;
+mod tally;
+#[cfg(test)]
+mod tests;
+mod time_lost;
+
+pub use advice::{Advice, MAX_ADVICE, Problem, advise};
+pub use figures::{CauseFigures, Percentiles, RouteFigures};
+pub use period::{Period, Slices};
+pub use tally::{Sample, Tally, TurnSample};
+pub use time_lost::TimeLost;

@@ -1,0 +1,38 @@
+//! What "time lost" means in every interface.
+
+use serde::Serialize;
+
+use crate::cause::Cause;
+use crate::record::Purpose;
+
+/// The time that turns spent on attempts that failed, and on waiting to retry.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct TimeLost(u64);
+
+impl TimeLost {
+    /// Counts a call that ended with a verdict.
+    pub fn add_failure(&mut self, purpose: Purpose, cause: Cause, total_ms: Option<u64>) {
+        // A title holds up no turn, and dsh's logs don't time compactions or tools.
+        let held_up_a_turn = purpose == Purpose::Step;
+        // The text of a reply that reached the output cap is kept, so writing it was not in vain.
+        let was_in_vain = cause != Cause::OutputCap;
+        if held_up_a_turn && was_in_vain {
+            self.add(Self(total_ms.unwrap_or(0)));
+        }
+    }
+
+    /// Counts a turn's waits to retry.
+    pub fn add_waits(&mut self, waited_ms: u64) {
+        self.add(Self(waited_ms));
+    }
+
+    /// Counts time that was lost elsewhere.
+    pub fn add(&mut self, other: Self) {
+        self.0 = self.0.saturating_add(other.0);
+    }
+
+    /// The total.
+    pub fn ms(self) -> u64 {
+        self.0
+    }
+}
