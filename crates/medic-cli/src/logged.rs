@@ -1,6 +1,6 @@
 //! Verdicts for what dsh logged.
 
-use medic_core::cause::Certainty;
+use medic_core::cause::{Cause, Certainty};
 use medic_core::diagnose::{Context, compaction_failed, compaction_request_failed, diagnose, tool_timed_out};
 use medic_core::evidence::{Ending, Evidence, Failure};
 use medic_core::record::unrepeated;
@@ -27,6 +27,8 @@ pub(crate) fn verdict(app: &App, call: &Call) -> Option<Verdict> {
         diagnose(&evidence, &context).map(|diagnosis| diagnosis.verdict)
     };
     match call.fault.as_ref()? {
+        // To continue a capped reply, the plugin hands it to dsh as a failure with these words.
+        Fault::Request(failure) if failure.message == Cause::OutputCap.meaning().en => of_request(Ending::MaxTokens),
         Fault::Request(failure) => {
             let failure = Failure { message: app.redactor.mask(&failure.message), ..failure.clone() };
             of_request(Ending::Failed { failure })
