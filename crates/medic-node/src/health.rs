@@ -5,7 +5,7 @@ use medic_core::config::ActiveConfig;
 use medic_core::config::settings::Route;
 use medic_core::record::Attempt;
 use medic_core::stats::Slices;
-use medic_store::history::{Error, History};
+use medic_store::history::{Error, History, Times};
 use medic_view::health::{Recorded, health};
 use medic_view::past_verdicts::{PastVerdict, past_verdicts};
 use medic_view::protocol::PageReply;
@@ -18,7 +18,7 @@ fn with_endings(active: &ActiveConfig, history: &History, failures: Vec<Attempt>
 
 pub(crate) fn of_routes(active: &ActiveConfig, history: &History, slices: Slices) -> Result<PageReply, Error> {
     let recorded = Recorded {
-        routes: history.tally(slices.since_ms)?.into_figures(),
+        routes: history.tally(slices.since_ms, Times::FirstByteAndSilence)?.into_figures(),
         recent: with_endings(active, history, history.latest_failures(slices.since_ms)?)?,
         begins_ms: history.begins_ms()?,
         trouble: history.trouble().cloned(),

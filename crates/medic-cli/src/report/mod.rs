@@ -10,7 +10,7 @@ use medic_core::config::settings::Route;
 use medic_core::record::Timings;
 use medic_core::stats::{RouteFigures, Sample, Tally, TurnSample, advise};
 use medic_core::text;
-use medic_store::history::History;
+use medic_store::history::{History, Times};
 use medic_store::logs::{Log, TurnEnd};
 use serde::Serialize;
 use suggestion::Suggestion;
@@ -70,7 +70,7 @@ pub(crate) fn run(app: &App, since: &str, markdown: bool) -> Result<(), Error> {
 }
 
 fn count_history(history: &History, since_ms: u64) -> Result<(Tally, Watched), medic_store::history::Error> {
-    let (tally, mut watched) = (history.tally(since_ms)?, Watched::default());
+    let (tally, mut watched) = (history.tally(since_ms, Times::FirstContentAndTotal)?, Watched::default());
     history.for_each_attempt_since(since_ms, |place, purpose| watched.calls.add(place, purpose))?;
     watched.turns.extend(history.turns_since(since_ms)?.into_iter().map(|it| (it.place.session, it.place.turn)));
     Ok((tally, watched))

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::{CauseFigures, RouteFigures};
-use crate::cause::Cause;
+use crate::cause::{Cause, Retry};
 use crate::config::settings::Route;
 use crate::diagnose::explain;
 use crate::record::{Attempt, Place};
@@ -11,7 +11,7 @@ use crate::text;
 use crate::text::Text;
 
 /// How many changes are advised at once.
-pub const MAX_ADVICE: usize = 3;
+const MAX_ADVICE: usize = 3;
 /// A cause that cost no turn is worth a change only if it cost this much time.
 const MIN_LOST_MS: u64 = 60_000;
 
@@ -47,8 +47,13 @@ impl Advice {
         }
     }
 
-    /// The time lost to its problem.
-    pub fn lost_ms(&self) -> u64 {
+    /// Whether the failure cost no turn, passes by itself and has no setting to change.
+    fn is_only_to_wait(&self) -> bool {
+        let verdict = self.problem.as_ref().and_then(|problem| problem.failure.verdict.as_ref());
+        self.turns == 0 && verdict.is_some_and(|it| it.retry == Retry::Yes && it.changes.is_empty())
+    }
+
+    fn lost_ms(&self) -> u64 {
         self.problem.as_ref().map_or(0, |problem| problem.lost_ms)
     }
 }
@@ -59,9 +64,8 @@ pub fn advise(routes: &[RouteFigures], latest_watched: impl Fn(&Route, Cause) ->
     let causes = || routes.iter().flat_map(|figures| figures.causes.iter().map(|cause| (&figures.route, cause)));
     let mut costly: Vec<_> = causes().filter(|(_, cause)| is_worth_a_change(cause)).collect();
     costly.sort_by_key(|(_, cause)| Reverse((turns_needing_a_fix(cause), cause.time_lost)));
-    costly.truncate(MAX_ADVICE);
-    let mut advice: Vec<_> =
-        costly.into_iter().map(|(route, it)| fix_for(route, it, latest_watched(route, it.cause))).collect();
+    let fixes = costly.into_iter().map(|(route, it)| fix_for(route, it, latest_watched(route, it.cause)));
+    let mut advice: Vec<_> = fixes.filter(|it| !it.is_only_to_wait()).take(MAX_ADVICE).collect();
 
     let turns = causes().map(|(_, cause)| cause.turns_unretried).sum();
     if turns > 0 {

@@ -8,7 +8,7 @@ mod tally;
 mod tests;
 mod time_lost;
 
-pub use advice::{Advice, MAX_ADVICE, Problem, advise};
+pub use advice::{Advice, Problem, advise};
 pub use figures::{CauseFigures, Percentiles, RouteFigures};
 pub use period::{Period, Slices};
 pub use tally::{Sample, Tally, TurnSample};

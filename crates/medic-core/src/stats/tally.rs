@@ -10,7 +10,7 @@ use crate::record::{Outcome, Purpose, Timings};
 use crate::verdict::Verdict;
 
 /// What a tally needs of one call.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy)]
 pub struct Sample {
     /// When it ended. Needed only if it failed.
     pub at_ms: u64,

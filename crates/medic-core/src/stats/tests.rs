@@ -1,6 +1,8 @@
 use super::*;
 use crate::cause::Cause;
-use crate::record::{Outcome, Purpose, Timings};
+use crate::diagnose::explain;
+use crate::record::{Attempt, Outcome, Purpose, Timings};
+use crate::verdict::{Change, Scope, Verdict};
 
 fn call(purpose: Purpose, cause: Option<Cause>, total_ms: u64) -> Sample {
     Sample { at_ms: 0, purpose, cause, timings: Timings { total_ms: Some(total_ms), ..Timings::default() } }
@@ -37,13 +39,16 @@ fn time_lost_is_failed_attempts_and_waits_without_replies_that_were_kept() {
 fn routes_and_advice_are_ranked_by_lost_turns_and_then_by_time() {
     let (mut first, mut second) = (Tally::default(), Tally::default());
     for _ in 0..20 {
-        add_turn(&mut first, "noisy", Cause::RateLimit, 5, Outcome::Saved);
+        add_turn(&mut first, "noisy", Cause::Overloaded, 5000, Outcome::Saved);
     }
     add_turn(&mut first, "stalling", Cause::IdleWatchdog, 300_000, Outcome::Saved);
     add_turn(&mut first, "broke", Cause::BalanceExhausted, 5, Outcome::Lost);
     add_turn(&mut second, "broke", Cause::BalanceExhausted, 5, Outcome::Lost);
     let routes = first.merge(second).into_figures();
     assert_eq!(routes.iter().map(|it| &it.route.model).collect::<Vec<_>>(), ["broke", "stalling", "noisy"]);
-    let costs: Vec<_> = advise(&routes, |_, _| None).iter().map(|advice| advice.cost().en).collect();
+    let changes = vec![Change::new(Scope::Route, "streamIdleTimeoutMs", Some(300_000), 900_000)];
+    let stall = Attempt { verdict: Some(Verdict { changes, ..explain(Cause::IdleWatchdog) }), ..Attempt::default() };
+    let advice = advise(&routes, |_, cause| (cause == Cause::IdleWatchdog).then(|| stall.clone()));
+    let costs: Vec<_> = advice.iter().map(|advice| advice.cost().en).collect();
     assert_eq!(costs, ["2 lost turns", "301.0 s lost"]);
 }

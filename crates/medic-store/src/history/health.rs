@@ -13,9 +13,9 @@ use super::{Error, History};
 const MAX_LATEST: u32 = 400;
 const MAX_IN_TURN: u32 = 2000;
 
-/// Reads a column without copying it. An empty text stands for NULL.
+/// Reads a column without copying it.
 fn text<'a>(row: &'a Row<'_>, column: usize) -> rusqlite::Result<&'a str> {
-    Ok(row.get_ref(column)?.as_str_or_null()?.unwrap_or_default())
+    Ok(row.get_ref(column)?.as_str()?)
 }
 
 /// A later release may have stored a cause that this one doesn't know.
@@ -23,49 +23,100 @@ fn cause(id: &str) -> Cause {
     id.parse().unwrap_or(Cause::Unknown)
 }
 
+/// Which times of successful calls to read. Reading columns is most of a tally's cost, so no caller reads all four.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Times {
+    /// Those that timers limit.
+    FirstByteAndSilence,
+    /// Those that dsh's logs have too.
+    FirstContentAndTotal,
+}
+
+impl Times {
+    fn columns(self) -> &'static str {
+        match self {
+            Self::FirstByteAndSilence => "first_byte_ms, longest_silence_ms",
+            Self::FirstContentAndTotal => "first_content_ms, total_ms",
+        }
+    }
+
+    fn timings(self, first: Option<u64>, second: Option<u64>) -> Timings {
+        match self {
+            Self::FirstByteAndSilence => {
+                Timings { first_byte_ms: first, longest_silence_ms: second, ..Timings::default() }
+            }
+            Self::FirstContentAndTotal => Timings { first_content_ms: first, total_ms: second, ..Timings::default() },
+        }
+    }
+}
+
 impl History {
     /// Counts the calls and turns since a time.
-    pub fn tally(&self, since_ms: u64) -> Result<Tally, Error> {
+    pub fn tally(&self, since_ms: u64, times: Times) -> Result<Tally, Error> {
         let mut tally = Tally::default();
-        self.count_calls(&mut tally, since_ms)?;
+        self.count_successful_steps(&mut tally, since_ms, times)?;
+        self.count_failures(&mut tally, since_ms)?;
         self.count_turns(&mut tally, since_ms)?;
         Ok(tally)
     }
 
-    fn count_calls(&self, tally: &mut Tally, since_ms: u64) -> Result<(), Error> {
-        // Rows are stored nearly in order of time, so a walk from the period's first row spares an index lookup for each.
-        let mut select = self.connection.prepare_cached(
-            "SELECT provider, model, purpose, cause, at_ms, total_ms, first_byte_ms, first_content_ms, longest_silence_ms
-             FROM attempts WHERE id >= (SELECT min(+id) FROM attempts WHERE at_ms >= ?1) AND +at_ms >= ?1",
-        )?;
+    fn visit_since(
+        &self,
+        sql: &str,
+        since_ms: u64,
+        mut visit: impl FnMut(&Row<'_>) -> rusqlite::Result<()>,
+    ) -> Result<(), Error> {
+        let mut select = self.connection.prepare_cached(sql)?;
         let mut rows = select.query([since_ms])?;
         while let Some(row) = rows.next()? {
-            let timings = Timings { total_ms: row.get(5)?, ..Timings::default() };
-            let mut call =
-                Sample { purpose: text(row, 2)?.parse().unwrap_or(Purpose::Other), timings, ..Sample::default() };
-            // Reading a column is most of the cost, so each row gives only those that the tally uses.
-            match text(row, 3)? {
-                "" => {
-                    call.timings.first_byte_ms = row.get(6)?;
-                    call.timings.first_content_ms = row.get(7)?;
-                    call.timings.longest_silence_ms = row.get(8)?;
-                }
-                id => (call.cause, call.at_ms) = (Some(cause(id)), row.get(4)?),
-            }
-            tally.add_call(text(row, 0)?, text(row, 1)?, call);
+            visit(row)?;
         }
         Ok(())
     }
 
+    fn count_successful_steps(&self, tally: &mut Tally, since_ms: u64, times: Times) -> Result<(), Error> {
+        // Rows are stored nearly in order of time, so a walk from the period's first row spares an index lookup for each.
+        let sql = format!(
+            "SELECT provider, model, {} FROM attempts
+             WHERE id >= (SELECT min(+id) FROM attempts WHERE at_ms >= ?1) AND +at_ms >= ?1
+               AND cause IS NULL AND purpose = 'step'",
+            times.columns()
+        );
+        self.visit_since(&sql, since_ms, |row| {
+            let timings = times.timings(row.get(2)?, row.get(3)?);
+            tally.add_call(
+                text(row, 0)?,
+                text(row, 1)?,
+                Sample { at_ms: 0, purpose: Purpose::Step, cause: None, timings },
+            );
+            Ok(())
+        })
+    }
+
+    fn count_failures(&self, tally: &mut Tally, since_ms: u64) -> Result<(), Error> {
+        // The `+` makes SQLite walk an index of failures, which are few, and not that of all times.
+        let sql = "SELECT provider, model, at_ms, purpose, cause, total_ms FROM attempts
+                   WHERE cause IS NOT NULL AND +at_ms >= ?";
+        self.visit_since(sql, since_ms, |row| {
+            let call = Sample {
+                at_ms: row.get(2)?,
+                purpose: text(row, 3)?.parse().unwrap_or(Purpose::Other),
+                cause: Some(cause(text(row, 4)?)),
+                timings: Timings { total_ms: row.get(5)?, ..Timings::default() },
+            };
+            tally.add_call(text(row, 0)?, text(row, 1)?, call);
+            Ok(())
+        })
+    }
+
     fn count_turns(&self, tally: &mut Tally, since_ms: u64) -> Result<(), Error> {
         let sql = "SELECT provider, model, outcome, cause, waited_ms FROM turns WHERE at_ms >= ?";
-        let counted = self.rows(sql, [since_ms], |row| {
+        self.visit_since(sql, since_ms, |row| {
             let outcome = text(row, 2)?.parse().unwrap_or(Outcome::Cancelled);
             let turn = TurnSample { outcome, cause: cause(text(row, 3)?), waited_ms: row.get(4)?, logged: None };
             tally.add_turn(text(row, 0)?, text(row, 1)?, turn);
             Ok(())
-        });
-        counted.map(drop)
+        })
     }
 
     /// The time of the oldest call that is still kept.
@@ -153,7 +204,7 @@ mod tests {
             (NOW_MS - 9, 2, Purpose::Step, Some(Cause::RateLimit)),
             (NOW_MS - 1, 2, Purpose::Tool, Some(Cause::ToolTimeout)),
         ]);
-        let figures = history.tally(NOW_MS - DAY_MS).unwrap().into_figures().remove(0);
+        let figures = history.tally(NOW_MS - DAY_MS, Times::FirstByteAndSilence).unwrap().into_figures().remove(0);
         assert_eq!((figures.calls, figures.failed_calls, figures.failures), (2, 1, 2));
         assert_eq!(history.begins_ms().unwrap(), Some(NOW_MS - 2 * DAY_MS));
         let latest = history.latest_failures(NOW_MS - DAY_MS).unwrap();

@@ -11,6 +11,7 @@ mod worker;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+pub use health::Times;
 use medic_core::record::{Attempt, Record, TroubledTurn};
 use medic_core::text;
 use medic_core::text::Text;
