@@ -33,7 +33,7 @@ export function FixControls({ view: { fix, state }, title }: { view: FixView; ti
   )
 }
 
-function FixBox({ view }: { view: FixView }): ReactNode {
+export function FixBox({ view }: { view: FixView }): ReactNode {
   const { t, say } = useWords()
   return (
     <div className="medic-fix medic-row" role="group" aria-label={t('change')}>

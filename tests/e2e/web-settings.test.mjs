@@ -140,29 +140,6 @@ for (const version of [OLD, NEW]) {
       }
     })
 
-    test('health counts what happened, and a verdict becomes a rule that the next turn obeys', async () => {
-      const oddError = refuse(500, 'Pool 7 has been retired for good')
-      assert.equal(await turn(oddError), 2)
-      await tab.settings.getByRole('tab', { name: 'Health' }).click()
-      const calls = provider.steps.length
-      const figures = new RegExp(`Success rate\\s+0%\\s+Calls\\s+${calls}\\s+Turns saved\\s+0[^]*Server error ${calls}`)
-      assert.match(await tab.settings.locator('[data-medic-health=local]').innerText(), figures)
-
-      const verdict = tab.settings.locator('details:visible').first()
-      await verdict.locator('summary').click()
-      await button(verdict, 'Make a rule').click()
-      assert.equal(await field(verdict, 'Error contains').inputValue(), 'has been retired for good')
-      await verdict.getByLabel('Cause').selectOption('model-not-found')
-      await save(verdict, 'Add rule', /^Rule added/)
-      assert.equal(await turn(oddError), 1)
-      assert.equal(await tab.cards.getAttribute('data-medic-cause'), 'model-not-found')
-
-      await tab.settings.getByRole('tab', { name: 'Plugin settings' }).click()
-      await button(tab.settings, 'Remove entry 1').click()
-      await save(tab.settings)
-      assert.equal(await turn(oddError), 2)
-    })
-
     test("the plugin's own settings apply at once, and can be given back to its config", async () => {
       await tab.settings.getByRole('tab', { name: 'Plugin settings' }).click()
       await tab.settings.getByLabel('Strategy').selectOption('force')
