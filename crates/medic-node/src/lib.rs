@@ -7,6 +7,7 @@ mod answer;
 mod body;
 mod chat;
 mod cli;
+mod health;
 mod medic;
 mod mistakes;
 mod page;

@@ -1,5 +1,6 @@
 //! What the browser asks, and what it is told.
 
+use medic_core::cause::Cause;
 use medic_core::config::change::{Action, Outcome, Rejection};
 use medic_core::config::mistakes::Mistake;
 use medic_core::config::settings::{Problem, Route};
@@ -14,6 +15,7 @@ use crate::card::{Card, KeepTrying, TurnEnd};
 use crate::health::Health;
 use crate::notes::Note;
 use crate::overview::Overview;
+use crate::past_verdicts::PastVerdict;
 use crate::route_test::TestResult;
 use crate::rule_preview::RulePreview;
 use crate::schedule::Schedule;
@@ -45,6 +47,15 @@ pub enum PageRequest {
     Health {
         /// How far back to look.
         period: Period,
+    },
+    /// The latest verdicts of one cause on one route.
+    Verdicts {
+        /// How far back to look.
+        period: Period,
+        /// The route.
+        route: Route,
+        /// The cause.
+        cause: Cause,
     },
     /// The card for a failed turn.
     Card {
@@ -133,6 +144,11 @@ pub enum PageReply {
     RulePreview(RulePreview),
     /// Answers [`PageRequest::Health`].
     Health(Health),
+    /// Answers [`PageRequest::Verdicts`].
+    Verdicts {
+        /// Newest first.
+        verdicts: Vec<PastVerdict>,
+    },
     /// Answers [`PageRequest::Card`] and [`PageRequest::Why`].
     Cards {
         /// Newest first.
