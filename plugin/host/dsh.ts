@@ -120,7 +120,7 @@ interface Services {
   agents: { get(id: string): Agent | undefined }
   sessions: { get(id: string): Session | undefined }
   commands: { register(command: Command): () => void }
-  loader: { await(): Promise<void>; entries(): Iterable<{ options: { name?: string } }> }
+  loader: { await(): Promise<void>; entries(): Iterable<{ options: { id?: string; name?: string; config?: unknown } }> }
   dshHomePath: (...segments: string[]) => string
 }
 
@@ -131,6 +131,19 @@ export interface Context {
   on<Name extends keyof Events>(name: Name, listener: Events[Name], options?: { prepend?: true; global?: true }): () => void
   inject<Name extends keyof Services>(names: Name[], use: (ctx: Context & Pick<Services, Name>) => void): unknown
   effect(start: () => () => void): unknown
+}
+
+/** The plugins of dsh's whose config a fix may change. */
+const ROWS_IN_FIXES = /^(compaction-basic|tool-web|tool-fs-search|(bash|pwsh)-sandbox)$/
+
+function readRows(ctx: Context): Pick<HostSnapshot, 'interface' | 'rows'> {
+  const rows = [...(ctx.get('loader')?.entries() ?? [])].map(({ options: { id = '', name = '', config } }) => ({ id, name, config }))
+  const isHeadless = rows.some(({ id }) => id === 'headless-runner')
+  const hasPresets = rows.some(({ name }) => name.startsWith('@deepseek-ai/dsh-agent-preset'))
+  return {
+    interface: isHeadless ? 'headless' : hasPresets ? 'web' : null,
+    rows: Object.fromEntries(rows.filter(({ id }) => ROWS_IN_FIXES.test(id)).map(({ id, config }) => [id, config ?? {}])),
+  }
 }
 
 export function readSettings(ctx: Context): HostSnapshot {
@@ -145,6 +158,7 @@ export function readSettings(ctx: Context): HostSnapshot {
     providers,
     namespaces: described.map(({ ns, value, user, revision }) => ({ ns, value, user, revision })),
     files: { settings: settings?.documentPath, patch: ctx.baseUrl && fileURLToPath(new URL('cordis.patch.yml', ctx.baseUrl)) },
+    ...readRows(ctx),
   }
 }
 

@@ -1,8 +1,9 @@
 // One failure: its cause, evidence and fix. Whatever a provider wrote arrives here as a string and stays a text node.
-import { useState } from 'react'
 import type { ReactNode } from 'react'
 import type { Card, FixView, Text } from '../core.generated.js'
 import { Button, Outcome, Tag } from './controls.js'
+import { useCopy } from './copy.js'
+import { FixSnippets } from './FixSnippets.js'
 import type { Label } from './labels.js'
 import { useAction, useWords } from './services.js'
 
@@ -49,22 +50,6 @@ function FixBox({ view }: { view: FixView }): ReactNode {
   )
 }
 
-type CopyState = 'idle' | 'copied' | 'shown'
-
-/** The clipboard is out of reach on a page served over plain HTTP from another machine. The report is then shown. */
-function useCopy(report: string): { state: CopyState; copy: () => Promise<void> } {
-  const [state, setState] = useState<CopyState>('idle')
-  async function copy(): Promise<void> {
-    try {
-      await navigator.clipboard.writeText(report)
-      setState('copied')
-    } catch {
-      setState('shown')
-    }
-  }
-  return { state, copy }
-}
-
 export function VerdictHeading({ card, children }: { card: Card; children?: ReactNode }): ReactNode {
   const { say } = useWords()
   const { provider, model } = card.place
@@ -109,6 +94,7 @@ export function VerdictBody({ card, children }: { card: Card; children?: ReactNo
       </dl>
       {card.note && <p className="medic-hint">{say(card.note)}</p>}
       {card.fix && <FixBox view={card.fix} />}
+      <FixSnippets card={card} />
       <div className="medic-row">
         {children}
         <Button small onClick={() => void copy()}>

@@ -103,7 +103,7 @@ for (const version of VERSIONS) {
       const { run, count } = await compactions(true)
       assert.deepEqual([run.result, count, causesOf(run)], ['completed', 2, ['context-overflow', 'overloaded']])
       assert.match(run.blocks[0].verdict, /9000 tokens.*8192/)
-      assert.match(run.blocks[0].fix, /contextWindow to 8192 \(now 200000\)/)
+      assert.match(run.blocks[0].fix, /8192 tokens is too small.*--ctx-size/)
     })
 
     test('a tool timeout names the tool and its setting', async () => {

@@ -46,7 +46,7 @@ for (const version of VERSIONS) {
       const run = await dsh.turn('x'.repeat(5000))
       assert.equal(causesOf(run)[0], 'context-overflow', run.stderr)
       assert.match(run.blocks[0].verdict, /It has \d{4,5} tokens, and the limit is 2048/)
-      assert.match(run.blocks[0].fix, /contextWindow to 2048.*--ctx-size/)
+      assert.match(run.blocks[0].fix, /2048 tokens is too small.*--ctx-size/)
     })
 
     test('a server killed in mid-reply and restarted saves the turn', async (t) => {

@@ -1,5 +1,7 @@
 //! A diagnosis as data.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ts_rs::TS;
@@ -65,6 +67,36 @@ pub fn as_yaml(value: &Value) -> String {
     }
 }
 
+/// One step down into a YAML file.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Step {
+    /// A key of a mapping.
+    Key(String),
+    /// The entry of a list that has these fields.
+    Entry(BTreeMap<String, String>),
+}
+
+/// A fix as YAML to paste.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Snippet<T = Text> {
+    /// The file that it goes in.
+    pub file: String,
+    /// The mapping or list that it goes in. Empty for the end of the file.
+    pub under: Vec<Step>,
+    /// The same, in words.
+    pub how: T,
+    /// The lines, without a final newline.
+    pub yaml: String,
+}
+
+impl Snippet {
+    fn in_lang(&self, lang: Lang) -> Snippet<String> {
+        let Self { file, under, how, yaml } = self.clone();
+        Snippet { file, under, how: how.get(lang).into(), yaml }
+    }
+}
+
 /// A setting of dsh's that does by itself what one of our repairs does.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum DshSetting {
@@ -102,6 +134,13 @@ pub struct Verdict<T = Text> {
     pub fix: T,
     /// The fix as settings, where it is any.
     pub changes: Vec<Change>,
+    /// The fix as YAML, one snippet for each place that it changes.
+    #[serde(default = "Vec::new", skip_serializing_if = "Vec::is_empty")]
+    #[ts(
+        type = "Array<{ file: string, under: Array<string | Record<string, string>>, how: T, yaml: string }>",
+        optional
+    )]
+    pub snippets: Vec<Snippet<T>>,
     /// The provider's own words, redacted and bounded.
     pub quote: Option<String>,
     /// What we changed to get past the failure, as one sentence. It is set only if that worked.
@@ -123,6 +162,7 @@ impl Verdict {
             evidence: self.evidence.get(lang).into(),
             fix: self.fix.get(lang).into(),
             changes: self.changes.clone(),
+            snippets: self.snippets.iter().map(|snippet| snippet.in_lang(lang)).collect(),
             quote: self.quote.clone(),
             remedy: self.remedy.as_ref().map(|remedy| remedy.get(lang).into()),
         }

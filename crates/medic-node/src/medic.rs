@@ -78,7 +78,9 @@ impl Medic {
     /// Takes dsh's settings.
     #[napi(catch_unwind)]
     pub fn set_host(&mut self, #[napi(ts_arg_type = "core.HostSnapshot")] snapshot: Value) -> Result<()> {
-        self.follow_host(from_js::<HostSnapshot>(snapshot)?.into());
+        let mut host: medic_core::config::host::Host = from_js::<HostSnapshot>(snapshot)?.into();
+        host.profile = self.current_profile().map(Into::into);
+        self.follow_host(host);
         Ok(())
     }
 

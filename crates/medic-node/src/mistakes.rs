@@ -19,6 +19,11 @@ pub(crate) struct RunningProfile {
 }
 
 impl Medic {
+    /// The profile's files as they stand now.
+    pub(crate) fn current_profile(&self) -> Option<Profile> {
+        self.profile.as_ref().map(|running| profiles::read(&running.home, &running.folder))
+    }
+
     /// The mistakes as the files and dsh's providers stand now.
     pub(crate) fn current_mistakes(&self) -> Vec<Mistake> {
         let Some(running) = &self.profile else { return Vec::new() };

@@ -27,7 +27,9 @@ pub fn indented(verdict: &Verdict, next: Option<&Text>, lang: Lang) -> String {
     let lines = verdict.lines(lang).into_iter().chain(extras);
     let written =
         lines.filter(|(_, line)| !line.is_empty()).map(|(label, line)| format!("  {label}: {}", printable(line)));
-    written.collect::<Vec<_>>().join("\n")
+    // The YAML isn't indented, so that it can be copied as it stands.
+    let snippets = verdict.snippets.iter().map(|it| format!("  paste: {}\n{}", printable(it.how.get(lang)), it.yaml));
+    written.chain(snippets).collect::<Vec<_>>().join("\n")
 }
 
 #[cfg(test)]

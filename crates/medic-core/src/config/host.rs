@@ -1,12 +1,14 @@
 //! What dsh's settings say of each route, and where those settings live.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use ts_rs::TS;
 use url::Url;
 
+use crate::config::mistakes::Profile;
 use crate::config::policy::{MAX_TIMER_MS, Plan, Policy, Source};
 use crate::config::settings::Settings;
 use crate::text;
@@ -84,6 +86,16 @@ impl Files {
     }
 }
 
+/// How the user works with dsh.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Interface {
+    /// One task from the command line.
+    Headless,
+    /// The Web UI or the desktop app, where agent presets hold the rows for compaction and tools.
+    Web,
+}
+
 /// dsh's settings, untouched.
 #[derive(Debug, Clone, Default, Deserialize, TS)]
 #[serde(rename_all = "camelCase", default)]
@@ -94,6 +106,12 @@ pub struct HostSnapshot {
     pub namespaces: Vec<Namespace>,
     /// Where they are stored.
     pub files: Files,
+    /// How the user works with dsh, if it is one of the known ways.
+    #[ts(type = "'headless' | 'web' | null")]
+    pub interface: Option<Interface>,
+    /// The config in force of the plugins that a fix may name, by row id.
+    #[ts(type = "Record<string, unknown>")]
+    pub rows: BTreeMap<String, Value>,
 }
 
 /// One provider's settings.
@@ -142,10 +160,16 @@ pub struct Host {
     pub locale: Option<String>,
     /// Codes that this dsh retries by default, and dsh 0.2.1 doesn't.
     pub newer_default_codes: BTreeSet<String>,
+    /// How the user works with dsh, if known.
+    pub interface: Option<Interface>,
+    /// The config in force of the plugins that a fix may name. Empty when dsh isn't running.
+    pub rows: BTreeMap<String, Value>,
+    /// What the settings files hold, if they were read.
+    pub profile: Option<Arc<Profile>>,
 }
 
 impl From<HostSnapshot> for Host {
-    fn from(HostSnapshot { providers: listings, namespaces, files }: HostSnapshot) -> Self {
+    fn from(HostSnapshot { providers: listings, namespaces, files, interface, rows }: HostSnapshot) -> Self {
         let find = |name: &str| namespaces.iter().find(|namespace| namespace.ns == name);
         let mut providers = Vec::new();
         let mut default_codes = Vec::new();
@@ -175,7 +199,7 @@ impl From<HostSnapshot> for Host {
         let known_default = Policy::dsh_default();
         let newer_default_codes = default_codes.into_iter().filter(|code| !known_default.covers(code)).collect();
         let locale = find("locale").and_then(|it| it.value["preference"].as_str()).map(String::from);
-        Self { providers, files, locale, newer_default_codes }
+        Self { providers, files, locale, newer_default_codes, interface, rows, profile: None }
     }
 }
 
@@ -219,7 +243,7 @@ impl Host {
         let lifted = lifted.map(|limit| limit.saturating_add(LIFT_MARGIN_MS).min(MAX_TIMER_MS));
         Timers {
             watchdog_ms,
-            sdk_ms: set_sdk_ms.or(route.is_some_and(Provider::has_sdk).then_some(SDK_TIMER_MS)),
+            sdk_ms: set_sdk_ms.or(route.is_some_and(Provider::has_sdk_timer).then_some(SDK_TIMER_MS)),
             node_ms: pinned.or(lifted).unwrap_or(NODE_TIMER_MS),
             node_pinned: pinned.is_some(),
         }
@@ -241,6 +265,22 @@ impl Host {
         text!("under {path} in {file}", "在 {file} 的 {path} 下")
     }
 
+    /// The config in force of a plugin that a fix may name.
+    pub(crate) fn config_of(&self, id: &str) -> &Value {
+        self.rows.get(id).or_else(|| Some(self.profile.as_ref()?.config_of(id))).unwrap_or(&Value::Null)
+    }
+
+    /// The config that a plugin has with no row in the patch files. `None` if it isn't known, or may be private.
+    pub(crate) fn config_beneath(&self, id: &str) -> Option<Value> {
+        let is_plain = |value: &Value| value.is_number() || value.is_boolean();
+        match (self.rows.get(id), id) {
+            (Some(config), _) => config.as_object()?.values().all(is_plain).then(|| config.clone()),
+            (None, "medic" | "compaction-basic") => Some(json!({})),
+            (None, "tool-fs-search") => Some(json!({ "sampleOverCapGlobResults": false })),
+            (None, _) => None,
+        }
+    }
+
     /// Where a plugin's config lives, as the end of "set X …". `path` may be empty.
     pub fn row(&self, id: &str, path: &str) -> Text {
         let file = self.files.patch.as_deref().unwrap_or("cordis.patch.yml");
@@ -253,6 +293,16 @@ impl Provider {
     /// pi-ai routes go through a provider's SDK; dsh's DeepSeek adapter calls `fetch` itself.
     pub fn has_sdk(&self) -> bool {
         self.value.get("defaultInput").is_some()
+    }
+
+    /// pi-ai doesn't pass `timeoutMs` to the SDKs of Google and Bedrock.
+    fn has_sdk_timer(&self) -> bool {
+        let api = self.value["api"].as_str().unwrap_or(&self.id);
+        self.has_sdk()
+            && !matches!(
+                api,
+                "google" | "google-generative-ai" | "google-vertex" | "amazon-bedrock" | "bedrock-converse-stream"
+            )
     }
 
     /// Whether its server is on the user's own machine or network.
@@ -268,8 +318,6 @@ impl Provider {
 
 #[cfg(test)]
 pub(crate) mod tests {
-    use serde_json::json;
-
     use super::*;
 
     /// dsh 0.1's layout, with the pi-ai route `local`.

@@ -1,5 +1,8 @@
 //! Failures that dsh doesn't show: compaction and tool timeouts.
 
+use super::Context;
+use super::fix::rows::{raise_summary_cap, raise_tool_limit};
+use super::fix::{Advice, shorten};
 use crate::cause::{Cause, Certainty, Retry};
 use crate::config::host::Host;
 use crate::redact::Redactor;
@@ -7,11 +10,7 @@ use crate::text;
 use crate::text::Text;
 use crate::verdict::Verdict;
 
-const DEFAULT_SUMMARY_CAP: u64 = 8192;
-const DEFAULT_TOOL_LIMIT_MS: u64 = 60_000;
-const TOOL_RAISE_FACTOR: u64 = 4;
-
-fn certain(cause: Cause, verdict: Text, evidence: Text, fix: Text) -> Verdict {
+fn certain(cause: Cause, verdict: Text, evidence: Text, advice: Advice<'_>) -> Verdict {
     let (retry, certainty) = (Retry::No, Certainty::Certain);
     Verdict {
         cause,
@@ -21,54 +20,12 @@ fn certain(cause: Cause, verdict: Text, evidence: Text, fix: Text) -> Verdict {
         certainty,
         verdict,
         evidence,
-        fix,
-        changes: Vec::new(),
+        snippets: advice.snippets(&Context::default()),
+        fix: advice.words,
+        changes: advice.changes,
         quote: None,
         remedy: None,
     }
-}
-
-/// The Web UI gives each agent preset its own rows for compaction and tools.
-pub(super) fn in_row(host: &Host, id: &str) -> Text {
-    text!(
-        "{row} (in the Web UI, that row of your agent preset)",
-        "{row}（Web UI 中则是所用代理预设里的这一行）",
-        row = host.row(id, "")
-    )
-}
-
-pub(super) fn raise_summary_cap(host: &Host, cap: Option<u64>) -> Text {
-    let to = cap.unwrap_or(DEFAULT_SUMMARY_CAP).saturating_mul(2);
-    let now = cap.map_or_else(Text::default, |cap| text!(" (now {cap})", "（当前为 {cap}）"));
-    text!(
-        "Set maxTokens to {to}{now} {place}, or give it a model that doesn't think at length with summarizationProvider and summarizationModel.",
-        "请{place}把 maxTokens 设为 {to}{now}，或用 summarizationProvider 和 summarizationModel 指定一个不做长篇思考的模型。",
-        now = now,
-        place = in_row(host, "compaction-basic")
-    )
-}
-
-pub(super) fn raise_tool_limit(host: &Host, tool: &str, limit_ms: Option<u64>) -> Text {
-    let to = limit_ms.unwrap_or(DEFAULT_TOOL_LIMIT_MS).saturating_mul(TOOL_RAISE_FACTOR).max(DEFAULT_TOOL_LIMIT_MS);
-    let (row, key) = match tool {
-        "bash" | "pwsh" => {
-            return text!(
-                "Ask the model to pass a timeoutMs of {to} or to run the command in the background. The default is timeoutMs {place}.",
-                "可以让模型把 timeoutMs 设为 {to}，或在后台运行该命令。默认值是{place}的 timeoutMs。",
-                place = host.row(&format!("{tool}-sandbox"), "")
-            );
-        }
-        "web_fetch" => ("tool-web", "fetchTimeoutMs"),
-        "web_search" => ("tool-web", "searchTimeoutMs"),
-        "glob" | "grep" => ("tool-fs-search", "timeoutMs"),
-        _ => {
-            return text!(
-                "Raise the limit to {to} ms in the row of the plugin that provides the tool (toolCallTimeoutMs for an MCP server), or give the tool less to do.",
-                "请在提供该工具的插件配置中把时限调到 {to} 毫秒（MCP 服务器为 toolCallTimeoutMs），或减少该工具的工作量。"
-            );
-        }
-    };
-    text!("Set {key} to {to} {place}.", "请{place}把 {key} 设为 {to}。", place = in_row(host, row))
 }
 
 /// A compaction that dsh ended with `error`. `cap` is the output limit of its request.
@@ -86,8 +43,7 @@ pub fn compaction_failed(host: &Host, error: &str, cap: Option<u64>) -> Verdict 
         );
         (verdict, raise_summary_cap(host, cap))
     } else {
-        let fix = text!("Run /compact again, or start a new conversation.", "请再次运行 /compact，或新建对话。");
-        (Cause::CompactionFailed.meaning(), fix)
+        (Cause::CompactionFailed.meaning(), shorten(host).into())
     };
     let error = Redactor::default().quote(error);
     certain(Cause::CompactionFailed, verdict, text!("dsh logged \"{error}\"", "dsh 记录了“{error}”"), fix)

@@ -8,14 +8,12 @@ mod finish_reason;
 mod fix;
 mod hidden;
 mod observed;
-mod permanent;
 mod proof;
 pub mod provider;
 mod socket;
 mod summary;
 #[cfg(test)]
 mod tests;
-mod timer_fix;
 
 use std::sync::LazyLock;
 
@@ -30,9 +28,8 @@ use crate::redact::Redactor;
 use crate::verdict::Verdict;
 pub use classify::error_in;
 pub use finish_reason::{true_ending, unknown_finish_word};
-pub use fix::suggest_unattended;
+pub use fix::{make_permanent, snippets_for, suggest_unattended};
 pub use hidden::{compaction_failed, compaction_request_failed, tool_timed_out};
-pub use permanent::make_permanent;
 
 static NO_HOST: LazyLock<Host> = LazyLock::new(Host::default);
 static DEFAULT_SETTINGS: LazyLock<Settings> = LazyLock::new(Settings::default);
@@ -170,7 +167,7 @@ fn found(cause: Cause, certainty: Certainty) -> Finding {
 
 fn write_up(case: &Case<'_>, finding: &Finding) -> Verdict {
     let quote = Some(case.redactor.quote(&finding.message)).filter(|quote| !quote.is_empty());
-    let (fix, changes) = fix::fix(case, finding);
+    let advice = fix::fix(case, finding);
     Verdict {
         cause: finding.cause,
         also: finding.also,
@@ -179,8 +176,9 @@ fn write_up(case: &Case<'_>, finding: &Finding) -> Verdict {
         certainty: finding.certainty,
         verdict: summary::summary(case, finding),
         evidence: observed::observed(case, finding, quote.as_deref()),
-        fix,
-        changes,
+        snippets: advice.snippets(case.context),
+        fix: advice.words,
+        changes: advice.changes,
         quote,
         remedy: None,
     }

@@ -10,7 +10,7 @@ use super::session::Session;
 use super::waits::Waits;
 use crate::cause::Cause;
 use crate::decide::{FailedAttempt, edits_wording};
-use crate::diagnose::{Context, error_in, make_permanent};
+use crate::diagnose::{Context, error_in, make_permanent, snippets_for};
 use crate::evidence::Evidence;
 use crate::record::Purpose;
 use crate::repair::{ErrorSignature, Found, Refused, suggest};
@@ -96,6 +96,7 @@ impl Learner<'_> {
         if let Some(verdict) = &mut record.verdict {
             verdict.remedy = remedy;
             if let Some((fix, changes)) = permanent {
+                verdict.snippets = snippets_for(&self.context, &changes);
                 (verdict.fix, verdict.changes) = (fix, changes);
             }
         }

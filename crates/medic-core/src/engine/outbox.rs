@@ -8,9 +8,11 @@ use super::protocol::{Alert, Effect, Id};
 use crate::record::{Attempt, Record, is_test_session};
 use crate::redact::printable;
 use crate::text::{Lang, Text};
+use crate::verdict::Snippet;
 
 /// A page asks for alerts every few seconds, so few have to be kept.
 const MAX_ALERTS: usize = 32;
+const MAX_PRINTED_SNIPPETS: usize = 32;
 
 /// Writes the terminal's block for an attempt, if it has one.
 pub type Presenter = fn(&Attempt, Lang) -> Option<String>;
@@ -26,12 +28,24 @@ pub(super) struct Outbox {
     records: Vec<Record>,
     test_attempts: Vec<Attempt>,
     alerts: VecDeque<Alert>,
+    /// Each with its session and turn.
+    printed_snippets: VecDeque<(String, u32, Snippet)>,
 }
 
 impl Outbox {
     pub(super) fn new(lang: Lang, presenter: Presenter) -> Self {
-        let (effects, records, test_attempts, alerts) = Default::default();
-        Self { lang, time_zone: || TimeZone::UTC, presenter, last_id: 0, effects, records, test_attempts, alerts }
+        let (effects, records, test_attempts, alerts, printed_snippets) = Default::default();
+        Self {
+            lang,
+            time_zone: || TimeZone::UTC,
+            presenter,
+            last_id: 0,
+            effects,
+            records,
+            test_attempts,
+            alerts,
+            printed_snippets,
+        }
     }
 
     /// Ids rise, so they also give the order of arrival.
@@ -74,9 +88,20 @@ impl Outbox {
         self.test_attempts.extract_if(.., |attempt| attempt.place.session == session).collect()
     }
 
-    /// Prints an attempt's block, if it has a verdict.
+    /// Prints an attempt's block, if it has a verdict. A snippet is printed once in a turn.
     pub(super) fn print(&mut self, attempt: &Attempt) {
-        self.effects.extend((self.presenter)(attempt, self.lang).map(|text| Effect::Print { text }));
+        let mut attempt = attempt.clone();
+        if let Some(verdict) = &mut attempt.verdict {
+            let printed = &mut self.printed_snippets;
+            verdict.snippets.retain(|snippet| {
+                let key = (attempt.place.session.clone(), attempt.place.turn, snippet.clone());
+                let is_new = !printed.contains(&key);
+                printed.extend(is_new.then_some(key));
+                is_new
+            });
+            printed.drain(..printed.len().saturating_sub(MAX_PRINTED_SNIPPETS));
+        }
+        self.effects.extend((self.presenter)(&attempt, self.lang).map(|text| Effect::Print { text }));
     }
 
     /// Prints and records an attempt.

@@ -18,7 +18,7 @@ use crate::decide::{
     Action, Amendment, Decision, Delay, NextRoute, Pace, RouteRecord, Situation, StepRecord, Stop, UNATTENDED_MS,
     decide,
 };
-use crate::diagnose::{Context, compaction_request_failed, make_permanent, suggest_unattended};
+use crate::diagnose::{Context, compaction_request_failed, make_permanent, snippets_for, suggest_unattended};
 use crate::record::{Attempt, Place, Purpose, unrepeated};
 use crate::repair::{Edit, Search, Trial};
 use crate::text;
@@ -235,7 +235,9 @@ impl Recoverer<'_> {
             }
         }
         if let Some(verdict) = failed.record.verdict.as_mut().filter(|_| decision.could_be_waited_out) {
-            verdict.fix = verdict.fix.then(&suggest_unattended(self.host));
+            let (provider, model) = (&*failed.chosen.provider, &*failed.chosen.model);
+            let context = Context { provider, model, host: self.host, settings: self.settings, ..Context::default() };
+            suggest_unattended(&context, verdict);
         }
         self.report(failed, decision, next);
         wait
@@ -269,8 +271,8 @@ impl Recoverer<'_> {
         let settings = self.settings.for_route(&record.place.route());
         let context = Context { provider, model, host: self.host, settings, ..Context::default() };
         let settings: Vec<_> = edits.iter().filter_map(Edit::setting).collect();
-        if let (Some((fix, _)), Some(verdict)) = (make_permanent(&context, &settings), &mut record.verdict) {
-            verdict.fix = fix;
+        if let (Some((fix, changes)), Some(verdict)) = (make_permanent(&context, &settings), &mut record.verdict) {
+            (verdict.fix, verdict.snippets) = (fix, snippets_for(&context, &changes));
         }
         record
     }

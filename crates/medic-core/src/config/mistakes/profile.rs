@@ -132,7 +132,7 @@ impl Profile {
     }
 
     /// The patch file that has the last word on a plugin's config.
-    pub(super) fn patch_with(&self, id: &str) -> &Document {
+    pub(crate) fn patch_with(&self, id: &str) -> &Document {
         if self.home.document.config_of(id).is_some() { &self.home.document } else { &self.own.document }
     }
 

@@ -1,10 +1,13 @@
 //! The providers that a profile's files describe, for when dsh isn't running or hasn't loaded them yet.
 
+use std::path::Path;
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
 use super::ProviderList;
 use super::profile::{PACKAGE, Profile, is_expression};
-use crate::config::host::{Files, Host, Provider, WATCHDOG_MS};
+use crate::config::host::{Files, Host, Interface, Provider, WATCHDOG_MS};
 
 pub(super) const PI_AI: &str = "llm-pi-ai";
 pub(super) const DEEPSEEK: &str = "llm-deepseek";
@@ -30,7 +33,15 @@ fn provider(id: &str, namespace: &str, written: &Value) -> Provider {
         value["defaultInput"] = json!(["text"]);
     }
     merge(&mut value, written);
-    Provider { id: id.into(), namespace: Some(namespace.into()), value, user: written.clone(), ..Provider::default() }
+    let path = if namespace == PI_AI { vec!["providers".into(), id.into()] } else { Vec::new() };
+    Provider {
+        id: id.into(),
+        namespace: Some(namespace.into()),
+        path,
+        value,
+        user: written.clone(),
+        ..Provider::default()
+    }
 }
 
 impl Profile {
@@ -49,7 +60,16 @@ impl Profile {
         // dsh 0.2 moves `settings.yaml` into the patch file when it first starts.
         let store = if self.settings.value().is_null() { &self.own.document } else { &self.settings };
         let files = Files { settings: Some(store.path.clone()), patch: Some(self.own.document.path.clone()) };
-        Host { providers: own.chain(built_in).collect(), files, ..Host::default() }
+        let folder = Path::new(&self.own.document.path).parent().and_then(Path::file_name);
+        // One home's logs come from all its profiles, so the advice never assumes a headless one.
+        let interface = folder.is_some_and(|name| name == "web" || name == "desktop").then_some(Interface::Web);
+        Host {
+            providers: own.chain(built_in).collect(),
+            files,
+            interface,
+            profile: Some(Arc::new(self.clone())),
+            ..Host::default()
+        }
     }
 
     /// Whether [`Profile::host`] has every provider that dsh will have.

@@ -102,6 +102,12 @@ pub struct Settings {
     /// The timers that are given for this provider or route.
     #[serde(skip)]
     pub timers: TimerSettings,
+    /// What is given for the provider whose settings these are, without its models.
+    #[serde(skip)]
+    pub(crate) given_for_provider: Overrides,
+    /// What is given for the model whose settings these are.
+    #[serde(skip)]
+    pub(crate) given_for_model: Overrides,
     #[serde(skip)]
     provider_max_concurrent: Option<u64>,
     #[serde(skip)]
@@ -132,6 +138,8 @@ impl Default for Settings {
             fallback: Vec::new(),
             providers: BTreeMap::new(),
             timers: TimerSettings::default(),
+            given_for_provider: Overrides::default(),
+            given_for_model: Overrides::default(),
             provider_max_concurrent: None,
             model_max_concurrent: None,
             by_provider: BTreeMap::new(),
@@ -206,8 +214,13 @@ impl Settings {
     }
 
     fn with_provider(&self, own: &Overrides) -> Self {
-        let provider = Self { provider_max_concurrent: own.max_concurrent, ..self.with(own) };
-        let with_model = |own: &Overrides| Self { model_max_concurrent: own.max_concurrent, ..provider.with(own) };
+        let given_for_provider = Overrides { models: BTreeMap::new(), ..own.clone() };
+        let provider = Self { provider_max_concurrent: own.max_concurrent, given_for_provider, ..self.with(own) };
+        let with_model = |own: &Overrides| Self {
+            model_max_concurrent: own.max_concurrent,
+            given_for_model: own.clone(),
+            ..provider.with(own)
+        };
         let by_model = own.models.iter().map(|(id, own)| (id.clone(), with_model(own))).collect();
         Self { by_model, ..provider }
     }

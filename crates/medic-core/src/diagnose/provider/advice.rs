@@ -84,6 +84,6 @@ advice! {
     shrink_below_limit: "This one request is larger than the whole allowance, so waiting cannot help. Compact the \
          conversation, lower `maxTokens`, or move to a higher tier.",
         "单次请求已超过整个时段的限额，等待无济于事。请压缩对话、调低 `maxTokens`，或升级账户等级。";
-    lower_concurrency: "Too many requests are running at once. Set `maxConcurrent` for this provider.",
-        "同时进行的请求过多。请为该提供方设置 `maxConcurrent`。";
+    lower_concurrency: "Too many requests are running at once.",
+        "同时进行的请求过多。";
 }

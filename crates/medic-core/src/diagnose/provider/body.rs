@@ -62,6 +62,16 @@ impl Body {
         body
     }
 
+    /// The explanation, with the name of the refused field where only `loc` or `param` has it.
+    pub(super) fn message_with_field(&self) -> String {
+        let is_name =
+            |name: &&str| name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_.-[]".contains(letter));
+        match self.values("loc param").filter(is_name).find(|name| !self.message.contains(name)) {
+            Some(name) if !self.message.is_empty() => format!("{} ({name})", self.message),
+            _ => self.message.clone(),
+        }
+    }
+
     pub(super) fn codes(&self) -> impl Iterator<Item = &str> {
         self.codes.iter().map(|(_, code)| code.as_str())
     }
@@ -111,6 +121,13 @@ impl Body {
                 for (key, value) in members.iter().filter(|_| !members.contains_key("role")) {
                     self.read_value(&plain_key(key), value, wrappings, messages);
                 }
+            }
+            // Pydantic names the refused field as a path.
+            Value::Array(steps) if key == "loc" => {
+                let steps = steps.iter().take(MAX_PARTS).skip_while(|step| *step == "body");
+                let names: Vec<_> =
+                    steps.map(|step| step.as_str().map_or_else(|| step.to_string(), String::from)).collect();
+                self.keep_field(key, &names.join("."));
             }
             Value::Array(items) if rank(ENVELOPE_KEYS, key).is_some() => {
                 for item in items.iter().take(MAX_PARTS) {

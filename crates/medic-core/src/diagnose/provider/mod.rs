@@ -104,7 +104,7 @@ pub fn classify(reply: &Reply<'_>) -> Finding {
         window_ms: facts.window_ms.filter(|&ms| is_limit && ms <= window::LONGEST_SHORT_MS),
         counts_refusals: is_limit && window::counts_refusals(&facts.words),
         advice: rule.advice.map(|advice| advice()),
-        message: facts.body.message,
+        message: if rule.cause == Cause::InvalidRequest { facts.body.message_with_field() } else { facts.body.message },
     }
 }
 

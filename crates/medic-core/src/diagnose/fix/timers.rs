@@ -1,9 +1,11 @@
 //! The fix for a timer: raise it, and every timer that would fire next.
 
-use super::{Case, observed};
+use super::own_settings;
 use crate::cause::Cause;
 use crate::config::host::{SDK_TIMER_MS, WATCHDOG_MS};
 use crate::config::policy::MAX_TIMER_MS;
+use crate::config::settings::Route;
+use crate::diagnose::{Case, observed};
 use crate::text;
 use crate::text::Text;
 use crate::verdict::{Change, Scope, as_yaml};
@@ -33,8 +35,7 @@ pub(super) fn timer_fix(case: &Case<'_>, cause: Cause) -> (Text, Vec<Change>) {
 
     let on_route: Vec<_> =
         if cause == Cause::SdkTimeout { [sdk, watchdog] } else { [watchdog, sdk] }.into_iter().flatten().collect();
-    let provider = if context.provider.is_empty() { "<id>" } else { context.provider };
-    let node_place = context.host.row("medic", &format!("providers.{provider}"));
+    let node_place = own_settings::place(context, "undiciTimeoutMs");
     let mut steps = [set(&on_route, &context.host.place_of(context.provider)), set(node.as_slice(), &node_place)];
     if node_fired {
         steps.reverse();
@@ -72,7 +73,15 @@ fn local_hint(case: &Case<'_>) -> Option<Text> {
             "服务器仍在线，很可能还在处理：保活数据不会重置这个计时器。"
         ));
     }
+    let route = Route { provider: case.context.provider.into(), model: case.context.model.into() };
+    let is_limited = case.context.settings.concurrency_limits(&route) != (None, None);
     (case.is_local() && case.wire().is_none_or(|wire| wire.bytes == 0) && case.evidence.first_content_ms.is_none()).then(|| {
+        if is_limited {
+            return text!(
+                "A local server that sends no bytes at all may have a busy llama.cpp slot: raise --parallel.",
+                "本地服务器完全没有返回数据，可能是 llama.cpp 的槽位正被占用：请调大 --parallel。"
+            );
+        }
         text!(
             "A local server that sends no bytes at all may have a busy llama.cpp slot: raise --parallel, or set dsh-medic's maxConcurrent to the number of slots.",
             "本地服务器完全没有返回数据，可能是 llama.cpp 的槽位正被占用：请调大 --parallel，或把 dsh-medic 的 maxConcurrent 设为槽位数。"

@@ -1,36 +1,48 @@
-//! The `fix` line: the setting or action that ends the failure.
+//! The fixes that need no figures, by layer.
 
-use super::timer_fix::{set, timer_fix};
-use super::{Case, Context, hidden};
+use super::own_settings::with_fallback;
+use super::tokens::server_window;
+use super::{is_headless, shorten};
 use crate::cause::{Cause, Layer, Retry};
-use crate::config::change::model::{Holder, configured};
-use crate::config::host::Host;
-use crate::config::mistakes::DSH_HEADROOM_TOKENS;
-use crate::config::settings::Route;
+use crate::diagnose::Case;
 use crate::diagnose::provider::Finding;
 use crate::text;
 use crate::text::Text;
-use crate::verdict::{Change, Scope};
 
-/// Twice the cap that was hit, and at least this.
-const MIN_NEW_OUTPUT_CAP: u64 = 8192;
+pub(super) fn usual(case: &Case<'_>, finding: &Finding) -> Text {
+    let cause = finding.cause;
+    match cause.layer() {
+        Layer::Timers | Layer::Connection => connection(case, finding),
+        Layer::Account => account(case, cause),
+        Layer::Request => request(case, cause),
+        Layer::Server => server(case, cause),
+        Layer::Harness => harness(case, cause),
+    }
+}
 
-pub(super) fn fix(case: &Case<'_>, finding: &Finding) -> (Text, Vec<Change>) {
-    let words = match finding.cause {
-        Cause::IdleWatchdog | Cause::SdkTimeout | Cause::NodeHeadersTimeout | Cause::NodeBodyTimeout => {
-            return timer_fix(case, finding.cause);
-        }
-        Cause::ContextOverflow => return overflow(case, finding),
-        Cause::OutputCap => return output_cap(case),
-        cause => finding.advice.clone().unwrap_or_else(|| match cause.layer() {
-            Layer::Timers | Layer::Connection => connection(case, finding),
-            Layer::Account => account(case, cause),
-            Layer::Request => request(case, cause),
-            Layer::Server => server(case, cause),
-            Layer::Harness => harness(case, cause),
-        }),
+/// dsh's DeepSeek adapter has neither `api` nor `compat`.
+fn lacks_api_setting(case: &Case<'_>) -> bool {
+    case.route().is_some_and(|route| route.namespace.is_some() && !route.has_sdk())
+}
+
+fn check_deepseek_address(case: &Case<'_>) -> Text {
+    let protocol = if case.context.host.files.is_per_profile() {
+        text!(
+            "This route speaks Anthropic Messages, which DeepSeek serves at https://api.deepseek.com/anthropic.",
+            "该路由使用 Anthropic Messages 协议，DeepSeek 的对应地址是 https://api.deepseek.com/anthropic。"
+        )
+    } else {
+        text!(
+            "This route speaks Chat Completions, which DeepSeek serves at https://api.deepseek.com.",
+            "该路由使用 Chat Completions 协议，DeepSeek 的对应地址是 https://api.deepseek.com。"
+        )
     };
-    (words, Vec::new())
+    text!(
+        "Check DEEPSEEK_BASE_URL, or baseURL {place}.",
+        "请检查 DEEPSEEK_BASE_URL，或{place}检查 baseURL。",
+        place = place(case)
+    )
+    .then(&protocol)
 }
 
 fn place(case: &Case<'_>) -> Text {
@@ -39,28 +51,6 @@ fn place(case: &Case<'_>) -> Text {
 
 fn provider<'a>(case: &Case<'a>) -> &'a str {
     if case.context.provider.is_empty() { "<id>" } else { case.context.provider }
-}
-
-/// Adds the advice to set a fallback, unless there is one, or this route is one.
-fn with_fallback(case: &Case<'_>, advice: Text) -> Text {
-    let route = Route { provider: case.context.provider.into(), model: case.context.model.into() };
-    if case.context.is_fallback || !case.context.settings.fallback_for(&route).is_empty() {
-        return advice;
-    }
-    advice.then(&text!(
-        "To carry on elsewhere meanwhile, set fallback {place}.",
-        "若想在此期间改用其他路由，请{place}设置 fallback。",
-        place = case.context.host.row("medic", "")
-    ))
-}
-
-/// The advice for a turn that ends where an unattended one would have waited.
-pub fn suggest_unattended(host: &Host) -> Text {
-    text!(
-        "To have a task wait until this is mended, set unattended: true {place}.",
-        "若想让任务一直等到故障排除，请{place}设置 unattended: true。",
-        place = host.row("medic", "")
-    )
 }
 
 fn connection(case: &Case<'_>, finding: &Finding) -> Text {
@@ -99,6 +89,7 @@ fn connection(case: &Case<'_>, finding: &Finding) -> Text {
             "This usually passes. If it recurs after the same length of time, a gateway or VPN is timing out: raise its limit (in nginx, proxy_read_timeout 900s).",
             "通常稍后即可恢复。如果总在相同时长后出现，说明网关或 VPN 超时：请调大它的时限（nginx 中为 proxy_read_timeout 900s）。"
         ),
+        _ if lacks_api_setting(case) => check_deepseek_address(case),
         _ => text!(
             "Check that api {place} is the protocol that the server speaks, and that no gateway rewrites the stream.",
             "请{place}确认 api 与服务器的协议一致，并确认没有网关改写响应流。",
@@ -110,33 +101,36 @@ fn connection(case: &Case<'_>, finding: &Finding) -> Text {
 fn set_key(case: &Case<'_>) -> Text {
     let variable =
         case.route().and_then(|route| route.value["apiKeyEnv"].as_str()).map(|name| case.redactor.quote(name));
-    let Some(name) = variable else {
-        return text!(
-            "Enter a valid key in Settings → Models, or name the variable that holds it with apiKeyEnv {place}.",
-            "请在“设置 → 模型”中填写有效的密钥，或{place}用 apiKeyEnv 指定存放密钥的环境变量。",
+    let words = match variable {
+        Some(name) => text!(
+            "Put a valid key in {name}. That name comes from apiKeyEnv {place}.",
+            "请把有效的密钥写入 {name}。该名称由 apiKeyEnv 指定（{place}）。",
             place = place(case)
-        );
+        ),
+        None => text!(
+            "Name the variable that holds a valid key with apiKeyEnv {place}.",
+            "请{place}用 apiKeyEnv 指定存放有效密钥的环境变量。",
+            place = place(case)
+        ),
     };
-    text!(
-        "Put a valid key in {name}, or enter it in Settings → Models. That name comes from apiKeyEnv {place}.",
-        "请把有效的密钥写入 {name}，或在“设置 → 模型”中填写。该名称由 apiKeyEnv 指定（{place}）。",
-        place = place(case)
-    )
+    if is_headless(case.context.host) {
+        return words;
+    }
+    words.then(&text!("Or enter the key in Settings → Models.", "也可以在“设置 → 模型”中填写密钥。"))
 }
 
 fn account(case: &Case<'_>, cause: Cause) -> Text {
     match cause {
         Cause::RateLimit => text!(
-            "It passes by itself. If it is frequent, raise the limit with the provider, or set maxConcurrent to 1 or 2 {place}.",
-            "稍后会自行恢复。如果频繁出现，请向提供方申请提高限额，或{place}把 maxConcurrent 设为 1 或 2。",
-            place = case.context.host.row("medic", &format!("providers.{}", provider(case)))
+            "It passes by itself. If it is frequent, raise the limit with the provider.",
+            "稍后会自行恢复。如果频繁出现，请向提供方申请提高限额。"
         ),
         Cause::UsageWindow => with_fallback(
-            case,
+            case.context,
             text!("Wait for the allowance to reset, or upgrade the plan.", "请等待用量重置，或升级套餐。"),
         ),
         Cause::BalanceExhausted => {
-            with_fallback(case, text!("Top up the account with the provider.", "请到提供方处为账户充值。"))
+            with_fallback(case.context, text!("Top up the account with the provider.", "请到提供方处为账户充值。"))
         }
         Cause::Auth => set_key(case),
         _ => text!(
@@ -153,18 +147,24 @@ fn request(case: &Case<'_>, cause: Cause) -> Text {
             "请{place}把 models 中的 id 改为提供方列出的名称，或改用其他模型。",
             place = place(case)
         ),
+        Cause::WrongEndpoint if lacks_api_setting(case) => check_deepseek_address(case),
         Cause::WrongEndpoint => text!(
             "Check baseURL and api {place}: for OpenAI-style APIs baseURL usually ends in /v1, and for anthropic-messages it doesn't.",
             "请{place}检查 baseURL 和 api：OpenAI 风格的 API 其 baseURL 通常以 /v1 结尾，anthropic-messages 则不带 /v1。",
             place = place(case)
         ),
-        Cause::RequestTooLarge => text!(
-            "Run /compact, or remove large images and files. On your own gateway, raise the limit (in nginx, client_max_body_size 100m).",
-            "请运行 /compact，或移除较大的图片和文件。如果是自建网关，请调大限制（nginx 中为 client_max_body_size 100m）。"
-        ),
+        Cause::RequestTooLarge => shorten(case.context.host).then(&text!(
+            "Leave out large images and files. On your own gateway, raise the limit (in nginx, client_max_body_size 100m).",
+            "请勿附带较大的图片和文件。如果是自建网关，请调大限制（nginx 中为 client_max_body_size 100m）。"
+        )),
         Cause::ContentFilter => text!(
             "Reword the request. If earlier text in the conversation sets off the filter, start a new conversation.",
             "请修改请求的措辞。如果是对话中较早的内容触发了审核，请新建对话。"
+        ),
+        _ if lacks_api_setting(case) => text!(
+            "Change what the provider's message names, if it is one of the model's options {place}. If the history is at fault, start a new conversation.",
+            "如果提供方指出的是某个模型选项，请{place}修改。如果问题出在历史消息，请新建对话。",
+            place = place(case)
         ),
         _ => text!(
             "Change what the provider's message names: usually api, compat or the model's options {place}. If the history is at fault, start a new conversation.",
@@ -177,11 +177,11 @@ fn request(case: &Case<'_>, cause: Cause) -> Text {
 fn server(case: &Case<'_>, cause: Cause) -> Text {
     match cause {
         Cause::GatewayTimeout => text!(
-            "On your own gateway, raise its timeout (in nginx, proxy_read_timeout 900s). Otherwise shorten the prompt with /compact, or use a faster model.",
-            "如果是自建网关，请调大超时时间（nginx 中为 proxy_read_timeout 900s）；否则请用 /compact 缩短提示词，或改用更快的模型。"
+            "On your own gateway, raise its timeout (in nginx, proxy_read_timeout 900s). Otherwise shorten the conversation, or use a faster model.",
+            "如果是自建网关，请调大超时时间（nginx 中为 proxy_read_timeout 900s）；否则请缩短对话，或改用更快的模型。"
         ),
         Cause::UpstreamUnavailable => with_fallback(
-            case,
+            case.context,
             text!(
                 "If the gateway is yours, check that the server behind it is running.",
                 "如果是自建网关，请确认其后端服务器正在运行。"
@@ -196,8 +196,8 @@ fn server(case: &Case<'_>, cause: Cause) -> Text {
             "请重启模型服务器。如果反复出现，请更新 GPU 驱动，或调低 llama.cpp 的 --ubatch-size（可试 128）或 --n-gpu-layers。"
         ),
         Cause::OutOfMemory => text!(
-            "Free some memory, use a smaller model or quantization, or lower the server's context size (--ctx-size in llama.cpp, num_ctx in Ollama).",
-            "请释放内存，改用更小的模型或量化版本，或调低服务器的上下文长度（llama.cpp 的 --ctx-size，Ollama 的 num_ctx）。"
+            "Free some memory, use a smaller model or quantization, or lower the server's context size (--ctx-size in llama.cpp, OLLAMA_CONTEXT_LENGTH in Ollama).",
+            "请释放内存，改用更小的模型或量化版本，或调低服务器的上下文长度（llama.cpp 的 --ctx-size，Ollama 的 OLLAMA_CONTEXT_LENGTH）。"
         ),
         Cause::RouterReload => text!(
             "The router may have unloaded this model for another: raise llama-server's --models-max to the number of models in use. If it keeps happening, the model's process died; read the router's log.",
@@ -207,7 +207,7 @@ fn server(case: &Case<'_>, cause: Cause) -> Text {
             text!("This usually passes. If not, read the server's log.", "通常稍后即可恢复；否则请查看服务器日志。")
         }
         _ => with_fallback(
-            case,
+            case.context,
             text!(
                 "This usually passes. If not, check the provider's status page.",
                 "通常稍后即可恢复；否则请查看提供方的状态页。"
@@ -219,9 +219,15 @@ fn server(case: &Case<'_>, cause: Cause) -> Text {
 fn harness(case: &Case<'_>, cause: Cause) -> Text {
     let (code, host) = (case.failure().map_or("", |failure| failure.code.as_str()), case.context.host);
     match cause {
+        // LM Studio answers an overflow with an empty reply.
+        Cause::EmptyResponse if case.is_local() => text!(
+            "This usually passes. If it repeats, the conversation may have outgrown the server's context window, or its chat template may lack tool calls.",
+            "通常重试即可。如果反复出现，可能是对话超出了服务器的上下文窗口，或其对话模板不支持工具调用。"
+        )
+        .then(&server_window()),
         Cause::EmptyResponse => text!(
-            "This usually passes. If it repeats, check the server's chat template and tool-call support (--jinja in llama.cpp), or run /compact.",
-            "通常重试即可。如果反复出现，请检查服务器的对话模板和工具调用支持（llama.cpp 中为 --jinja），或运行 /compact。"
+            "This usually passes. If it repeats, start a new conversation, or choose another model.",
+            "通常重试即可。如果反复出现，请新建对话，或改用其他模型。"
         ),
         Cause::NoAnswer => text!(
             "Ask the model to go on. If it repeats, check that the server's reasoning parser matches the model.",
@@ -240,8 +246,6 @@ fn harness(case: &Case<'_>, cause: Cause) -> Text {
                 place = place
             )
         }
-        Cause::CompactionFailed => hidden::raise_summary_cap(host, None),
-        Cause::ToolTimeout => hidden::raise_tool_limit(host, "", None),
         Cause::RouteConfig if code.ends_with("_CREDENTIAL") || code == "PI_AI_ERROR" => set_key(case),
         Cause::RouteConfig if code == "UNKNOWN_MODEL" => {
             let model = case.redactor.quote(case.context.model);
@@ -262,80 +266,4 @@ fn harness(case: &Case<'_>, cause: Cause) -> Text {
             place = host.row("medic", "")
         ),
     }
-}
-
-fn holder(context: &Context<'_>) -> Option<Holder> {
-    Holder::of(context.host.provider(context.provider)?, context.model)
-}
-
-/// Where the model's own settings live, as the end of "set X …".
-pub(super) fn model_place(context: &Context<'_>) -> Text {
-    let (model, place) = (context.model, context.host.place_of(context.provider));
-    if holder(context) == Some(Holder::Overrides) {
-        return text!("in modelOverrides.{model} {place}", "{place}的 modelOverrides.{model} 中", place = place);
-    }
-    text!("for this model in models {place}", "{place}的 models 中找到该模型", place = place)
-}
-
-/// The output limit or context window that dsh's settings give the model.
-fn model_limit(case: &Case<'_>, key: &str) -> Option<u64> {
-    case.model_setting(key).or_else(|| configured(case.route()?, case.context.model, key)?.as_u64())
-}
-
-/// Sets one of the model's own settings, or says where it would go.
-fn set_for_model(case: &Case<'_>, key: &str, from: Option<u64>, to: u64) -> (Text, Vec<Change>) {
-    let change = Change::new(Scope::Model, key, from, to);
-    let words = set(std::slice::from_ref(&change), &model_place(case.context)).unwrap_or_default();
-    let can_apply = match holder(case.context) {
-        Some(Holder::Models) => true,
-        // We can't read the catalog, whose output limit may be above the one that we would set.
-        Some(Holder::Overrides) => from.is_some() || key == "contextWindow",
-        None => false,
-    };
-    (words, can_apply.then_some(change).into_iter().collect())
-}
-
-fn overflow(case: &Case<'_>, finding: &Finding) -> (Text, Vec<Change>) {
-    let mut words = text!("Run /compact, or start a new conversation.", "请运行 /compact，或新建对话。");
-    if case.is_local() {
-        words = words.then(&text!(
-            "The server's window is --ctx-size in llama.cpp.",
-            "在 llama.cpp 中，服务器的窗口由 --ctx-size 决定。"
-        ));
-    }
-    let configured = model_limit(case, "contextWindow");
-    match finding.tokens.limit.filter(|limit| configured.is_none_or(|configured| configured > *limit)) {
-        Some(limit) => {
-            let (setting, changes) = set_for_model(case, "contextWindow", configured, limit);
-            (setting.then(&early_compaction(case, limit)).then(&words), changes)
-        }
-        None => (words, Vec::new()),
-    }
-}
-
-fn early_compaction(case: &Case<'_>, window: u64) -> Text {
-    if !case.context.host.files.is_per_profile() || window >= 2 * DSH_HEADROOM_TOKENS {
-        return text!("dsh then compacts in time.", "这样 dsh 就会及时压缩。");
-    }
-    let headroom = window / 8;
-    text!(
-        "For dsh to compact in time in a window this small, also set headroomTokens to {headroom} {place}.",
-        "窗口较小，还需{place}把 headroomTokens 设为 {headroom}，dsh 才会及时压缩。",
-        place = hidden::in_row(case.context.host, "compaction-basic")
-    )
-}
-
-fn output_cap(case: &Case<'_>) -> (Text, Vec<Change>) {
-    let cap = case.evidence.output_limit().or(model_limit(case, "maxTokens"));
-    let (setting, changes) = set_for_model(
-        case,
-        "maxTokens",
-        cap,
-        cap.unwrap_or(MIN_NEW_OUTPUT_CAP).saturating_mul(2).max(MIN_NEW_OUTPUT_CAP),
-    );
-    (
-        text!("Ask the model to continue, or allow longer replies.", "可以让模型继续，或允许更长的回复。")
-            .then(&setting),
-        changes,
-    )
 }

@@ -2,11 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::Context;
-use super::fix::model_place;
-use super::timer_fix::set;
+use super::own_settings;
+use super::timers::set;
+use super::tokens::{MIN_USABLE_WINDOW, model_place};
 use crate::config::change::model::{configured, model_takes};
 use crate::config::host::Provider;
+use crate::diagnose::Context;
 use crate::text;
 use crate::text::Text;
 use crate::verdict::{Change, DshSetting, Scope};
@@ -25,7 +26,7 @@ pub fn make_permanent(context: &Context<'_>, settings: &[DshSetting]) -> Option<
     let places = [
         (Scope::Model, model_place(context)),
         (Scope::Route, context.host.place_of(context.provider)),
-        (Scope::Medic, context.host.row("medic", &format!("providers.{}", context.provider))),
+        (Scope::Medic, own_settings::place(context, "undiciTimeoutMs")),
     ];
     let sentences = places.iter().filter_map(|(scope, place)| {
         let here: Vec<_> = changes.iter().filter(|change| change.scope == *scope).cloned().collect();
@@ -40,6 +41,7 @@ fn changes_for(context: &Context<'_>, provider: &Provider, setting: &DshSetting)
     let change = match setting {
         DshSetting::FirstOutputMs(ms) => return timers(context, *ms),
         DshSetting::Compat(name, value) => on_model(&format!("compat.{name}"), value.clone()),
+        DshSetting::ContextWindow(tokens) if *tokens < MIN_USABLE_WINDOW => return Vec::new(),
         DshSetting::ContextWindow(tokens) => on_model("contextWindow", json!(tokens)),
         DshSetting::TextOnly => on_model(if provider.has_sdk() { "input" } else { "inputModalities" }, json!(["text"])),
         DshSetting::MaxTokens(tokens) => {
