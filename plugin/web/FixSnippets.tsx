@@ -1,4 +1,5 @@
 // A fix as YAML to paste, with the place where it goes.
+import { useState } from 'react'
 import type { ReactNode } from 'react'
 import type { Card, Text } from '../core.generated.js'
 import { Button } from './controls.js'
@@ -29,13 +30,16 @@ function Snippet({ how, yaml }: { how: Text; yaml: string }): ReactNode {
 /** Folded where Apply does the same, and gone once the settings have been changed. */
 export function FixSnippets({ card: { verdict, fix } }: { card: Card }): ReactNode {
   const { t } = useWords()
+  const [isUnfolded, setUnfolded] = useState(false)
   if (!verdict.snippets || (fix && fix.state !== 'open' && verdict.snippets.length === 1)) return null
   return (
-    <details className="medic-snippet" open={!fix}>
-      <summary className="medic-hint">{t('asYaml')}</summary>
-      {verdict.snippets.map(({ how, yaml }) => (
-        <Snippet key={how.en} how={how} yaml={yaml} />
-      ))}
-    </details>
+    <div className="medic-snippet">
+      {fix && (
+        <Button small aria-expanded={isUnfolded} onClick={() => setUnfolded(!isUnfolded)}>
+          {t('asYaml')}
+        </Button>
+      )}
+      {(isUnfolded || !fix) && verdict.snippets.map(({ how, yaml }) => <Snippet key={how.en} how={how} yaml={yaml} />)}
+    </div>
   )
 }

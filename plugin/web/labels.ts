@@ -148,7 +148,7 @@ const LABELS = {
   copyReport: ['Copy report', '复制报告'],
   copy: ['Copy', '复制'],
   copyByHand: ['Select the text to copy it', '请选中文本后复制'],
-  asYaml: ['The fix as YAML', '以 YAML 形式查看修复'],
+  asYaml: ['Show as YAML', '查看 YAML'],
   copied: ['Copied', '已复制'],
   report: ['Report to copy', '供复制的报告'],
   retryNow: ['Retry now', '立即重试'],

@@ -54,7 +54,7 @@ for (const version of [OLD, NEW]) {
           await tab.cards.getByRole('button', { name, exact: true }).click()
           return tab.page.evaluate('navigator.clipboard.readText()')
         }
-        await tab.cards.getByText('The fix as YAML').click()
+        await tab.cards.getByRole('button', { name: 'Show as YAML' }).click()
         const [yaml, report] = [await copied('Copy'), await copied('Copy report')]
         await screenshot(tab, 'snippet')
         return { yaml, report, how: await tab.cards.locator('.medic-snippet p').innerText() }

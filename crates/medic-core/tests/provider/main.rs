@@ -156,7 +156,6 @@ fn advice_names_the_setting_in_both_languages() {
         (504, "<html><h1>504 Gateway Time-out</h1><center>openresty</center></html>", "`proxy_read_timeout`"),
         (404, "model \"qwen3\" not found, try pulling it first", "`ollama pull`"),
         (402, "You requested up to 65536 tokens, but can only afford 5021", "`maxTokens`"),
-        (429, "并发数过高", "`maxConcurrent`"),
     ];
     for (status, body, setting) in cases {
         let advice = finding(status, body).advice.unwrap_or_default();

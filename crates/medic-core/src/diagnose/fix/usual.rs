@@ -101,17 +101,18 @@ fn connection(case: &Case<'_>, finding: &Finding) -> Text {
 fn set_key(case: &Case<'_>) -> Text {
     let variable =
         case.route().and_then(|route| route.value["apiKeyEnv"].as_str()).map(|name| case.redactor.quote(name));
-    let words = match variable {
-        Some(name) => text!(
+    let words = if let Some(name) = variable {
+        text!(
             "Put a valid key in {name}. That name comes from apiKeyEnv {place}.",
             "请把有效的密钥写入 {name}。该名称由 apiKeyEnv 指定（{place}）。",
             place = place(case)
-        ),
-        None => text!(
+        )
+    } else {
+        text!(
             "Name the variable that holds a valid key with apiKeyEnv {place}.",
             "请{place}用 apiKeyEnv 指定存放有效密钥的环境变量。",
             place = place(case)
-        ),
+        )
     };
     if is_headless(case.context.host) {
         return words;

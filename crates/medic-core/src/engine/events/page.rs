@@ -2,6 +2,7 @@
 
 use crate::config::settings::Route;
 use crate::decide::UNATTENDED_MS;
+use crate::engine::session::Session;
 use crate::engine::{Alert, Engine, Now, SessionEvent, WaitView};
 use crate::record::{Attempt, test_session};
 
@@ -33,7 +34,7 @@ impl Engine {
     pub fn keep_trying(&mut self, conversation: &str, reset_at_ms: Option<u64>, now: Now) -> bool {
         let until_reset_ms = reset_at_ms.unwrap_or(0).saturating_sub(now.epoch_ms).saturating_add(RESET_MARGIN_MS);
         self.keep_trying_ms.insert(conversation.into(), until_reset_ms.max(UNATTENDED_MS));
-        self.sessions.get(conversation).is_some_and(|session| session.is_running())
+        self.sessions.get(conversation).is_some_and(Session::is_running)
     }
 
     /// The latest alerts that were raised after a time.
