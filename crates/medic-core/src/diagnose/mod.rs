@@ -28,6 +28,7 @@ use crate::redact::Redactor;
 use crate::verdict::Verdict;
 pub use classify::error_in;
 pub use finish_reason::{true_ending, unknown_finish_word};
+pub(crate) use fix::suggest_lower_headroom;
 pub use fix::{make_permanent, snippets_for, suggest_unattended};
 pub use hidden::{compaction_failed, compaction_request_failed, tool_timed_out};
 

@@ -7,6 +7,7 @@ use super::profile::Profile;
 use super::{Mistake, MistakeKind};
 use crate::config::host::Host;
 use crate::decide::TOO_SMALL_WINDOW_TOKENS;
+use crate::diagnose::{Context, suggest_lower_headroom};
 use crate::text;
 use crate::text::Text;
 
@@ -24,7 +25,8 @@ fn headroom(profile: &Profile, host: &Host) -> Option<u64> {
 }
 
 /// The problem and its fix.
-fn trouble(route: &str, window: u64, output: u64, headroom: Option<u64>, host: &Host) -> Option<(Text, Text)> {
+fn trouble(context: &Context<'_>, window: u64, output: u64, headroom: Option<u64>) -> Option<(Text, Text)> {
+    let route = shown(&format!("{}/{}", context.provider, context.model));
     if window < TOO_SMALL_WINDOW_TOKENS {
         let problem = text!(
             "{route} has a window of {window} tokens, and dsh's own prompt and reserve leave next to no room in that.",
@@ -42,13 +44,8 @@ fn trouble(route: &str, window: u64, output: u64, headroom: Option<u64>, host: &
         "{route} has room for {room} tokens of input and dsh 0.2 keeps {headroom} free, so it compacts only after a refusal.",
         "{route} 可容纳 {room} 个输入 token，而 dsh 0.2 要预留 {headroom} 个，因此只会在请求被拒后才压缩。"
     );
-    let smaller = window / 8;
-    let fix = if room > smaller {
-        text!(
-            "Set headroomTokens to {smaller} {place}.",
-            "请{place}把 headroomTokens 设为 {smaller}。",
-            place = host.row(COMPACTION_ROW, "")
-        )
+    let fix = if room > window / 8 {
+        suggest_lower_headroom(context, window)
     } else {
         text!("Lower the model's maxTokens.", "请调小该模型的 maxTokens。")
     };
@@ -63,8 +60,9 @@ pub fn small_windows(profile: &Profile, host: &Host) -> Vec<Mistake> {
         for model in provider.value["models"].as_array().into_iter().flatten() {
             let window = model.get("contextWindow").unwrap_or(&provider.value["defaultContextWindow"]);
             let (Some(id), Some(window)) = (model["id"].as_str(), window.as_u64()) else { continue };
-            let (route, output) = (shown(&format!("{}/{id}", provider.id)), model["maxTokens"].as_u64().unwrap_or(0));
-            if let Some((problem, fix)) = trouble(&route, window, output, headroom, host) {
+            let context = Context { provider: &provider.id, model: id, host, ..Context::default() };
+            let output = model["maxTokens"].as_u64().unwrap_or(0);
+            if let Some((problem, fix)) = trouble(&context, window, output, headroom) {
                 warnings.push(Mistake::new(MistakeKind::SmallWindow, profile.file_of(provider), problem, fix));
             }
         }

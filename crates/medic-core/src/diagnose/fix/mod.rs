@@ -19,6 +19,7 @@ use crate::text::Text;
 use crate::verdict::{Change, Scope, Snippet};
 pub use own_settings::suggest_unattended;
 pub use permanent::make_permanent;
+pub(crate) use rows::suggest_lower_headroom;
 use snippet::Assignment;
 
 /// What to do, in words and as settings.

@@ -96,6 +96,11 @@ pub(super) fn lower_headroom<'a>(context: &Context<'a>, window: u64) -> Advice<'
     Advice { assignments, ..with_way_to_preset(context.host, words).into() }
 }
 
+/// The words of [`lower_headroom`], for a warning that comes before any failure.
+pub(crate) fn suggest_lower_headroom(context: &Context<'_>, window: u64) -> Text {
+    lower_headroom(context, window).words
+}
+
 /// The summary's cap as the settings give it. `None` if the version of dsh isn't known.
 fn configured_summary_cap(host: &Host) -> Option<u64> {
     host.files.settings.as_ref()?;
