@@ -1,13 +1,12 @@
 #!/usr/bin/env node
 // The package's `bin`. The command reads and writes the standard streams itself, so Node must not open them.
-import { type Addon, loadAddon } from './host/addon.js'
+import { type Addon, loadAddon, platformName } from './host/addon.js'
 
 function loadOrExit(): Addon {
   try {
     return loadAddon()
   } catch {
-    const platform = `${process.platform}-${process.arch}`
-    console.error(`dsh-medic: no working addon for ${platform}. Reinstall or update dsh-medic. 没有可用的原生模块，请重新安装或更新 dsh-medic。`)
+    console.error(`dsh-medic: no working addon for ${platformName()}. Reinstall or update dsh-medic. 没有可用的原生模块，请重新安装或更新 dsh-medic。`)
     process.exit(1)
   }
 }

@@ -13,11 +13,11 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - { os: windows-latest, target: x86_64-pc-windows-msvc, rustflags: -C target-feature=+crt-static }
-          - { os: macos-latest, target: aarch64-apple-darwin }
+          - { os: windows-latest, target: x86_64-pc-windows-msvc, native: true, rustflags: -C target-feature=+crt-static }
+          - { os: macos-latest, target: aarch64-apple-darwin, native: true }
           - { os: macos-latest, target: x86_64-apple-darwin }
           # Zig links against an old glibc or musl, so the addon loads on older systems than the runner.
-          - { os: ubuntu-latest, target: x86_64-unknown-linux-gnu, zig: true }
+          - { os: ubuntu-latest, target: x86_64-unknown-linux-gnu, native: true, zig: true }
           - { os: ubuntu-latest, target: aarch64-unknown-linux-gnu, zig: true }
           - { os: ubuntu-latest, target: x86_64-unknown-linux-musl, zig: true }
           - { os: ubuntu-latest, target: aarch64-unknown-linux-musl, zig: true }
@@ -34,45 +34,44 @@ jobs:
         with:
           targets: ${{ matrix.target }}
       - if: matrix.zig
-        run: pipx install cargo-zigbuild && pip install ziglang
+        uses: actions/setup-python@v6
+        with:
+          python-version: '3.13'
+      - if: matrix.zig
+        run: pip install cargo-zigbuild ziglang
       - run: npm ci --ignore-scripts
       - run: node scripts/build.mjs --target ${{ matrix.target }} ${{ matrix.zig && '--cross-compile' || '' }}
+      - name: Check that the addon loads
+        if: matrix.native
+        run: node dist/cli.js --version
       - uses: actions/upload-artifact@v4
         with:
           name: bindings-${{ matrix.target }}
           path: dist/*.node
           if-no-files-found: error
+          # A rerun uploads under the same name.
+          overwrite: true
 
   publish:
     needs: build
     runs-on: ubuntu-latest
+    concurrency: release
     permissions:
       contents: write
+      # npm trusts this workflow as the package's publisher, so no token is stored.
       id-token: write
     env:
       GH_TOKEN: ${{ github.token }}
-      NPM_CONFIG_PROVENANCE: 'true'
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-node@v5
         with:
           node-version: 24
-      - uses: dtolnay/rust-toolchain@stable
-      - name: Check that the tag is the package's version
-        run: test "$GITHUB_REF_NAME" = "v$(node -p "require('./package.json').version")"
-      - run: npm ci
+      - run: npm ci --ignore-scripts
+      - run: node scripts/build.mjs --no-addon
       - uses: actions/download-artifact@v5
         with:
-          path: artifacts
-      - name: Attach one tarball that holds every platform's addon
-        run: |
-          cp artifacts/*/*.node dist/
-          gh release create "$GITHUB_REF_NAME" "$(npm pack --ignore-scripts | tail -n 1)" --generate-notes
-          rm dist/*.node
-      # Each package trusts this workflow as its publisher, so no token is stored.
-      - name: Publish a package for each platform, then the plugin
-        run: |
-          npx napi create-npm-dirs
-          npx napi artifacts
-          npx napi prepublish --tag-style npm --no-gh-release
-          npm publish --ignore-scripts
+          path: dist
+          merge-multiple: true
+      - run: gh auth setup-git
+      - run: node scripts/release.mjs --publish "$GITHUB_REF_NAME" "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY.git"

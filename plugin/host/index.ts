@@ -18,7 +18,7 @@ export const inject = ['llm']
 function start(ctx: Context, config: unknown): void {
   const [llm, homePath] = [ctx.get('llm'), ctx.get('dshHomePath')]
   if (!llm || !homePath) throw new Error('this dsh offers no llm or dshHomePath service')
-  const addon = loadAddon()
+  const addon = loadAddon(homePath('medic'))
   const driver = new Driver(new addon.Medic(toJson(config), homePath('medic')), (route) => contextWindowOf(ctx, route))
   const wiretap = new Wiretap(addon)
   ctx.effect(() => {

@@ -5,11 +5,11 @@ import { createRequire } from 'node:module'
 import path from 'node:path'
 import { test } from 'node:test'
 import { pathToFileURL } from 'node:url'
-import { scratchDir } from '../support/dsh.mjs'
-import { NEW, OLD, dshDir, root } from '../support/hosts.mjs'
+import { builtAddon, scratchDir } from '../support/dsh.mjs'
+import { NEW, OLD, dshDir } from '../support/hosts.mjs'
 import { MAX_BUNDLE_BYTES, gzippedBundleBytes } from '../support/web.mjs'
 
-const { Medic } = createRequire(import.meta.url)(path.join(root, 'dist/native.cjs'))
+const { Medic } = createRequire(import.meta.url)(builtAddon())
 
 /** What people might type into each field, from sensible to absurd. */
 const TYPED = {

@@ -23,6 +23,12 @@ process.on('exit', () => {
   for (const dir of scratch) fs.rmSync(dir, { recursive: true, force: true, maxRetries: 3 })
 })
 
+/** The addon that is built for this machine. */
+export function builtAddon() {
+  const dist = path.join(root, 'dist')
+  return path.join(dist, fs.readdirSync(dist).find((file) => file.startsWith(`medic.${process.platform}-${process.arch}`)))
+}
+
 let packed
 /** Packs what is built, once for each build, and returns the tarball. */
 export function tarball() {
