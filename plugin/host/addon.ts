@@ -1,5 +1,5 @@
 // Loads this platform's Rust addon, and has the one message that can't come from it.
-import { existsSync } from 'node:fs'
+import { existsSync, readFileSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { fileURLToPath } from 'node:url'
 import type * as Native from '../../dist/native.cjs'
@@ -12,10 +12,10 @@ export type Medic = Native.Medic
 let addon: Addon | undefined
 
 function usesMusl(): boolean {
-  // Node's report is slow, so it is read only on a system that has musl. Such a system may have glibc too.
   if (!existsSync(`/lib/ld-musl-${process.arch === 'arm64' ? 'aarch64' : 'x86_64'}.so.1`)) return false
-  const { header } = process.report.getReport() as { header: { glibcVersionRuntime?: string } }
-  return header.glibcVersionRuntime === undefined
+  // The system may have glibc too, so see which one Node has loaded. `process.report` would tell, but is slow.
+  const loadedFiles = existsSync('/proc/self/maps') ? readFileSync('/proc/self/maps', 'utf8') : ''
+  return !/\/libc(\.so\.6|-2\.\d+\.so)/.test(loadedFiles)
 }
 
 /** The platform as napi writes it in an addon's name. */

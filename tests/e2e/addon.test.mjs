@@ -10,13 +10,14 @@ import { scratchDir } from '../support/dsh.mjs'
 import { root } from '../support/hosts.mjs'
 
 /** The addon that the command asks for when Node describes this system. */
-function addonFor({ platform, arch, hasMusl = false, glibc }) {
+function addonFor({ platform, arch, hasMusl = false, libc = '/lib/ld-musl.so.1' }) {
   const dir = scratchDir()
   fs.copyFileSync(path.join(root, 'dist/cli.js'), path.join(dir, 'cli.mjs'))
   const script = `
     Object.defineProperties(process, { platform: { value: '${platform}' }, arch: { value: '${arch}' } })
-    require('fs').existsSync = () => ${hasMusl}
-    process.report.getReport = () => (${JSON.stringify({ header: { glibcVersionRuntime: glibc } })})
+    const { readFileSync } = fs
+    fs.existsSync = () => ${hasMusl}
+    fs.readFileSync = (file, ...rest) => (file === '/proc/self/maps' ? '${libc}' : readFileSync(file, ...rest))
     import('./cli.mjs')`
   const { stderr } = spawnSync(process.execPath, ['-e', script], { cwd: dir, encoding: 'utf8' })
   return `medic.${/no working addon for (\S+)\. /.exec(stderr)[1]}.node`
@@ -27,8 +28,8 @@ test('each platform asks for its own addon in the release', () => {
     { platform: 'win32', arch: 'x64' },
     { platform: 'darwin', arch: 'arm64' },
     { platform: 'darwin', arch: 'x64' },
-    { platform: 'linux', arch: 'x64', glibc: '2.36', hasMusl: true },
-    { platform: 'linux', arch: 'arm64', glibc: '2.36' },
+    { platform: 'linux', arch: 'x64', libc: '/usr/lib/libc.so.6', hasMusl: true },
+    { platform: 'linux', arch: 'arm64', libc: '/usr/lib/libc.so.6' },
     { platform: 'linux', arch: 'x64', hasMusl: true },
     { platform: 'linux', arch: 'arm64', hasMusl: true },
   ]
