@@ -76,7 +76,7 @@ const LABELS = {
   'recover.hint': ['When off, dsh-medic only diagnoses, and changes no request.', '关闭后，dsh-medic 只做诊断，不改变任何请求。'],
   unattended: ['Keep going unattended', '无人值守'],
   'unattended.hint': ['Wait out outages, usage limits and an empty balance, for up to 12 hours.', '遇到故障、用量限制或余额不足时持续等待，最长 12 小时。'],
-  repair: ['Repair requests', '自动修复请求'],
+  repair: ['Repair requests', '自动修正请求'],
   'repair.hint': ['Change a request that was refused or timed out, for the retry.', '请求被拒绝或超时后，先修改再重试。'],
   stopWhenHopeless: ["Stop when a retry can't help", '重试无望时停止'],
   'stopWhenHopeless.hint': ["Don't repeat a request that is certain to fail again.", '不再重复注定会失败的请求。'],
@@ -127,7 +127,7 @@ const LABELS = {
   noCalls: ['No model calls are on record for this period', '这段时间内没有模型调用记录'],
   'noCalls.hint': [
     'There is nothing to set up: the defaults already retry, repair and continue failed requests. Each model appears here after its first call.',
-    '无需任何设置：默认配置已会对失败的请求进行重试、修复和续写。每个模型首次调用后就会出现在这里。',
+    '无需任何设置：默认配置已会对失败的请求进行重试、修正和续写。每个模型首次调用后就会出现在这里。',
   ],
   'noCalls.recoverOff': ['Recovery is off in Plugin settings, but failures are still diagnosed. Each model appears here after its first call.', '“插件设置”中已关闭自动恢复，但仍会诊断失败。每个模型首次调用后就会出现在这里。'],
   historyBegins: ['History begins {time}, so it covers only part of this period.', '历史记录始于 {time}，只覆盖这段时间的一部分。'],

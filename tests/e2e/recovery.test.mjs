@@ -34,7 +34,7 @@ for (const version of VERSIONS) {
         for (let turn = 0; turn < count; turn++) await (await open()).say('hello')
       }, HOPELESS.length)
       assert.deepEqual([causesOf(run), provider.steps.length], [HOPELESS.map(([cause]) => cause), HOPELESS.length])
-      assert.match(run.blocks.at(-1).next, /come back in 23 h 59 min \(\d{4}-\d\d-\d\d \d\d:\d\d UTC\)/)
+      assert.match(run.blocks.at(-1).next, /come back in 23 h 59 min \(\d{4}-\d\d-\d\d \d\d:\d\d [+-]\d\d:\d\d\)/)
     })
 
     test('maxWaitMs ends the retries', async () => {

@@ -85,13 +85,13 @@ for (const version of VERSIONS) {
       assert.deepEqual([restarted.result.kind, main.steps.length, spare.steps.length], ['completed', 2, 2])
     })
 
-    test('a long wait is spent on the fallback', async () => {
+    test("a long wait is spent on the fallback, and the next turn asks the user's own route once", async () => {
       const { dsh, main, spare } = await withFallback(version, [refuse(429, 'Slow down', {}, { 'retry-after': '600' })])
       const run = await dsh.inside(async ({ open }) => {
         const chat = await open()
         return [(await chat.say('one')).kind, (await chat.say('two')).kind]
       })
-      assert.deepEqual([run.result, main.steps.length, spare.steps.length], [['completed', 'completed'], 1, 2])
+      assert.deepEqual([run.result, main.steps.length, spare.steps.length], [['completed', 'completed'], 2, 2])
     })
 
     test('refused content never goes to the fallback', async () => {

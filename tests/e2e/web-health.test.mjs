@@ -149,7 +149,7 @@ for (const version of [OLD, NEW]) {
       assert.equal(await turn([oddError]), 2)
       await openHealth(tab)
       const verdict = tab.settings.locator('details:visible').first()
-      await verdict.locator('summary').click()
+      await verdict.locator('summary').first().click()
       await button(verdict, 'Make a rule').click()
       assert.equal(await verdict.getByRole('textbox', { name: 'Error contains' }).inputValue(), 'has been retired for good')
       await verdict.getByLabel('Cause').selectOption('model-not-found')

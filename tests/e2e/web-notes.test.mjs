@@ -80,7 +80,7 @@ for (const version of [OLD, NEW]) {
       const chinese = await dsh.open(browser, { locale: 'zh-CN' })
       await chinese.openLatestSession()
       await button(lines(chinese).filter({ hasText: '去掉了 store。 2 次' }), '详情').click()
-      assert.match(await chinese.page.locator('[data-medic-cause]').getByRole('group').innerText(), /compat\.supportsStore 未设置 → false/)
+      assert.match(await chinese.page.locator('[data-medic-cause]').locator('.medic-fix').innerText(), /compat\.supportsStore 未设置 → false/)
       await chinese.close()
     })
 
@@ -126,7 +126,7 @@ for (const version of [OLD, NEW]) {
       await tab.settings.getByLabel('Repair requests').uncheck()
       await tab.settings.getByLabel('Continuations of a reply').fill('5')
       await button(tab.settings, 'Save').click()
-      await tab.settings.getByText(/^Set here.*(repair, maxContinues|maxContinues, repair)/).waitFor()
+      await tab.settings.getByText(/^Set here(?=.*Repair requests)(?=.*Continuations of a reply)/).waitFor()
     })
   })
 

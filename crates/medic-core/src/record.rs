@@ -65,7 +65,7 @@ pub struct Place {
     pub conversation: String,
     /// The turn, from 1.
     pub turn: u32,
-    /// The route's id.
+    /// The provider's id.
     pub provider: String,
     /// The model's id.
     pub model: String,
