@@ -16,7 +16,8 @@ export function nameMistakes(ctx: Context, driver: Driver, home: string, refresh
     if (!driver.isRunning) return
     refreshSettings()
     driver.use((medic) => medic.nameMistakesAtStart(hasOtherPlugins(ctx)))
-    setTimeout(nameRemaining, LATE_PROVIDER_MS).unref()
+    const timer = setTimeout(nameRemaining, LATE_PROVIDER_MS).unref()
+    driver.lifetime.addEventListener('abort', () => clearTimeout(timer))
   }
   const booted = (): void => void setImmediate(nameAtStart)
   Promise.resolve(ctx.get('loader')?.await()).then(booted, booted)

@@ -21,7 +21,7 @@ test('each verdict lands on its own request, and memory stays flat', async (t) =
   const random = seededRandom(6)
   const [played, attempts] = [new Map(), new Map()]
   const provider = await startProvider((call) => {
-    const [session] = /session-[0-9a-f]{8}/.exec(/I am \S+/.exec(call.raw)[0])
+    const [session] = /(?<=I am )session-[0-9a-f-]{36}/.exec(call.raw)
     provider.calls.length = 0
     attempts.set(session, (attempts.get(session) ?? 0) + 1)
     if (attempts.get(session) === ATTEMPTS_PER_TURN) return ok()

@@ -33,13 +33,13 @@ pub fn indented(verdict: &Verdict, next: Option<&Text>, lang: Lang) -> String {
 }
 
 #[cfg(test)]
-mod tests {
+pub(crate) mod tests {
     use super::*;
     use medic_core::diagnose::{Context, diagnose};
     use medic_core::evidence::{Evidence, Failure};
     use medic_core::record::{Place, Purpose};
 
-    fn failed(turn: u32, attempt: u32, code: &str, purpose: Purpose) -> Attempt {
+    pub(crate) fn failed(turn: u32, attempt: u32, code: &str, purpose: Purpose) -> Attempt {
         let evidence = Evidence::logged(Failure { code: code.into(), message: "failed".into(), ..Failure::default() });
         Attempt {
             place: Place { session: "session-ccc41e50-1111".into(), turn, ..Place::default() },

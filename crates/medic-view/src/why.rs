@@ -84,23 +84,8 @@ pub fn render(folded: &[Folded], lang: Lang) -> String {
 
 #[cfg(test)]
 mod tests {
-    use medic_core::diagnose::{Context, diagnose};
-    use medic_core::evidence::{Evidence, Failure};
-    use medic_core::record::Place;
-
     use super::*;
-
-    fn failed(turn: u32, attempt: u32, code: &str, purpose: Purpose) -> Attempt {
-        let evidence = Evidence::logged(Failure { code: code.into(), message: "failed".into(), ..Failure::default() });
-        Attempt {
-            place: Place { session: "session-ccc41e50-1111".into(), turn, ..Place::default() },
-            attempt,
-            purpose,
-            verdict: diagnose(&evidence, &Context::default()).map(|diagnosis| diagnosis.verdict),
-            next: Some(Text::same("stop")),
-            ..Attempt::default()
-        }
-    }
+    use crate::block::tests::failed;
 
     #[test]
     fn a_remedy_is_never_folded_away_and_gets_one_note() {

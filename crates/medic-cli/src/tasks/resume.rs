@@ -59,7 +59,7 @@ mod tests {
 
     #[test]
     fn a_folder_is_one_literal_word_for_the_shell() {
-        let folder = "/work/it's  $(x) ’";
+        let folder = "/home/me/it's  $(x) ’";
         let words = shlex::split(&command(Shell::Posix, folder, "session-1", Lang::En).unwrap()).unwrap();
         assert_eq!(
             words,
@@ -67,7 +67,7 @@ mod tests {
         );
         assert_eq!(
             command(Shell::Pwsh, folder, "session-1", Lang::Zh).unwrap(),
-            "cd -LiteralPath '/work/it''s  $(x) ’’'; dsh --profile headless --session-id 'session-1' 继续"
+            "cd -LiteralPath '/home/me/it''s  $(x) ’’'; dsh --profile headless --session-id 'session-1' 继续"
         );
     }
 

@@ -24,9 +24,9 @@ fn title(text: &str) -> Value {
 fn lists_unfinished_conversations_first_in_the_users_zone_and_language() {
     let home = Home::new();
     let log = home.log("session-lost", None, &[lost(60, &[THROTTLED, BROKE])]);
-    amend(&log, &json!({ "cwd": "/work/my app" }), &[title("first words"), title("Port the parser")]);
+    amend(&log, &json!({ "cwd": "/home/me/my app" }), &[title("first words"), title("Port the parser")]);
     let log = home.log("session-web", None, &[lost(0, &[BROKE])]);
-    amend(&log, &json!({ "cwd": "/work/site", "agentPreset": "standard" }), &[]);
+    amend(&log, &json!({ "cwd": "/home/me/site", "agentPreset": "standard" }), &[]);
     home.log("session-resumed", None, &[lost(0, &[THROTTLED]), finished(600, &[])]);
     home.log("session-unused", None, &[]);
     let list = |lang| {
