@@ -42,12 +42,17 @@ const rows = {}
 function measure(name, home, command, times = runs) {
   const all = Array.from({ length: times }, () => once(home, command)).sort((a, b) => a.ms - b.ms)
   const median = { ...all[times >> 1], megabytes: Math.max(...all.map((run) => run.megabytes)) }
-  rows[name] = { ms: Math.round(median.ms), 'CPU ms': Math.round(median.cpuMs), 'peak MB': Math.round(median.megabytes) }
+  rows[name] = {
+    ms: Math.round(median.ms),
+    'CPU ms': Math.round(median.cpuMs),
+    'peak MB': Math.round(median.megabytes),
+  }
   return median
 }
 
 const random = seededRandom(1)
-const sessions = (failureRate) => Array.from({ length: SESSIONS }, () => session(random, { daysAgo: 1 + random() * 90, failureRate }))
+const sessions = (failureRate) =>
+  Array.from({ length: SESSIONS }, () => session(random, { daysAgo: 1 + random() * 90, failureRate }))
 const troubled = sessions(FAILURE_RATE)
 const [small, large, clean] = [makeHome(troubled, 1), makeHome(troubled, COPIES), makeHome(sessions(0), COPIES)]
 
@@ -63,17 +68,23 @@ const oldFile = session(random, { daysAgo: 100, failureRate: 0.9 }).writeTo(clea
 const old = measure('why, only an old failure', clean, [binary, 'why'])
 const named = measure('why, that one by its id', clean, [binary, 'why', path.basename(path.dirname(oldFile))])
 const LAST_NIGHT = 20
-for (let made = 0; made < LAST_NIGHT; made++) session(random, { daysAgo: 0.1 + random() * 0.3, failureRate: FAILURE_RATE }).writeTo(large.dir)
+for (let made = 0; made < LAST_NIGHT; made++)
+  session(random, { daysAgo: 0.1 + random() * 0.3, failureRate: FAILURE_RATE }).writeTo(large.dir)
 const tasks = measure('tasks --since 12h', large, [binary, 'tasks', '--since', '12h', '--json'])
 if (tasks.stdout.trim().split('\n').length !== LAST_NIGHT) throw new Error('dsh-medic missed recent conversations')
 
 const failuresIn = (run) => JSON.parse(run.stdout).routes[0].failures
-if (failuresIn(scan) !== COPIES * failuresIn(scanSmall) || ![recent, old, named].every((run) => run.stdout.includes('verdict:'))) {
+if (
+  failuresIn(scan) !== COPIES * failuresIn(scanSmall) ||
+  ![recent, old, named].every((run) => run.stdout.includes('verdict:'))
+) {
   throw new Error('dsh-medic missed failures that the logs hold')
 }
 
 console.log(`${os.cpus()[0].model}, ${os.availableParallelism()} cores; median of ${runs}`)
-console.log(`${large.count} conversations, ${(large.bytes / 1e9).toFixed(2)} GB uncompressed, ${failuresIn(scan)} failures`)
+console.log(
+  `${large.count} conversations, ${(large.bytes / 1e9).toFixed(2)} GB uncompressed, ${failuresIn(scan)} failures`,
+)
 console.table(rows)
 const goal = (measured, limit) => ({ measured: Number(measured.toFixed(2)), limit, met: measured <= limit })
 console.table({

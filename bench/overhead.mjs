@@ -6,11 +6,16 @@ import { ok, refuse } from '../tests/support/replies.mjs'
 import { scene } from '../tests/support/scenes.mjs'
 import { median, printTable } from './figures.mjs'
 
-const HOSTS = [[NEW, 24], [NEW, 22], [OLD, 24]]
+const HOSTS = [
+  [NEW, 24],
+  [NEW, 22],
+  [OLD, 24],
+]
 const BOOT_PAIRS = 31
 const [PROCESS_PAIRS, TURN_PAIRS] = [3, 11]
 
-const bothArms = (steps, host) => Promise.all([false, true].map((plugin) => scene(steps, { ...host, plugin, medic: {} })))
+const bothArms = (steps, host) =>
+  Promise.all([false, true].map((plugin) => scene(steps, { ...host, plugin, medic: {} })))
 
 /** Pairs of times, without the plugin and with it: from the start to the first request, and from then to the exit. */
 async function timeProcesses(host) {
@@ -56,15 +61,19 @@ async function timeTurns(chunks, host) {
     }
     const baton = (await startProvider([], { probe: [handOver] })).url
     const arms = await bothArms([ok('word ', { chunks })], host)
-    const [without, withPlugin] = await Promise.all(arms.map(({ dsh }) => dsh.inside(turnsWithBaton, { baton, count }, { limitMs: 600_000 })))
+    const [without, withPlugin] = await Promise.all(
+      arms.map(({ dsh }) => dsh.inside(turnsWithBaton, { baton, count }, { limitMs: 600_000 })),
+    )
     pairs.push(...without.result.map((ms, turn) => [ms, withPlugin.result[turn]]).slice(1))
   }
   return pairs
 }
 
 const alone = (pairs) => `${median(pairs.map(([without]) => without)).toFixed(0)} ms alone`
-const added = (pairs) => `${median(pairs.map(([without, withPlugin]) => withPlugin - without)).toFixed(1)} ms more (${alone(pairs)})`
-const ratio = (pairs) => `${median(pairs.map(([without, withPlugin]) => withPlugin / without)).toFixed(3)}x (${alone(pairs)})`
+const added = (pairs) =>
+  `${median(pairs.map(([without, withPlugin]) => withPlugin - without)).toFixed(1)} ms more (${alone(pairs)})`
+const ratio = (pairs) =>
+  `${median(pairs.map(([without, withPlugin]) => withPlugin / without)).toFixed(3)}x (${alone(pairs)})`
 
 async function whyAfter(failures, host) {
   const medic = { maxRetries: failures, initialDelayMs: 1, maxDelayMs: 1 }
@@ -87,6 +96,16 @@ for (const [version, node] of HOSTS) {
   columns.push([added(boots), added(exits), ...turns, await whyAfter(3, host), await whyAfter(1000, host)])
 }
 
-const names = ['Start to first request', 'Last request to exit', 'A one-chunk turn', 'A 50,000-chunk turn', '`/why`, 3 failures', '`/why`, 1,000 failures']
-printTable(['', ...HOSTS.map(([version, node]) => `dsh ${version}, Node ${node}`)], names.map((name, row) => [name, ...columns.map((column) => column[row])]))
+const names = [
+  'Start to first request',
+  'Last request to exit',
+  'A one-chunk turn',
+  'A 50,000-chunk turn',
+  '`/why`, 3 failures',
+  '`/why`, 1,000 failures',
+]
+printTable(
+  ['', ...HOSTS.map(([version, node]) => `dsh ${version}, Node ${node}`)],
+  names.map((name, row) => [name, ...columns.map((column) => column[row])]),
+)
 process.exit(0)

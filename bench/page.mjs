@@ -47,7 +47,10 @@ async function clickUntilDrawn(element, selector) {
 
 async function measure(browser, version) {
   const provider = await startProvider([refuse(401, 'Invalid API key')])
-  const dsh = await new DshWeb({ version, routes: Object.fromEntries(ROUTES.map((id) => [id, route(provider)])) }).serve()
+  const dsh = await new DshWeb({
+    version,
+    routes: Object.fromEntries(ROUTES.map((id) => [id, route(provider)])),
+  }).serve()
   const first = await dsh.open(browser)
   await first.send('hello')
   await first.cards.waitFor()
@@ -62,20 +65,31 @@ async function measure(browser, version) {
     // A person's next click comes after the dialog has settled.
     await tab.page.waitForTimeout(500)
     times['settings page'].push(await section.evaluate(clickUntilDrawn, '[data-medic-provider]'))
-    times['Health tab'].push(await tab.settings.getByRole('tab', { name: 'Health' }).evaluate(clickUntilDrawn, '[data-medic-health]'))
+    times['Health tab'].push(
+      await tab.settings.getByRole('tab', { name: 'Health' }).evaluate(clickUntilDrawn, '[data-medic-health]'),
+    )
     await tab.closeSettings()
   }
   await tab.close()
   await dsh.stop()
   return Object.entries(times).map(([view, all]) => {
     const sorted = all.map(Math.round).sort((a, b) => a - b)
-    return { dsh: version, view, attempts, firstMs: Math.round(all[0]), medianMs: sorted[OPENINGS >> 1], worstMs: sorted.at(-1) }
+    return {
+      dsh: version,
+      view,
+      attempts,
+      firstMs: Math.round(all[0]),
+      medianMs: sorted[OPENINGS >> 1],
+      worstMs: sorted.at(-1),
+    }
   })
 }
 
 const browser = await launchBrowser()
 const rows = [...(await measure(browser, OLD)), ...(await measure(browser, NEW))]
-console.log(`${os.cpus().length} x ${os.cpus()[0].model}, Chromium ${browser.version()}, ${OPENINGS} openings, limit ${LIMIT_MS} ms`)
+console.log(
+  `${os.cpus().length} x ${os.cpus()[0].model}, Chromium ${browser.version()}, ${OPENINGS} openings, limit ${LIMIT_MS} ms`,
+)
 await browser.close()
 console.table(rows)
 console.log(`bundle: ${gzippedBundleBytes()} bytes gzipped, limit ${MAX_BUNDLE_BYTES}`)

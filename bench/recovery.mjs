@@ -6,12 +6,24 @@ import { NEW } from '../tests/support/hosts.mjs'
 import { certificate } from '../tests/support/network.mjs'
 import { startProvider } from '../tests/support/provider.mjs'
 import { seededRandom } from '../tests/support/random.mjs'
-import { after, cut, httpError, limited, ok, refuse, spawnSubagents, streamError, subtaskOf } from '../tests/support/replies.mjs'
+import {
+  after,
+  cut,
+  httpError,
+  limited,
+  ok,
+  refuse,
+  spawnSubagents,
+  streamError,
+  subtaskOf,
+} from '../tests/support/replies.mjs'
 import { task } from '../tests/support/tasks.mjs'
 import { ARMS } from './arms.mjs'
 import { mean, printTable } from './figures.mjs'
 
-const { values } = parseArgs({ options: { seed: { type: 'string', default: '1' }, dsh: { type: 'string', default: NEW } } })
+const { values } = parseArgs({
+  options: { seed: { type: 'string', default: '1' }, dsh: { type: 'string', default: NEW } },
+})
 const random = seededRandom(Number(values.seed))
 
 const OUTAGE_SECONDS = [9, 24, 47, 80]
@@ -22,21 +34,47 @@ const [RANDOM_STEPS, STEP_MS] = [8, 1000]
 
 // `reply` gets the time left in the outage. A fault with none refuses connections.
 const PASSING = [
-  { name: '429 with retry-after', told: true, reply: (ms) => refuse(429, 'Too many requests', {}, { 'retry-after': String(Math.ceil(ms / 1000)) }) },
-  { name: '429 with a wait in its text', told: true, reply: (ms) => refuse(429, `Rate limit reached. Please try again in ${Math.ceil(ms) / 1000}s.`) },
+  {
+    name: '429 with retry-after',
+    told: true,
+    reply: (ms) => refuse(429, 'Too many requests', {}, { 'retry-after': String(Math.ceil(ms / 1000)) }),
+  },
+  {
+    name: '429 with a wait in its text',
+    told: true,
+    reply: (ms) => refuse(429, `Rate limit reached. Please try again in ${Math.ceil(ms) / 1000}s.`),
+  },
   { name: 'connection refused', told: true },
   { name: '503 loading model', told: true, hasHealthCheck: true, reply: () => refuse(503, 'Loading model') },
   { name: '502 from nginx', reply: () => httpError(502, '<html><title>502 Bad Gateway</title></html>') },
-  { name: '429 insufficient_quota as a throttle', reply: () => refuse(429, 'Allocated quota exceeded, please increase your quota limit.', { type: 'invalid_request_error', code: 'insufficient_quota' }) },
+  {
+    name: '429 insufficient_quota as a throttle',
+    reply: () =>
+      refuse(429, 'Allocated quota exceeded, please increase your quota limit.', {
+        type: 'invalid_request_error',
+        code: 'insufficient_quota',
+      }),
+  },
   { name: '429 whose text holds 403', reply: () => refuse(429, 'Too many requests (request 403)') },
-  { name: 'overload after output began', reply: () => (random() < 0.5 ? cut() : streamError({ message: 'Overloaded' })) },
+  {
+    name: 'overload after output began',
+    reply: () => (random() < 0.5 ? cut() : streamError({ message: 'Overloaded' })),
+  },
 ]
 // dsh alone stops on these at once too, or numbers or the protocol prove them.
 const PROVEN = [
-  { reply: refuse(429, 'You exceeded your current quota. See https://platform.openai.com/docs', { code: 'insufficient_quota' }) },
+  {
+    reply: refuse(429, 'You exceeded your current quota. See https://platform.openai.com/docs', {
+      code: 'insufficient_quota',
+    }),
+  },
   { reply: refuse(401, 'Incorrect API key provided') },
   { reply: refuse(404, 'The model `x` does not exist', { code: 'model_not_found' }) },
-  { reply: refuse(429, 'Request too large on tokens per min (TPM): Limit 30000, Requested 31538.', { code: 'rate_limit_exceeded' }) },
+  {
+    reply: refuse(429, 'Request too large on tokens per min (TPM): Limit 30000, Requested 31538.', {
+      code: 'rate_limit_exceeded',
+    }),
+  },
   { reply: httpError(200, '<!doctype html><html><title>New API</title></html>', { 'content-type': 'text/html' }) },
   { reply: ok(), scheme: 'https' },
 ]
@@ -46,10 +84,14 @@ const UNPROVEN = [
   { reply: refuse(500, 'decode() failed: vk::Queue::submit: ErrorDeviceLost') },
   { reply: ok(), tls: await certificate() },
 ]
-const outages = PASSING.flatMap((fault) => OUTAGE_SECONDS.map((seconds) => ({ fault, ms: seconds * 1000 * (1 + OUTAGE_SPREAD * (2 * random() - 1)) })))
+const outages = PASSING.flatMap((fault) =>
+  OUTAGE_SECONDS.map((seconds) => ({ fault, ms: seconds * 1000 * (1 + OUTAGE_SPREAD * (2 * random() - 1)) })),
+)
 
 function dshFor(arm, providers) {
-  const routes = Object.fromEntries(providers.map((provider, index) => [`route-${index}`, route(provider, arm.settings)]))
+  const routes = Object.fromEntries(
+    providers.map((provider, index) => [`route-${index}`, route(provider, arm.settings)]),
+  )
   return new Dsh({ version: values.dsh, plugin: arm.plugin, routes })
 }
 
@@ -57,8 +99,12 @@ async function playOutages(arm) {
   let startedAt
   const providers = await Promise.all(
     outages.map(async ({ fault, ms }) => {
-      const until = (healthy) => (call) => (fault.reply && call.at < startedAt + ms ? fault.reply(startedAt + ms - call.at) : healthy)
-      const provider = await startProvider(until(ok()), fault.hasHealthCheck ? { probe: until(httpError(200, {})) } : {})
+      const until = (healthy) => (call) =>
+        fault.reply && call.at < startedAt + ms ? fault.reply(startedAt + ms - call.at) : healthy
+      const provider = await startProvider(
+        until(ok()),
+        fault.hasHealthCheck ? { probe: until(httpError(200, {})) } : {},
+      )
       if (!fault.reply) await provider.down()
       return provider
     }),
@@ -71,11 +117,22 @@ async function playOutages(arm) {
     },
   })
   const allAtOnce = async ({ open }, { count, starter }) => {
-    const chats = await Promise.all(Array.from({ length: count }, (_, index) => open({ provider: `route-${index}`, model: 'test-model' })))
+    const chats = await Promise.all(
+      Array.from({ length: count }, (_, index) => open({ provider: `route-${index}`, model: 'test-model' })),
+    )
     await fetch(starter)
-    return Promise.all(chats.map(async (chat) => ({ saved: (await chat.say('hello')).kind === 'completed', requests: chat.events('llm/retry').length + 1 })))
+    return Promise.all(
+      chats.map(async (chat) => ({
+        saved: (await chat.say('hello')).kind === 'completed',
+        requests: chat.events('llm/retry').length + 1,
+      })),
+    )
   }
-  const { result } = await dshFor(arm, providers).inside(allAtOnce, { count: outages.length, starter: starter.url }, { limitMs: 600_000 })
+  const { result } = await dshFor(arm, providers).inside(
+    allAtOnce,
+    { count: outages.length, starter: starter.url },
+    { limitMs: 600_000 },
+  )
   return result.map((turn, index) => {
     const { fault, ms } = outages[index]
     return { ...turn, fault, idleMs: providers[index].steps.at(-1)?.at - startedAt - ms }
@@ -147,12 +204,18 @@ const header = ['', ...ARMS.map((arm) => arm.name)]
 console.log(`dsh ${values.dsh}, seed ${values.seed}\n`)
 printTable(header, [
   ['Turns saved', ...turns.map((arm) => `${arm.filter((turn) => turn.saved).length}/${arm.length}`)],
-  ['Idle time after the provider is back, when it stated a wait or its return can be seen', ...turns.map((arm) => idle(arm, (turn) => turn.fault.told))],
+  [
+    'Idle time after the provider is back, when it stated a wait or its return can be seen',
+    ...turns.map((arm) => idle(arm, (turn) => turn.fault.told)),
+  ],
   ['The same when only another request can tell', ...turns.map((arm) => idle(arm, (turn) => !turn.fault.told))],
   [`Proven hopeless faults stopped within ${PROVEN_WITHIN_MS / 1000} s`, ...proven],
   [`Other hopeless faults stopped within ${CONFIRMED_WITHIN_MS / 1000} s`, ...confirmed],
   ['Eight subagents of eight steps, with one request in five refused at random', ...unlucky],
   ['Eight subagents on a provider that serves two at a time', ...crowds],
 ])
-printTable(header, PASSING.map((fault) => [fault.name, ...turns.map((arm) => idle(arm, (turn) => turn.fault === fault))]))
+printTable(
+  header,
+  PASSING.map((fault) => [fault.name, ...turns.map((arm) => idle(arm, (turn) => turn.fault === fault))]),
+)
 process.exit(0)

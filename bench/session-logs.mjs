@@ -8,14 +8,26 @@ const DAY_MS = 86_400_000
 /** dsh writes one frame at each checkpoint, and in format 0 also every 200 ms of a reply. */
 const TOKENS_PER_FRAME = 12
 const FAILURES = [
-  { code: 'RATE_LIMIT', message: '429: {"message":"Rate limit reached for requests per minute. Please try again in 4.8s.","code":"rate_limit_exceeded"}' },
-  { code: 'SERVER', message: '503: {"message":"The server is overloaded. Please try again later.","type":"server_error"}' },
+  {
+    code: 'RATE_LIMIT',
+    message:
+      '429: {"message":"Rate limit reached for requests per minute. Please try again in 4.8s.","code":"rate_limit_exceeded"}',
+  },
+  {
+    code: 'SERVER',
+    message: '503: {"message":"The server is overloaded. Please try again later.","type":"server_error"}',
+  },
   { code: 'TRANSPORT', message: 'terminated' },
   { code: 'TIMEOUT', message: 'Request timed out.' },
 ]
 
 const corpus = ['crates', 'plugin']
-  .flatMap((dir) => fs.readdirSync(path.join(root, dir), { recursive: true }).sort().map((file) => path.join(root, dir, file)))
+  .flatMap((dir) =>
+    fs
+      .readdirSync(path.join(root, dir), { recursive: true })
+      .sort()
+      .map((file) => path.join(root, dir, file)),
+  )
   .filter((file) => /\.(rs|tsx?)$/.test(file))
   .map((file) => fs.readFileSync(file, 'utf8'))
   .join('')
@@ -55,7 +67,10 @@ class Session {
   /** Logs a call's stream as this format does, and returns what the call's last event adds. */
   stream(place, text, reason) {
     const rows = []
-    const chunk = (chunk) => (this.version === 0 ? this.add('assistant/chunk', { ...place, chunk }) : rows.push({ type: 'chunk', time: this.time, chunk }))
+    const chunk = (chunk) =>
+      this.version === 0
+        ? this.add('assistant/chunk', { ...place, chunk })
+        : rows.push({ type: 'chunk', time: this.time, chunk })
     this.time += this.size(1500)
     const tokens = text.match(/[^]{1,4}/gu) ?? []
     if (text) chunk({ type: 'block-start', index: 0, blockType: 'text' })
@@ -81,7 +96,15 @@ class Session {
     const attempt = this.stream(place, '', { kind: 'error', failure })
     if (attempt.stream) this.add('assistant/attempt', { ...place, ...attempt })
     const mark = { retryId: this.id(), ...place, retry }
-    this.add('llm/retry', { ...mark, provider: 'acme', mode: 'normal', policyKey: '["normal",5]', maxRetries: 5, delayMs: 500, failure })
+    this.add('llm/retry', {
+      ...mark,
+      provider: 'acme',
+      mode: 'normal',
+      policyKey: '["normal",5]',
+      maxRetries: 5,
+      delayMs: 500,
+      failure,
+    })
     this.flush()
     this.time += 500
     this.add('llm/retry-started', mark)
@@ -92,21 +115,40 @@ class Session {
     this.flush()
     for (let retry = 1; this.random() < failureRate; retry++) this.fail(place, retry)
     const [text, callId] = [this.text(this.size(600)), this.id()]
-    const message = { role: 'assistant', content: [{ type: 'text', text }], source: { kind: 'model', provider: 'acme', model: 'big' }, id: this.id() }
+    const message = {
+      role: 'assistant',
+      content: [{ type: 'text', text }],
+      source: { kind: 'model', provider: 'acme', model: 'big' },
+      id: this.id(),
+    }
     this.add('assistant/message', { ...place, message, ...this.stream(place, text, { kind: 'tool-calls' }) })
-    this.add('tool/call', { ...place, callId, name: 'read', arguments: JSON.stringify({ input: this.text(this.size(300)) }) })
+    this.add('tool/call', {
+      ...place,
+      callId,
+      name: 'read',
+      arguments: JSON.stringify({ input: this.text(this.size(300)) }),
+    })
     this.flush()
     const content = [{ type: 'text', text: this.text(this.size(4000)) }]
-    this.add('tool/result', { ...place, message: { role: 'tool', source: { kind: 'tool', callId }, content, id: this.id() } })
+    this.add('tool/result', {
+      ...place,
+      message: { role: 'tool', source: { kind: 'tool', callId }, content, id: this.id() },
+    })
     this.add('step/end', place)
   }
 
   talk(failureRate) {
-    this.add('request/header', { header: { config: { provider: 'acme', model: 'big', maxTokens: 8192 }, system: this.text(30_000) } })
+    this.add('request/header', {
+      header: { config: { provider: 'acme', model: 'big', maxTokens: 8192 }, system: this.text(30_000) },
+    })
     this.add('request/context', { provider: 'acme', model: 'big' })
     for (let turn = 1, turns = this.size(3); turn <= turns; turn++) {
       this.add('turn/start', { turn })
-      this.add('user/message', { content: [{ type: 'text', text: this.text(this.size(300)) }], role: 'user', id: this.id() })
+      this.add('user/message', {
+        content: [{ type: 'text', text: this.text(this.size(300)) }],
+        role: 'user',
+        id: this.id(),
+      })
       for (let step = 1, steps = this.size(5); step <= steps; step++) this.step({ turn, step }, failureRate)
       this.add('turn/end', { turn, reason: { kind: 'completed' } })
       this.flush()
@@ -118,9 +160,18 @@ class Session {
   writeTo(home) {
     const { version, createdAt } = this
     const id = `session-${this.id()}`
-    const file = path.join(home, 'sessions', `--project-${this.size(5)}--`, id, version === 0 ? 'session.jsonl.zstd' : `session.v${version}.jsonl.zstd`)
+    const file = path.join(
+      home,
+      'sessions',
+      `--project-${this.size(5)}--`,
+      id,
+      version === 0 ? 'session.jsonl.zstd' : `session.v${version}.jsonl.zstd`,
+    )
     fs.mkdirSync(path.dirname(file), { recursive: true })
-    fs.writeFileSync(file, Buffer.concat([frame(jsonLines([{ type: 'session', version, id, createdAt }])), ...this.frames]))
+    fs.writeFileSync(
+      file,
+      Buffer.concat([frame(jsonLines([{ type: 'session', version, id, createdAt }])), ...this.frames]),
+    )
     fs.utimesSync(file, new Date(this.time), new Date(this.time))
     return file
   }

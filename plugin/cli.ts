@@ -6,7 +6,9 @@ function loadOrExit(): Addon {
   try {
     return loadAddon()
   } catch {
-    console.error(`dsh-medic: no working addon for ${platformName()}. Reinstall or update dsh-medic. 没有可用的原生模块，请重新安装或更新 dsh-medic。`)
+    console.error(
+      `dsh-medic: no working addon for ${platformName()}. Reinstall or update dsh-medic. 没有可用的原生模块，请重新安装或更新 dsh-medic。`,
+    )
     process.exit(1)
   }
 }

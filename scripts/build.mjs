@@ -7,7 +7,9 @@ import { build } from 'esbuild'
 
 const root = fileURLToPath(new URL('..', import.meta.url))
 const flag = { type: 'boolean' }
-const { values } = parseArgs({ options: { debug: flag, target: { type: 'string' }, 'cross-compile': flag, 'no-addon': flag } })
+const { values } = parseArgs({
+  options: { debug: flag, target: { type: 'string' }, 'cross-compile': flag, 'no-addon': flag },
+})
 
 if (!values['no-addon']) {
   const { task } = await new NapiCli().build({
@@ -25,7 +27,13 @@ if (!values['no-addon']) {
 }
 
 const common = { absWorkingDir: root, bundle: true, target: 'es2022', charset: 'utf8', logLevel: 'warning' }
-await build({ ...common, platform: 'node', format: 'esm', entryPoints: { host: 'plugin/host/index.ts', cli: 'plugin/cli.ts' }, outdir: 'dist' })
+await build({
+  ...common,
+  platform: 'node',
+  format: 'esm',
+  entryPoints: { host: 'plugin/host/index.ts', cli: 'plugin/cli.ts' },
+  outdir: 'dist',
+})
 
 // dsh loads a browser half as one classic script, and supplies React. If ours throws as it loads, dsh gets an idle plugin.
 await build({

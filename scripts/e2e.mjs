@@ -6,7 +6,11 @@ import { installedHome } from '../tests/support/dsh.mjs'
 import { MID, NEW, OLD, fallbacksPlugin, nodeBinary, npmPackage } from '../tests/support/hosts.mjs'
 
 const asked = process.argv.length > 2 ? process.argv.slice(2) : ['tests/e2e']
-const testsIn = (dir) => fs.readdirSync(dir).filter((file) => file.endsWith('.test.mjs')).map((file) => path.join(dir, file))
+const testsIn = (dir) =>
+  fs
+    .readdirSync(dir)
+    .filter((file) => file.endsWith('.test.mjs'))
+    .map((file) => path.join(dir, file))
 const files = asked.flatMap((given) => (fs.statSync(given).isDirectory() ? testsIn(given) : [given]))
 
 // Test files run side by side, so all that they share is installed first.
@@ -17,5 +21,9 @@ fallbacksPlugin()
 installedHome(MID, 'headless')
 for (const version of [OLD, NEW]) for (const profile of ['headless', 'web']) installedHome(version, profile)
 
-const { status } = spawnSync(nodeBinary(), ['--test', '--test-concurrency=2', '--test-force-exit', '--test-timeout=900000', '--test-reporter=spec', ...files], { stdio: 'inherit' })
+const { status } = spawnSync(
+  nodeBinary(),
+  ['--test', '--test-concurrency=2', '--test-force-exit', '--test-timeout=900000', '--test-reporter=spec', ...files],
+  { stdio: 'inherit' },
+)
 process.exit(status ?? 1)

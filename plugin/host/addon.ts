@@ -43,5 +43,7 @@ export function loadAddon(stateDir?: string): Addon {
 export function reportFault(error: unknown): void {
   const message = error instanceof Error ? error.message : String(error)
   const reason = message.split('\n', 1).join('')
-  console.error(`medic: switched off (${reason.slice(0, 200)}); dsh runs as it would without it. Reinstall or update dsh-medic. 插件已停用，dsh 不受影响；请重新安装或更新 dsh-medic。`)
+  console.error(
+    `medic: switched off (${reason.slice(0, 200)}); dsh runs as it would without it. Reinstall or update dsh-medic. 插件已停用，dsh 不受影响；请重新安装或更新 dsh-medic。`,
+  )
 }

@@ -97,14 +97,16 @@ export class Attempt implements AsyncIterableIterator<Chunk> {
     const plan = release?.kind === 'admit' ? release.plan : CHANGE_NOTHING
     this.#earlier = plan.continuation ? driver.keptReplies.get(sessionId) : undefined
     let options = plan.fallback ? forFallback(this.options, plan.fallback) : this.options
-    if (this.#earlier && plan.continuation?.kind === 'ask') options = askingToContinue(options, this.#earlier, plan.continuation.note)
+    if (this.#earlier && plan.continuation?.kind === 'ask')
+      options = askingToContinue(options, this.#earlier, plan.continuation.note)
     const opening = (this.#opening = new Opening(driver, wiretap, this.#id, options, plan))
     this.#startedAt = this.#lastContentAt = performance.now()
     return wiretap.during(opening, () => (this.#chunks = this.#stream(options, plan)[Symbol.asyncIterator]()).next())
   }
 
   #stream(options: CallOptions, { continuation, fillsCallIds }: SendPlan): AsyncIterable<Chunk> {
-    if (this.#earlier && continuation?.kind === 'replay') return Readable.from(replayed(this.#earlier, continuation.isComplete))
+    if (this.#earlier && continuation?.kind === 'replay')
+      return Readable.from(replayed(this.#earlier, continuation.isComplete))
     let chunks = options === this.options ? this.send() : this.around.dispatch(options)
     if (fillsCallIds) chunks = withCallIds(chunks)
     return this.#earlier?.text ? joinedTo(this.#earlier.text, chunks) : chunks
@@ -177,8 +179,15 @@ export class Attempt implements AsyncIterableIterator<Chunk> {
       const { shape, kept } = readReply(this.#content, this.#earlier)
       const evidence = { ...this.#evidence(ending), reply: shape }
       // The bodies can be megabytes, so they cross only when something went wrong.
-      if (ending.kind === 'failed') return this.#kept(medic.finish(id, evidence, opening?.exchange?.body(), opening?.sentBody, servedBodies.get(routeKey)), kept)
-      return this.#kept(medic.finish(id, evidence, undefined, ending.kind === 'max-tokens' ? opening?.sentBody : undefined), kept)
+      if (ending.kind === 'failed')
+        return this.#kept(
+          medic.finish(id, evidence, opening?.exchange?.body(), opening?.sentBody, servedBodies.get(routeKey)),
+          kept,
+        )
+      return this.#kept(
+        medic.finish(id, evidence, undefined, ending.kind === 'max-tokens' ? opening?.sentBody : undefined),
+        kept,
+      )
     })
     const isServedStep = (ending.kind === 'done' || ending.kind === 'max-tokens') && this.options.purpose === undefined
     if (isServedStep && opening?.sentBody) servedBodies.set(routeKey, opening.sentBody)

@@ -7,11 +7,19 @@ import type { KeptReply } from './reply.js'
 const NOTHING_SAID = '…'
 
 export function askingToContinue(options: CallOptions, kept: KeptReply, note: string): CallOptions {
-  const message = (role: string, text: string, source: Message['source']): Message => ({ id: randomUUID(), role, content: [{ type: 'text', text }], source })
+  const message = (role: string, text: string, source: Message['source']): Message => ({
+    id: randomUUID(),
+    role,
+    content: [{ type: 'text', text }],
+    source,
+  })
   // Adapters leave out a message that holds only reasoning, so that goes as text.
   const said = [kept.text, kept.reasoning].find((text) => /\S/.test(text)) ?? NOTHING_SAID
   const author = { kind: 'model', provider: options.provider, model: options.model }
-  return { ...options, messages: [...options.messages, message('assistant', said, author), message('user', note, { kind: 'user' })] }
+  return {
+    ...options,
+    messages: [...options.messages, message('assistant', said, author), message('user', note, { kind: 'user' })],
+  }
 }
 
 function* wholeBlock(index: number, type: 'text' | 'reasoning', text: string): Generator<Chunk> {
@@ -31,7 +39,13 @@ export function* replayed({ text, reasoning }: KeptReply, isComplete: boolean): 
 function withTextBlockAt(index: number, finish: FinishChunk): FinishChunk {
   const blocks = finish.replayState?.blocks
   if (!blocks) return finish
-  return { ...finish, replayState: { ...finish.replayState, blocks: [...blocks.slice(0, index), { type: 'text' }, ...blocks.slice(index)] } }
+  return {
+    ...finish,
+    replayState: {
+      ...finish.replayState,
+      blocks: [...blocks.slice(0, index), { type: 'text' }, ...blocks.slice(index)],
+    },
+  }
 }
 
 /** Puts `earlierText` at the start of the new reply's text. That is after its reasoning, which has to come first. */
@@ -45,11 +59,15 @@ export async function* joinedTo(earlierText: string, chunks: AsyncIterable<Chunk
       continue
     }
     // The new reply has no text to join to, so the earlier text gets a block of its own.
-    const goesOnWithoutText = chunk.type === 'block-start' ? chunk.blockType !== 'reasoning' : chunk.type === 'finish' && (blockCount > 0 || chunk.reason.kind !== 'error')
+    const goesOnWithoutText =
+      chunk.type === 'block-start'
+        ? chunk.blockType !== 'reasoning'
+        : chunk.type === 'finish' && (blockCount > 0 || chunk.reason.kind !== 'error')
     if (isOwed && goesOnWithoutText) yield* wholeBlock((addedAt = blockCount), 'text', earlierText)
     if (chunk.type === 'block-start') blockCount++
 
-    if (chunk.type === 'block-end' && chunk.index === joinedAt) yield { ...chunk, block: { ...chunk.block, text: earlierText + (chunk.block.text ?? '') } }
+    if (chunk.type === 'block-end' && chunk.index === joinedAt)
+      yield { ...chunk, block: { ...chunk.block, text: earlierText + (chunk.block.text ?? '') } }
     else if (addedAt >= 0 && chunk.type === 'finish') yield withTextBlockAt(addedAt, chunk)
     else if (addedAt >= 0 && 'index' in chunk && chunk.index >= addedAt) yield { ...chunk, index: chunk.index + 1 }
     else yield chunk

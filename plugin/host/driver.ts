@@ -121,9 +121,13 @@ export class Driver {
       case 'countdown-ended':
         return this.#append(effect.session, 'llm/retry-started', effect.data)
       case 'probe':
-        return void probe(effect, this.#lifetime.signal).then((status) => this.use((medic) => medic.probed(effect.id, status)))
+        return void probe(effect, this.#lifetime.signal).then((status) =>
+          this.use((medic) => medic.probed(effect.id, status)),
+        )
       case 'look-up-model':
-        return void this.contextWindowOf(effect.route).then((window) => this.use((medic) => medic.lookedUp(effect.route, window)))
+        return void this.contextWindowOf(effect.route).then((window) =>
+          this.use((medic) => medic.lookedUp(effect.route, window)),
+        )
       default:
         return this.#waits.get(effect.id)?.(effect)
     }

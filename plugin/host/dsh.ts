@@ -8,7 +8,10 @@ export interface Message {
   readonly id: string
   readonly role: string
   readonly content: unknown
-  readonly source?: Partial<Route> & { readonly kind?: string; readonly replayState?: { readonly response?: Partial<Route> } }
+  readonly source?: Partial<Route> & {
+    readonly kind?: string
+    readonly replayState?: { readonly response?: Partial<Route> }
+  }
 }
 
 export interface CallOptions extends Route {
@@ -66,7 +69,10 @@ export interface Agent {
 
 export type LogEvent =
   | { readonly type: 'turn/start'; readonly data: { readonly turn: number } }
-  | { readonly type: 'turn/end'; readonly data: { readonly reason: { readonly kind: string; readonly error?: Failure } | null } }
+  | {
+      readonly type: 'turn/end'
+      readonly data: { readonly reason: { readonly kind: string; readonly error?: Failure } | null }
+    }
   | { readonly type: 'compaction/end'; readonly data: { readonly error?: string } }
   | { readonly type: 'step/end' | 'assistant/chunk' }
 
@@ -120,9 +126,22 @@ interface Services {
     mutate(ns: string, ops: Op[], revision: number): Promise<void>
   }
   connection: {
-    rpc: { handle(channel: string, handler: (endpoint: string, payload: unknown) => Promise<unknown>, options: { authority: 'loopback' }): unknown }
+    rpc: {
+      handle(
+        channel: string,
+        handler: (endpoint: string, payload: unknown) => Promise<unknown>,
+        options: { authority: 'loopback' },
+      ): unknown
+    }
     /** From dsh 0.1.5 on. */
-    fetch?: { register(route: { path: string; methods: string[]; requestBody: 'buffered'; fetch(request: Request): Promise<Response> }): unknown }
+    fetch?: {
+      register(route: {
+        path: string
+        methods: string[]
+        requestBody: 'buffered'
+        fetch(request: Request): Promise<Response>
+      }): unknown
+    }
   }
   /** From dsh 0.2 on, `executing` marks the work that a reload of the settings set off. */
   hmr: { executing?: { exit<T>(run: () => T): T } }
@@ -137,7 +156,11 @@ export interface Context {
   /** The profile's folder. */
   readonly baseUrl?: string
   get<Name extends keyof Services>(name: Name): Services[Name] | undefined
-  on<Name extends keyof Events>(name: Name, listener: Events[Name], options?: { prepend?: true; global?: true }): () => void
+  on<Name extends keyof Events>(
+    name: Name,
+    listener: Events[Name],
+    options?: { prepend?: true; global?: true },
+  ): () => void
   inject<Name extends keyof Services>(names: Name[], use: (ctx: Context & Pick<Services, Name>) => void): unknown
   effect(start: () => () => void): unknown
 }
@@ -146,12 +169,18 @@ export interface Context {
 const ROWS_IN_FIXES = /^(compaction-basic|tool-web|tool-fs-search|(bash|pwsh)-sandbox)$/
 
 function readRows(ctx: Context): Pick<HostSnapshot, 'interface' | 'rows'> {
-  const rows = [...(ctx.get('loader')?.entries() ?? [])].map(({ options: { id = '', name = '', config } }) => ({ id, name, config }))
+  const rows = [...(ctx.get('loader')?.entries() ?? [])].map(({ options: { id = '', name = '', config } }) => ({
+    id,
+    name,
+    config,
+  }))
   const isHeadless = rows.some(({ id }) => id === 'headless-runner')
   const hasPresets = rows.some(({ name }) => name.startsWith('@deepseek-ai/dsh-agent-preset'))
   return {
     interface: isHeadless ? 'headless' : hasPresets ? 'web' : null,
-    rows: Object.fromEntries(rows.filter(({ id }) => ROWS_IN_FIXES.test(id)).map(({ id, config }) => [id, config ?? {}])),
+    rows: Object.fromEntries(
+      rows.filter(({ id }) => ROWS_IN_FIXES.test(id)).map(({ id, config }) => [id, config ?? {}]),
+    ),
   }
 }
 
@@ -160,13 +189,22 @@ export function readSettings(ctx: Context): HostSnapshot {
   const configurable = llm?.listConfigurableProviders() ?? []
   const providers = (llm?.listProviders() ?? []).map(({ id, name }) => {
     const entry = configurable.find(({ provider }) => provider === id)
-    return { id, name, settingsNs: entry?.settingsNs, settingsPath: entry?.settingsPath ?? [], policy: llm?.providerRetryPolicy(id) }
+    return {
+      id,
+      name,
+      settingsNs: entry?.settingsNs,
+      settingsPath: entry?.settingsPath ?? [],
+      policy: llm?.providerRetryPolicy(id),
+    }
   })
   const described = settings?.describe({ redactSecrets: true }) ?? []
   return {
     providers,
     namespaces: described.map(({ ns, value, user, revision }) => ({ ns, value, user, revision })),
-    files: { settings: settings?.documentPath, patch: ctx.baseUrl && fileURLToPath(new URL('cordis.patch.yml', ctx.baseUrl)) },
+    files: {
+      settings: settings?.documentPath,
+      patch: ctx.baseUrl && fileURLToPath(new URL('cordis.patch.yml', ctx.baseUrl)),
+    },
     ...readRows(ctx),
   }
 }
@@ -183,12 +221,18 @@ export function hasOtherPlugins(ctx: Context): boolean {
 
 /** A model's context window, unless dsh doesn't know the model. */
 export async function contextWindowOf(ctx: Context, { provider, model }: Route): Promise<number | undefined> {
-  const info = await ctx.get('llm')?.resolveModelInfo(provider, model).catch(() => undefined)
+  const info = await ctx
+    .get('llm')
+    ?.resolveModelInfo(provider, model)
+    .catch(() => undefined)
   return info?.context?.contextWindow
 }
 
 export async function modelsOf(ctx: Context, provider: string): Promise<string[]> {
-  const models = await ctx.get('llm')?.listModels(provider).catch(() => undefined)
+  const models = await ctx
+    .get('llm')
+    ?.listModels(provider)
+    .catch(() => undefined)
   return models?.map(({ id }) => id) ?? []
 }
 
@@ -221,14 +265,16 @@ export async function writeSettings(ctx: Context, { ns, ops, revision }: Mutatio
 export function serveBrowser(ctx: Context, answer: (payload: unknown) => Promise<unknown>): void {
   const result = async (payload: unknown): Promise<unknown> => ({ ok: true, value: await answer(payload) })
   ctx.inject(['connection'], ({ connection }) => {
-    if (!connection.fetch) return void connection.rpc.handle('/medic', (_, payload) => result(payload), { authority: 'loopback' })
+    if (!connection.fetch)
+      return void connection.rpc.handle('/medic', (_, payload) => result(payload), { authority: 'loopback' })
     connection.fetch.register({
       path: '/api/medic/page',
       methods: ['POST'],
       requestBody: 'buffered',
       async fetch(request) {
         // Another site can't send this type without asking first, and dsh's own channels insist on it too.
-        if (!request.headers.get('content-type')?.startsWith('application/json')) return new Response(null, { status: 415 })
+        if (!request.headers.get('content-type')?.startsWith('application/json'))
+          return new Response(null, { status: 415 })
         const call = (await request.json().catch(() => null)) as { rpcId?: unknown; payload?: unknown } | null
         if (!call) return new Response(null, { status: 400 })
         return Response.json({ type: 'server-response', rpcId: call.rpcId, result: await result(call.payload) })
@@ -249,7 +295,9 @@ export function conversationOf(ctx: Context, session: Session): string {
 export function turnsOfBranch(session: Session | undefined): TurnMark[] {
   if (session?.header.parentSession === undefined || session.header.origin === 'subagent') return []
   const events = session.snapshotEvents?.() ?? session.events ?? []
-  return events.filter(({ type }) => type === 'turn/end').map(({ data, time }) => ({ turn: data.turn ?? 0, atMs: Math.round(time) }))
+  return events
+    .filter(({ type }) => type === 'turn/end')
+    .map(({ data, time }) => ({ turn: data.turn ?? 0, atMs: Math.round(time) }))
 }
 
 /** dsh's report of a tool's timeout. Shell tools keep their own timer, and return its expiry as a result. */

@@ -25,12 +25,19 @@ const MAX_COMPRESSED_CHUNKS = 256
 
 function pairs(raw: RawHeaders): [string, string][] {
   const flat: unknown[] = Array.isArray(raw) ? raw : Object.entries(raw).flat()
-  return flat.flatMap((name, at) => (at % 2 === 0 ? [[String(name).toLowerCase(), String(flat[at + 1])] as [string, string]] : []))
+  return flat.flatMap((name, at) =>
+    at % 2 === 0 ? [[String(name).toLowerCase(), String(flat[at + 1])] as [string, string]] : [],
+  )
 }
 
 /** The innermost error with a code, which for several failed addresses is the first of them. */
 function socketError(error: unknown): SocketError {
-  const { code, message, cause, errors } = Object(error) as { code?: unknown; message?: unknown; cause?: unknown; errors?: unknown[] }
+  const { code, message, cause, errors } = Object(error) as {
+    code?: unknown
+    message?: unknown
+    cause?: unknown
+    errors?: unknown[]
+  }
   const inner = errors?.[0] ?? cause
   if (inner instanceof Error && 'code' in inner) return socketError(inner)
   return { code: typeof code === 'string' ? code : '', message: typeof message === 'string' ? message : '' }
@@ -71,7 +78,8 @@ export class Exchange {
     this.#lastByteAt = performance.now()
     this.#encoding = headers['content-encoding']
     // An error comes last in a stream, but anything compressed can only be read from its start.
-    const isPlainStream = status < 300 && !this.#encoding && /event-stream/i.test(headers['content-type'] ?? 'event-stream')
+    const isPlainStream =
+      status < 300 && !this.#encoding && /event-stream/i.test(headers['content-type'] ?? 'event-stream')
     if (isPlainStream) this.#tailBytes = this.addon.STREAM_TAIL_BYTES
     if (status >= 400) this.#errorBodyTimer = setTimeout(() => this.#cut(), this.addon.MAX_ERROR_BODY_MS).unref()
   }
@@ -114,7 +122,8 @@ export class Exchange {
     this.#seen.cutOff = true
     this.end()
     // Aborted in the same tick as its headers came, a compressed response leaves `fetch` waiting forever.
-    if (this.mayCut) setImmediate(() => this.request.completed || this.request.abort?.(new Error('error body cut off by dsh-medic')))
+    if (this.mayCut)
+      setImmediate(() => this.request.completed || this.request.abort?.(new Error('error body cut off by dsh-medic')))
   }
 
   /** The time since the last byte, or since the request if none has come. */

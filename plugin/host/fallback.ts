@@ -8,7 +8,8 @@ import type { CallOptions, Message } from './dsh.js'
  */
 function underTrueName(message: Message, fallback: Route): Message {
   const author = message.source?.replayState?.response
-  const isFallbacksOwn = author?.model === fallback.model && (author.provider ?? fallback.provider) === fallback.provider
+  const isFallbacksOwn =
+    author?.model === fallback.model && (author.provider ?? fallback.provider) === fallback.provider
   return isFallbacksOwn ? { ...message, source: { ...message.source, ...fallback } } : message
 }
 

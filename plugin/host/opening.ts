@@ -41,7 +41,8 @@ export class Opening implements Tap {
     const { id } = this
     if (id === undefined) return false
     const waitedMs = Math.round(performance.now() - this.#startedAt)
-    const allows = (isAlive: boolean): boolean => this.driver.use((medic) => medic.allowsMoreTime(id, waitedMs, isAlive)) ?? false
+    const allows = (isAlive: boolean): boolean =>
+      this.driver.use((medic) => medic.allowsMoreTime(id, waitedMs, isAlive)) ?? false
     // The server is asked only if its answer matters.
     if (allows(false)) return true
     if (!allows(true)) return false
@@ -58,7 +59,8 @@ export class Opening implements Tap {
   async #isServerAlive(): Promise<boolean> {
     if (this.exchange?.isKeptAlive()) return true
     for (const url of this.driver.use((medic) => medic.healthCheckUrls(this.#url ?? '')) ?? []) {
-      if ((await this.wiretap.outside(() => probe({ url, connectOnly: false }, this.driver.lifetime))) === 200) return true
+      if ((await this.wiretap.outside(() => probe({ url, connectOnly: false }, this.driver.lifetime))) === 200)
+        return true
     }
     return false
   }

@@ -33,7 +33,8 @@ function setTimeoutFor(original: SetTimeout, current: () => Hooks | undefined): 
     apply(target, self, args: unknown[]) {
       const [callback, ms, ...rest] = args
       const hooks = current()
-      if (typeof callback !== 'function' || typeof ms !== 'number' || !hooks?.watchesTimer(ms)) return Reflect.apply(target, self, args) as unknown
+      if (typeof callback !== 'function' || typeof ms !== 'number' || !hooks?.watchesTimer(ms))
+        return Reflect.apply(target, self, args) as unknown
       const timer: NodeJS.Timeout = target(() => {
         // Set running first, so that its owner can still clear it while we ask.
         timer.refresh()

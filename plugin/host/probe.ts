@@ -23,7 +23,10 @@ async function statusOf(url: URL, signal: AbortSignal): Promise<number> {
 }
 
 /** The HTTP status, 200 for an accepted connection, or `undefined` when nothing answered. */
-export async function probe({ url, connectOnly }: { url: string; connectOnly: boolean }, lifetime: AbortSignal): Promise<number | undefined> {
+export async function probe(
+  { url, connectOnly }: { url: string; connectOnly: boolean },
+  lifetime: AbortSignal,
+): Promise<number | undefined> {
   const signal = AbortSignal.any([lifetime, AbortSignal.timeout(PROBE_TIMEOUT_MS)])
   return (connectOnly ? accepts : statusOf)(new URL(url), signal).catch(() => undefined)
 }

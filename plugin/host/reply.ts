@@ -25,15 +25,20 @@ function blocksOf(chunks: readonly Chunk[]): Block[] {
     if (!('index' in chunk) || ended.has(chunk.index)) continue
     const block = blocks.get(chunk.index)
     if (block && 'text' in chunk) blocks.set(chunk.index, { ...block, text: (block.text ?? '') + chunk.text })
-    if (block && chunk.type === 'tool-call-delta') blocks.set(chunk.index, { ...block, id: chunk.id, name: chunk.name ?? block.name })
+    if (block && chunk.type === 'tool-call-delta')
+      blocks.set(chunk.index, { ...block, id: chunk.id, name: chunk.name ?? block.name })
   }
   return [...blocks.values()]
 }
 
 /** `earlier` is the reply that this one continues. Its text is in the chunks too, and isn't this attempt's own. */
-export function readReply(chunks: readonly Chunk[], earlier: KeptReply | undefined): { shape: ReplyShape; kept: KeptReply } {
+export function readReply(
+  chunks: readonly Chunk[],
+  earlier: KeptReply | undefined,
+): { shape: ReplyShape; kept: KeptReply } {
   const blocks = blocksOf(chunks)
-  const joined = (type: string): string => blocks.map((block) => (block.type === type ? (block.text ?? '') : '')).join('')
+  const joined = (type: string): string =>
+    blocks.map((block) => (block.type === type ? (block.text ?? '') : '')).join('')
   const [text, reasoning] = [joined('text'), joined('reasoning')]
   const calls = blocks.filter((block) => block.type === 'tool-call')
   const shape = {

@@ -13,8 +13,20 @@ const TOOL = {
 
 export type Dispatch = (options: CallOptions) => AsyncIterable<Chunk>
 
-async function failureOf(dispatch: Dispatch, route: Route, sessionId: string, signal: AbortSignal): Promise<Failure | undefined> {
-  const options = { ...route, system: 'This is a connection test. Use no tools.', messages: [userMessage('Reply with OK.')], tools: [TOOL], sessionId, signal }
+async function failureOf(
+  dispatch: Dispatch,
+  route: Route,
+  sessionId: string,
+  signal: AbortSignal,
+): Promise<Failure | undefined> {
+  const options = {
+    ...route,
+    system: 'This is a connection test. Use no tools.',
+    messages: [userMessage('Reply with OK.')],
+    tools: [TOOL],
+    sessionId,
+    signal,
+  }
   let failure: Failure | undefined
   try {
     for await (const chunk of dispatch(options)) {
@@ -34,7 +46,9 @@ export async function testRoute(driver: Driver, dispatch: Dispatch, route: Route
   if (session === undefined) return
   const signal = AbortSignal.any([AbortSignal.timeout(TIME_LIMIT_MS), driver.lifetime])
   for (;;) {
-    driver.use((medic) => medic.observe(session, { kind: 'requesting', conversation: session, turn: 1, step: 1, route }))
+    driver.use((medic) =>
+      medic.observe(session, { kind: 'requesting', conversation: session, turn: 1, step: 1, route }),
+    )
     const failure = await failureOf(dispatch, route, session, signal)
     if (!failure) break
     let recovery = driver.use((medic) => medic.recover(session, route.provider, failure))

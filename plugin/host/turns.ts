@@ -1,7 +1,15 @@
 // Tells the engine what happens in each session, and answers dsh when a step's request has failed.
 import type { SessionEvent } from '../core.generated.js'
 import type { Driver } from './driver.js'
-import { type Context, type LogEvent, type RequestError, type RetryAction, type Session, conversationOf, timeoutReport } from './dsh.js'
+import {
+  type Context,
+  type LogEvent,
+  type RequestError,
+  type RetryAction,
+  type Session,
+  conversationOf,
+  timeoutReport,
+} from './dsh.js'
 
 function translate(event: LogEvent): SessionEvent | undefined {
   switch (event.type) {

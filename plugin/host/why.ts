@@ -10,7 +10,9 @@ export function offerWhy(ctx: Context, driver: Driver): void {
         description: 'Explain the failures in this conversation · 解释本对话中的失败',
         async handler({ agent }) {
           const text = await driver.use((medic) => medic.why(agent.session.id, turnsOfBranch(agent.session)))?.text()
-          return text === undefined ? { kind: 'error', text: 'dsh-medic is switched off · dsh-medic 已停用' } : { kind: 'success', text }
+          return text === undefined
+            ? { kind: 'error', text: 'dsh-medic is switched off · dsh-medic 已停用' }
+            : { kind: 'success', text }
         },
       }),
     )

@@ -21,7 +21,10 @@ export class Writer {
     return this.#inTurn(async () => {
       // dsh may not have announced a change yet, and the check for conflicts must see it.
       copySettings(this.#ctx, this.#driver)
-      const reply = await this.#write((medic) => medic.pagePlan(request), (medic, errors) => medic.pageFinish(errors))
+      const reply = await this.#write(
+        (medic) => medic.pagePlan(request),
+        (medic, errors) => medic.pageFinish(errors),
+      )
       await this.#persist()
       return reply
     })
@@ -37,7 +40,11 @@ export class Writer {
   }
 
   async #persist(): Promise<void> {
-    if (this.#persists()) await this.#write((medic) => medic.persistPlan(), (medic, errors) => medic.persistFinish(errors))
+    if (this.#persists())
+      await this.#write(
+        (medic) => medic.persistPlan(),
+        (medic, errors) => medic.persistFinish(errors),
+      )
   }
 
   #inTurn<T>(job: () => Promise<T>): Promise<T> {
@@ -46,7 +53,10 @@ export class Writer {
     return done
   }
 
-  async #write<T>(plan: (medic: Medic) => Mutation[], finish: (medic: Medic, errors: WriteError[]) => T): Promise<T | undefined> {
+  async #write<T>(
+    plan: (medic: Medic) => Mutation[],
+    finish: (medic: Medic, errors: WriteError[]) => T,
+  ): Promise<T | undefined> {
     const mutations = this.#driver.use(plan) ?? []
     const errors: WriteError[] = []
     for (const mutation of mutations) {
@@ -54,7 +64,11 @@ export class Writer {
         await writeSettings(this.#ctx, mutation)
       } catch (error) {
         const { code, message } = Object(error) as { code?: unknown; message?: unknown }
-        errors.push({ ns: mutation.ns, code: typeof code === 'string' ? code : null, message: String(message ?? error) })
+        errors.push({
+          ns: mutation.ns,
+          code: typeof code === 'string' ? code : null,
+          message: String(message ?? error),
+        })
       }
     }
     if (mutations.length > 0) copySettings(this.#ctx, this.#driver)

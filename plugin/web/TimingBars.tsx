@@ -11,7 +11,12 @@ export function TimingBars({ bars }: { bars: TimingBar[] }): ReactNode {
   return (
     <div className="medic-timing">
       {bars.map((bar, row) => (
-        <div key={row} className="medic-timing-row" role="img" aria-label={`${t('attempt', { attempt: bar.attempt })}: ${bar.segments.map(({ label }) => say(label)).join(', ')}`}>
+        <div
+          key={row}
+          className="medic-timing-row"
+          role="img"
+          aria-label={`${t('attempt', { attempt: bar.attempt })}: ${bar.segments.map(({ label }) => say(label)).join(', ')}`}
+        >
           <span className="medic-hint">{t('attempt', { attempt: bar.attempt })}</span>
           <span className="medic-timing-track">
             {bar.segments.map(({ kind, ms, label }, index) => (

@@ -22,7 +22,13 @@ export function FixControls({ view: { fix, state }, title }: { view: FixView; ti
     <>
       {state !== 'open' && <span className="medic-success">{t(applied ? 'applied' : 'alreadySet')}</span>}
       {state !== 'met' && (
-        <Button small disabled={busy} title={title} {...(!applied && { look: 'primary' })} onClick={() => void run(applied ? { kind: 'undoFix', id: fix.id } : { kind: 'applyFix', fix })}>
+        <Button
+          small
+          disabled={busy}
+          title={title}
+          {...(!applied && { look: 'primary' })}
+          onClick={() => void run(applied ? { kind: 'undoFix', id: fix.id } : { kind: 'applyFix', fix })}
+        >
           {t(applied ? 'undo' : 'applyFix')}
         </Button>
       )}
@@ -125,15 +131,36 @@ export function VerdictBody({ card, children }: { card: Card; children?: ReactNo
           {state === 'copied' && t('copied')}
         </span>
       </div>
-      {state === 'shown' && <textarea className="medic-input" aria-label={t('report')} readOnly rows={8} value={say(card.report)} onFocus={(event) => event.target.select()} />}
+      {state === 'shown' && (
+        <textarea
+          className="medic-input"
+          aria-label={t('report')}
+          readOnly
+          rows={8}
+          value={say(card.report)}
+          onFocus={(event) => event.target.select()}
+        />
+      )}
     </>
   )
 }
 
-export function VerdictCard({ card, where, children }: { card: Card; where?: ReactNode; children?: ReactNode }): ReactNode {
+export function VerdictCard({
+  card,
+  where,
+  children,
+}: {
+  card: Card
+  where?: ReactNode
+  children?: ReactNode
+}): ReactNode {
   const { say } = useWords()
   return (
-    <section className="medic medic-card medic-verdict" data-medic-cause={card.verdict.cause} aria-label={say(card.title)}>
+    <section
+      className="medic medic-card medic-verdict"
+      data-medic-cause={card.verdict.cause}
+      aria-label={say(card.title)}
+    >
       <div className="medic-row">
         <VerdictHeading card={card}>{where}</VerdictHeading>
       </div>

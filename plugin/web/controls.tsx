@@ -43,7 +43,9 @@ interface ControlAttributes {
   'aria-describedby': string
 }
 
-type FrameProps = Omit<FieldProps<never>, 'value' | 'onChange'> & { children: (attributes: ControlAttributes) => ReactNode }
+type FrameProps = Omit<FieldProps<never>, 'value' | 'onChange'> & {
+  children: (attributes: ControlAttributes) => ReactNode
+}
 
 function Frame({ label, name, hint, problem, disabled, children }: FrameProps): ReactNode {
   const id = useId()
@@ -65,7 +67,13 @@ function Frame({ label, name, hint, problem, disabled, children }: FrameProps): 
 }
 
 /** Numbers are typed as text too: Rust judges them, and says what is allowed. */
-export function TextField({ value, onChange, placeholder, list, ...frame }: FieldProps<string> & { placeholder?: string; list?: string }): ReactNode {
+export function TextField({
+  value,
+  onChange,
+  placeholder,
+  list,
+  ...frame
+}: FieldProps<string> & { placeholder?: string; list?: string }): ReactNode {
   return (
     <Frame {...frame}>
       {(attributes) => (
@@ -85,19 +93,32 @@ export function TextField({ value, onChange, placeholder, list, ...frame }: Fiel
 }
 
 /** A number that takes `fallback` when left empty. */
-export function NumberField({ fallback, ...field }: Omit<FieldProps<string>, 'hint'> & { fallback: number | string }): ReactNode {
+export function NumberField({
+  fallback,
+  ...field
+}: Omit<FieldProps<string>, 'hint'> & { fallback: number | string }): ReactNode {
   const { t } = useWords()
   return <TextField {...field} placeholder={String(fallback)} hint={t('default', { value: fallback })} />
 }
 
-export function SelectField<Value extends string>({ value, onChange, options, ...frame }: FieldProps<Value> & { options: [Value, string][] }): ReactNode {
+export function SelectField<Value extends string>({
+  value,
+  onChange,
+  options,
+  ...frame
+}: FieldProps<Value> & { options: [Value, string][] }): ReactNode {
   // A value from the config may name a provider that isn't active.
   const all = options.some(([option]) => option === value) ? options : [...options, [value, value]]
   return (
     <Frame {...frame}>
       {(attributes) => (
         <span className="medic-select">
-          <select {...attributes} className="medic-input" value={value} onChange={(event) => onChange(event.target.value as Value)}>
+          <select
+            {...attributes}
+            className="medic-input"
+            value={value}
+            onChange={(event) => onChange(event.target.value as Value)}
+          >
             {all.map(([option, text]) => (
               <option key={option} value={option}>
                 {text}
@@ -110,11 +131,24 @@ export function SelectField<Value extends string>({ value, onChange, options, ..
   )
 }
 
-export function Checkbox({ label, value, onChange, name, hint }: Omit<FieldProps<boolean>, 'problem' | 'disabled'>): ReactNode {
+export function Checkbox({
+  label,
+  value,
+  onChange,
+  name,
+  hint,
+}: Omit<FieldProps<boolean>, 'problem' | 'disabled'>): ReactNode {
   const id = useId()
   return (
     <div className="medic-check">
-      <input id={id} type="checkbox" name={name} checked={value} aria-describedby={hint && `${id}-note`} onChange={(event) => onChange(event.target.checked)} />
+      <input
+        id={id}
+        type="checkbox"
+        name={name}
+        checked={value}
+        aria-describedby={hint && `${id}-note`}
+        onChange={(event) => onChange(event.target.checked)}
+      />
       <div>
         <label htmlFor={id}>{label}</label>
         {hint && (
@@ -158,7 +192,9 @@ export function Outcome({ of }: { of: PageReply | undefined }): ReactNode {
   if (of?.kind !== 'invalid' && of?.kind !== 'conflict' && of?.kind !== 'refused') return null
   return (
     <p ref={reveal} role="alert" className="medic-error">
-      {of.kind === 'invalid' ? t('notSaved', { problem: of.problems.map(({ message }) => say(message)).join(' ') }) : say(of.message)}
+      {of.kind === 'invalid'
+        ? t('notSaved', { problem: of.problems.map(({ message }) => say(message)).join(' ') })
+        : say(of.message)}
     </p>
   )
 }
@@ -178,7 +214,15 @@ const formats = new Map<string, Intl.DateTimeFormat>()
 
 export function formatTime(ms: number, lang: string): string {
   // Making a format takes far longer than using one.
-  const format = formats.get(lang) ?? new Intl.DateTimeFormat(lang, { month: 'short', day: 'numeric', hour: '2-digit', minute: '2-digit', hourCycle: 'h23' })
+  const format =
+    formats.get(lang) ??
+    new Intl.DateTimeFormat(lang, {
+      month: 'short',
+      day: 'numeric',
+      hour: '2-digit',
+      minute: '2-digit',
+      hourCycle: 'h23',
+    })
   formats.set(lang, format)
   return format.format(ms)
 }

@@ -30,7 +30,13 @@ export interface SessionEvent {
   type: string
   seq: number
   time: number
-  data: { turn?: number; provider?: string; model?: string; failure?: Failure; reason?: { kind: string; error?: Failure } }
+  data: {
+    turn?: number
+    provider?: string
+    model?: string
+    failure?: Failure
+    reason?: { kind: string; error?: Failure }
+  }
 }
 
 interface Match {
@@ -45,7 +51,13 @@ export interface Definition<State> {
   match(event: SessionEvent): { id: string; role: 'start' | 'update' } | null
   start(context: unknown, match: Match, reader: { previous(kind: string): { state: unknown } | undefined }): State
   update(context: { state: State }): State
-  buildViewNode?(context: { key: string; id: string; state?: State; start?: Match; matches: readonly Match[] }): object | null
+  buildViewNode?(context: {
+    key: string
+    id: string
+    state?: State
+    start?: Match
+    matches: readonly Match[]
+  }): object | null
 }
 
 interface Definitions {
@@ -115,6 +127,8 @@ export function useIsComposerEmpty({ useInput }: SessionProps): boolean {
 
 /** The name that the parent gave a subagent. History doesn't keep it, since the model wrote it. */
 export function useSubagentName({ useSessions }: SessionProps, { session, conversation }: Place): string | undefined {
-  const name = useSessions?.(({ byId }) => byId[session]?.projectionValues?.subagent?.label ?? byId[session]?.displayTitle)
+  const name = useSessions?.(
+    ({ byId }) => byId[session]?.projectionValues?.subagent?.label ?? byId[session]?.displayTitle,
+  )
   return session === conversation ? undefined : (name ?? session)
 }

@@ -1,6 +1,15 @@
 // The plugin's browser half. Each part is set up apart, so that one which fails takes nothing else with it.
 import type { ReactNode } from 'react'
-import { NOTES_KIND, STOPPED_KIND, TURN_KIND, failedTurns, retriedTurns, retries, routes, stoppedWaits } from './chat/events.js'
+import {
+  NOTES_KIND,
+  STOPPED_KIND,
+  TURN_KIND,
+  failedTurns,
+  retriedTurns,
+  retries,
+  routes,
+  stoppedWaits,
+} from './chat/events.js'
 import { TurnCard } from './chat/TurnCard.js'
 import { TurnNotes } from './chat/TurnNotes.js'
 import { WaitLine } from './chat/WaitLine.js'
@@ -37,14 +46,19 @@ function addStyles(): () => void {
 export function apply(ctx: Context): void {
   const services = new Services(ctx)
   const fill = <Props>(options: SlotOptions, component: (props: Props) => ReactNode): void =>
-    safely(() => ctx.slots.inject(options.name, () => safely(() => ctx.slots.register(options, component)) ?? (() => undefined)))
+    safely(() =>
+      ctx.slots.inject(options.name, () => safely(() => ctx.slots.register(options, component)) ?? (() => undefined)),
+    )
 
   safely(() => ctx.effect(addStyles))
   safely(() => ctx.effect(() => watchForNotices(services)))
   safely(() => ctx.effect(() => ctx.locale.register(NAMESPACE, { en, zh })))
 
   const label = (): string => safely(() => ctx.locale.bind(NAMESPACE)('title')) ?? en.title
-  fill({ name: 'settings.section', id: 'medic', order: SECTION_ORDER, label }, mounted(services, SettingsPage, BrokenPage))
+  fill(
+    { name: 'settings.section', id: 'medic', order: SECTION_ORDER, label },
+    mounted(services, SettingsPage, BrokenPage),
+  )
   fill({ name: 'conversation.chat.node', key: TURN_KIND }, mounted(services, TurnCard))
   fill({ name: 'conversation.chat.node', key: STOPPED_KIND }, mounted(services, TurnCard))
   fill({ name: 'conversation.chat.node', key: NOTES_KIND }, mounted(services, TurnNotes))

@@ -2,9 +2,18 @@
 const LABELS = {
   lang: ['en', 'zh'],
   title: ['Model Retry Policy', '模型重试策略'],
-  intro: ['Choose how failed model requests are retried, and see why they failed.', '设置模型请求失败后如何重试，并查看失败的原因。'],
-  unreachable: ["dsh-medic isn't answering. If dsh is running, its terminal says why.", 'dsh-medic 没有响应。如果 dsh 仍在运行，请查看其终端中的提示。'],
-  broken: ["This page failed. The browser's console has the error; the rest of dsh is unaffected.", '此页面出错，详情见浏览器控制台；dsh 的其他功能不受影响。'],
+  intro: [
+    'Choose how failed model requests are retried, and see why they failed.',
+    '设置模型请求失败后如何重试，并查看失败的原因。',
+  ],
+  unreachable: [
+    "dsh-medic isn't answering. If dsh is running, its terminal says why.",
+    'dsh-medic 没有响应。如果 dsh 仍在运行，请查看其终端中的提示。',
+  ],
+  broken: [
+    "This page failed. The browser's console has the error; the rest of dsh is unaffected.",
+    '此页面出错，详情见浏览器控制台；dsh 的其他功能不受影响。',
+  ],
   mistakes: ['Mistakes in your settings', '设置中的错误'],
   tryAgain: ['Try again', '重试'],
 
@@ -21,10 +30,16 @@ const LABELS = {
   closeProvider: ['Close the policy of {name}', '收起 {name} 的策略'],
   timers: ['Timers', '计时器'],
   overrides: ['Recovery settings for this provider', '此提供方的恢复设置'],
-  'overrides.hint': ['An empty field is inherited: a model follows its provider, and a provider follows Plugin settings.', '留空即继承：模型沿用其提供方的设置，提供方沿用“插件设置”。'],
+  'overrides.hint': [
+    'An empty field is inherited: a model follows its provider, and a provider follows Plugin settings.',
+    '留空即继承：模型沿用其提供方的设置，提供方沿用“插件设置”。',
+  ],
   'overrides.count': ['{count} set', '已设置 {count} 项'],
   'overrides.form': ['Recovery settings for {name}', '{name} 的恢复设置'],
-  'overrides.policyHint': ['This provider has a policy of yours. The fields below apply only under boost or force.', '此提供方已有你自己的策略，以下各项仅在 boost 或 force 方式下生效。'],
+  'overrides.policyHint': [
+    'This provider has a policy of yours. The fields below apply only under boost or force.',
+    '此提供方已有你自己的策略，以下各项仅在 boost 或 force 方式下生效。',
+  ],
   allModels: ['All models', '所有模型'],
   otherModel: ['Another model, by its id', '其他模型（填写 id）'],
   addModel: ['Add model', '添加模型'],
@@ -39,7 +54,10 @@ const LABELS = {
   undiciTimeoutMs: ["Node's timers", 'Node 计时器'],
   streamIdleTimeoutMs: ["dsh's watchdog", 'dsh 看门狗'],
   timeoutMs: ['SDK timer', 'SDK 计时器'],
-  'timers.hint': ["The last two only describe timers that dsh doesn't expose. They change none.", '后两项仅用于说明 dsh 未公开的计时器，不会改变它们。'],
+  'timers.hint': [
+    "The last two only describe timers that dsh doesn't expose. They change none.",
+    '后两项仅用于说明 dsh 未公开的计时器，不会改变它们。',
+  ],
   persistTitle: ["Write to dsh's settings", '写入 dsh 设置'],
   persistIntro: [
     "dsh-medic's policy applies without being written. Written to {file}, it also stays in force without the plugin. The strategy is {strategy}.",
@@ -60,7 +78,10 @@ const LABELS = {
   initialDelayMs: ['First delay', '首次间隔'],
   maxDelayMs: ['Longest delay', '最长间隔'],
   jitterRatio: ['Jitter (0 to 1)', '抖动比例（0 到 1）'],
-  'times.hint': ['Type a time as 500ms, 90s, 15m or 6h. A bare number is milliseconds.', '时长可写作 500ms、90s、15m 或 6h；不带单位的数字表示毫秒。'],
+  'times.hint': [
+    'Type a time as 500ms, 90s, 15m or 6h. A bare number is milliseconds.',
+    '时长可写作 500ms、90s、15m 或 6h；不带单位的数字表示毫秒。',
+  ],
   default: ['Default: {value}', '默认 {value}'],
   schedule: ['The delay before each retry', '每次重试前的等待时间'],
   noSchedule: ['The schedule appears once every field is valid.', '所有字段有效后将显示重试时间表。'],
@@ -73,21 +94,39 @@ const LABELS = {
 
   plugin: ['Plugin settings', '插件设置'],
   recover: ['Recover from failures', '自动恢复'],
-  'recover.hint': ['When off, dsh-medic only diagnoses, and changes no request.', '关闭后，dsh-medic 只做诊断，不改变任何请求。'],
+  'recover.hint': [
+    'When off, dsh-medic only diagnoses, and changes no request.',
+    '关闭后，dsh-medic 只做诊断，不改变任何请求。',
+  ],
   unattended: ['Keep going unattended', '无人值守'],
-  'unattended.hint': ['Wait out outages, usage limits and an empty balance, for up to 12 hours.', '遇到故障、用量限制或余额不足时持续等待，最长 12 小时。'],
+  'unattended.hint': [
+    'Wait out outages, usage limits and an empty balance, for up to 12 hours.',
+    '遇到故障、用量限制或余额不足时持续等待，最长 12 小时。',
+  ],
   repair: ['Repair requests', '自动修正请求'],
-  'repair.hint': ['Change a request that was refused or timed out, for the retry.', '请求被拒绝或超时后，先修改再重试。'],
+  'repair.hint': [
+    'Change a request that was refused or timed out, for the retry.',
+    '请求被拒绝或超时后，先修改再重试。',
+  ],
   stopWhenHopeless: ["Stop when a retry can't help", '重试无望时停止'],
   'stopWhenHopeless.hint': ["Don't repeat a request that is certain to fail again.", '不再重复注定会失败的请求。'],
   persist: ["Keep the policy written in dsh's settings", '自动把策略写入 dsh 设置'],
-  'persist.hint': ['At start-up and when providers change. Your own edits are left alone.', '在启动时和提供方变化时写入，不会覆盖你之后的修改。'],
+  'persist.hint': [
+    'At start-up and when providers change. Your own edits are left alone.',
+    '在启动时和提供方变化时写入，不会覆盖你之后的修改。',
+  ],
   strategy: ['Strategy', '应用方式'],
   'strategy.fill': ['Fill in (fill)', '补全（fill）'],
   'strategy.boost': ['Boost (boost)', '增强（boost）'],
   'strategy.force': ['Override (force)', '强制（force）'],
-  'strategy.fill.hint': ["dsh-medic's policy applies to providers with none of their own.", '仅对没有自己策略的提供方使用 dsh-medic 的策略。'],
-  'strategy.boost.hint': ["Also adds missing codes to a provider's own policy, and raises its limits.", '还会为提供方自己的策略补上缺少的错误码，并提高其上限。'],
+  'strategy.fill.hint': [
+    "dsh-medic's policy applies to providers with none of their own.",
+    '仅对没有自己策略的提供方使用 dsh-medic 的策略。',
+  ],
+  'strategy.boost.hint': [
+    "Also adds missing codes to a provider's own policy, and raises its limits.",
+    '还会为提供方自己的策略补上缺少的错误码，并提高其上限。',
+  ],
   'strategy.force.hint': ["dsh-medic's policy applies to every provider.", '对所有提供方都使用 dsh-medic 的策略。'],
   maxWaitMs: ['Give up after', '最长等待'],
   maxPaidRetries: ['Retries that cost tokens', '消耗 token 的重试次数'],
@@ -95,7 +134,10 @@ const LABELS = {
   keep: ['Verdicts that /why shows', '/why 显示的诊断条数'],
   defaultPolicy: ["dsh-medic's policy", 'dsh-medic 策略'],
   rules: ['Rules', '规则'],
-  'rules.hint': ['Say what an error means. The first rule that matches wins, and outranks the built-in ones.', '指明某个错误的含义。以第一条匹配的规则为准，且优先于内置规则。'],
+  'rules.hint': [
+    'Say what an error means. The first rule that matches wins, and outranks the built-in ones.',
+    '指明某个错误的含义。以第一条匹配的规则为准，且优先于内置规则。',
+  ],
   'rules.add': ['Add rule', '添加规则'],
   'rules.field': ['{field} in rule {number}', '第 {number} 条规则的{field}'],
   match: ['Error contains', '错误中包含'],
@@ -104,7 +146,10 @@ const LABELS = {
   cause: ['Cause', '原因'],
   'cause.hint': ['The request is {handling}.', '该请求{handling}。'],
   fallback: ['Fallback', '备用路由'],
-  'fallback.hint': ["Models to move to, in order, when a route can't serve a turn.", '当前路由无法完成本轮时，依次改用这些模型。'],
+  'fallback.hint': [
+    "Models to move to, in order, when a route can't serve a turn.",
+    '当前路由无法完成本轮时，依次改用这些模型。',
+  ],
   'fallback.add': ['Add route', '添加路由'],
   'fallback.field': ['{field} in fallback route {number}', '第 {number} 条备用路由的{field}'],
   'fallback.own': ['Its own list', '使用单独的列表'],
@@ -114,7 +159,10 @@ const LABELS = {
   remove: ['Remove entry {number}', '删除第 {number} 项'],
   edited: ["Set here, over the plugin's config: {keys}", '以下设置在此处修改过，优先于插件配置：{keys}'],
   reset: ["Use the plugin's config", '恢复为插件配置'],
-  'reset.question': ["Delete these edits? Other profiles that use them lose them too, and it can't be undone.", '要删除以下修改吗？使用这些修改的其他 profile 也会受影响，且无法撤销。'],
+  'reset.question': [
+    "Delete these edits? Other profiles that use them lose them too, and it can't be undone.",
+    '要删除以下修改吗？使用这些修改的其他 profile 也会受影响，且无法撤销。',
+  ],
   'reset.cancel': ['Keep them', '保留'],
   'reset.confirm': ['Delete these edits', '删除这些修改'],
 
@@ -129,8 +177,14 @@ const LABELS = {
     'There is nothing to set up: the defaults already retry, repair and continue failed requests. Each model appears here after its first call.',
     '无需任何设置：默认配置已会对失败的请求进行重试、修正和续写。每个模型首次调用后就会出现在这里。',
   ],
-  'noCalls.recoverOff': ['Recovery is off in Plugin settings, but failures are still diagnosed. Each model appears here after its first call.', '“插件设置”中已关闭自动恢复，但仍会诊断失败。每个模型首次调用后就会出现在这里。'],
-  historyBegins: ['History begins {time}, so it covers only part of this period.', '历史记录始于 {time}，只覆盖这段时间的一部分。'],
+  'noCalls.recoverOff': [
+    'Recovery is off in Plugin settings, but failures are still diagnosed. Each model appears here after its first call.',
+    '“插件设置”中已关闭自动恢复，但仍会诊断失败。每个模型首次调用后就会出现在这里。',
+  ],
+  historyBegins: [
+    'History begins {time}, so it covers only part of this period.',
+    '历史记录始于 {time}，只覆盖这段时间的一部分。',
+  ],
   worstFirst: ['The worst route is first.', '表现最差的路由排在最前。'],
   whatToChange: ['What to change', '建议的改动'],
   changeFor: ['What to change: {cause}', '建议改动：{cause}'],
@@ -178,14 +232,26 @@ const LABELS = {
   howToFix: ['How to fix', '如何解决'],
   attempt: ['Attempt {attempt}', '第 {attempt} 次'],
   noFailures: ['No failures are on record for this conversation.', '这个对话没有失败记录。'],
-  leftOut: ['Earlier failed attempts not shown: {count}. The setting “keep” shows more.', '另有 {count} 次更早的失败未显示。调大 keep 可以显示更多。'],
+  leftOut: [
+    'Earlier failed attempts not shown: {count}. The setting “keep” shows more.',
+    '另有 {count} 次更早的失败未显示。调大 keep 可以显示更多。',
+  ],
   movesIn: ['If it still fails, {route} takes over in {time}', '若仍然失败，{time} 后改用 {route}'],
   keepTrying: ['Keep trying', '持续尝试'],
   resumeAt: ['Resume at {time}', '在 {time} 继续'],
-  keepTryingHint: ['The task waits until this is mended. You can close this page, but dsh must stay running.', '任务会一直等到故障排除。可以关闭本页面，但 dsh 需要保持运行。'],
+  keepTryingHint: [
+    'The task waits until this is mended. You can close this page, but dsh must stay running.',
+    '任务会一直等到故障排除。可以关闭本页面，但 dsh 需要保持运行。',
+  ],
   notify: ['Notify me when a task stops or begins a long wait', '任务中断或开始长时间等待时通知我'],
-  notifyHint: ['For this browser, while a dsh page is open. It takes effect at once.', '仅对当前浏览器有效，且需要打开 dsh 页面。立即生效。'],
-  notifyBlocked: ["This browser doesn't allow notifications from this page. Allow them in its site settings.", '浏览器不允许本页面发送通知，请在网站设置中允许。'],
+  notifyHint: [
+    'For this browser, while a dsh page is open. It takes effect at once.',
+    '仅对当前浏览器有效，且需要打开 dsh 页面。立即生效。',
+  ],
+  notifyBlocked: [
+    "This browser doesn't allow notifications from this page. Allow them in its site settings.",
+    '浏览器不允许本页面发送通知，请在网站设置中允许。',
+  ],
   test: ['Test', '测试'],
   testing: ['Testing…', '正在测试…'],
   testModel: ['Model to test', '要测试的模型'],
@@ -194,7 +260,8 @@ const LABELS = {
 
 export type Label = keyof typeof LABELS
 
-const column = (index: 0 | 1): Record<Label, string> => Object.fromEntries(Object.entries(LABELS).map(([label, words]) => [label, words[index]])) as Record<Label, string>
+const column = (index: 0 | 1): Record<Label, string> =>
+  Object.fromEntries(Object.entries(LABELS).map(([label, words]) => [label, words[index]])) as Record<Label, string>
 
 export const NAMESPACE = 'medic'
 export const en = column(0)

@@ -9,11 +9,13 @@ const POLL_MS = 5000
 /** False on a page served over plain HTTP from another machine. */
 export const canNotify = (): boolean => 'Notification' in window && window.isSecureContext
 
-export const notifies = (): boolean => canNotify() && Notification.permission === 'granted' && localStorage.getItem(STORAGE_KEY) !== null
+export const notifies = (): boolean =>
+  canNotify() && Notification.permission === 'granted' && localStorage.getItem(STORAGE_KEY) !== null
 
 /** Asks the browser's permission if need be, and says whether notifications are now on. */
 export async function setNotifying(isWanted: boolean): Promise<boolean> {
-  if (isWanted && canNotify() && (await Notification.requestPermission()) === 'granted') localStorage.setItem(STORAGE_KEY, 'on')
+  if (isWanted && canNotify() && (await Notification.requestPermission()) === 'granted')
+    localStorage.setItem(STORAGE_KEY, 'on')
   else localStorage.removeItem(STORAGE_KEY)
   return notifies()
 }

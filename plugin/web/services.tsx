@@ -77,7 +77,10 @@ export function useWords(): Words {
 const LIVE_KINDS = new Set<PageRequest['kind']>(['overview', 'schedule', 'health', 'wait'])
 
 /** Asks now, and again when the request changes or `signal` is raised. The last reply stays until a newer one is in. */
-export function useReply(request: PageRequest | null, { delayMs = 0, signal }: { delayMs?: number; signal?: Signal } = {}): PageReply | undefined {
+export function useReply(
+  request: PageRequest | null,
+  { delayMs = 0, signal }: { delayMs?: number; signal?: Signal } = {},
+): PageReply | undefined {
   const services = useServices()
   const [reply, setReply] = useState<PageReply>()
   const json = request && JSON.stringify(request)
@@ -135,7 +138,11 @@ class Boundary extends Component<{ children: ReactNode; fallback: ReactNode }, {
 }
 
 /** A component for one of dsh's slots. If it throws, `Fallback` or nothing takes its place. */
-export function mounted<Props extends object>(services: Services, View: ComponentType<Props>, Fallback?: ComponentType<Props>): (props: Props) => ReactNode {
+export function mounted<Props extends object>(
+  services: Services,
+  View: ComponentType<Props>,
+  Fallback?: ComponentType<Props>,
+): (props: Props) => ReactNode {
   return function Mounted(props: Props): ReactNode {
     return (
       <ServicesContext.Provider value={services}>

@@ -12,5 +12,10 @@ export function countdown(ms: number): string {
 export function clockTime(atMs: number, lang: string): string {
   const at = new Date(atMs)
   const isToday = at.toDateString() === new Date().toDateString()
-  return at.toLocaleString(lang, { hour: '2-digit', minute: '2-digit', hourCycle: 'h23', ...(!isToday && { month: 'short', day: 'numeric' }) })
+  return at.toLocaleString(lang, {
+    hour: '2-digit',
+    minute: '2-digit',
+    hourCycle: 'h23',
+    ...(!isToday && { month: 'short', day: 'numeric' }),
+  })
 }

@@ -8,12 +8,15 @@ import { run } from './run.mjs'
 export const root = fileURLToPath(new URL('../..', import.meta.url))
 export const manifest = JSON.parse(fs.readFileSync(path.join(root, 'package.json'), 'utf8'))
 
-export const ADDONS = manifest.napi.targets.map((target) => `${manifest.napi.binaryName}.${parseTriple(target).platformArchABI}.node`)
+export const ADDONS = manifest.napi.targets.map(
+  (target) => `${manifest.napi.binaryName}.${parseTriple(target).platformArchABI}.node`,
+)
 const BUNDLES = ['dist/host.js', 'dist/client.js', 'dist/cli.js']
 // Without `scripts`, pnpm installs from git with no build and no --allow-build.
 const BUILD_FIELDS = ['scripts', 'devDependencies', 'napi']
 
-export const missingAddons = (dir) => ADDONS.filter((name) => !fs.statSync(path.join(dir, name), { throwIfNoEntry: false })?.size)
+export const missingAddons = (dir) =>
+  ADDONS.filter((name) => !fs.statSync(path.join(dir, name), { throwIfNoEntry: false })?.size)
 
 /** Writes the package's files into `dir`. */
 export function stage(dir, addonsDir, repository) {

@@ -35,7 +35,11 @@ async function medic(dsh, ...args) {
   return stdout
 }
 
-const jsonLines = (text) => text.trim().split('\n').map((line) => JSON.parse(line))
+const jsonLines = (text) =>
+  text
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line))
 const why = async (dsh, ...args) => jsonLines(await medic(dsh, 'why', '--json', ...args))
 const causes = (verdicts) => verdicts.map(({ cause }) => cause)
 
@@ -46,7 +50,10 @@ async function totals(dsh) {
 
 function logs(dsh) {
   const dir = path.join(dsh.home, 'sessions')
-  return fs.readdirSync(dir, { recursive: true }).filter((file) => file.includes('.jsonl')).map((file) => path.join(dir, file))
+  return fs
+    .readdirSync(dir, { recursive: true })
+    .filter((file) => file.includes('.jsonl'))
+    .map((file) => path.join(dir, file))
 }
 
 for (const version of [OLD, MID, NEW]) {
@@ -89,13 +96,19 @@ for (const version of [OLD, MID, NEW]) {
 
     it('show the failures that dsh hides, uncompressed too', async () => {
       const capped = ok('Too long', { reason: 'length' })
-      const settings = { scripts: { compaction: [capped] }, rows: [{ id: 'tool-fs-search', config: { timeoutMs: 1, sampleOverCapGlobResults: false } }] }
+      const settings = {
+        scripts: { compaction: [capped] },
+        rows: [{ id: 'tool-fs-search', config: { timeoutMs: 1, sampleOverCapGlobResults: false } }],
+      }
       const dsh = await host(version, [search, overflow], settings)
       await dsh.turn()
       assert.deepEqual(causes(await why(dsh)), ['compaction-failed', 'context-overflow', 'tool-timeout'])
 
       const plain = await host(version, [capped])
-      const persistence = { id: 'session-persistence-jsonl', config: { root: path.join(plain.home, 'sessions'), compression: 'none' } }
+      const persistence = {
+        id: 'session-persistence-jsonl',
+        config: { root: path.join(plain.home, 'sessions'), compression: 'none' },
+      }
       plain.configure({ routes: { local: route(await startProvider([capped])) }, rows: [persistence] })
       await plain.turn()
       assert.match(logs(plain)[0], /\.jsonl$/)
@@ -123,7 +136,16 @@ for (const version of [OLD, NEW]) {
       assert.match(dsh.plugin('exec', 'dsh-medic', 'report', '--help'), /--markdown/)
       assert.throws(() => dsh.plugin('exec', 'dsh-medic', 'report', '--since', 'never'), { status: 2 })
       if (!posix) return
-      const shell = (line) => exec('sh', ['-c', `medic() { "$0" "${dshEntry(version)}" plugin --profile headless exec dsh-medic "$@"; }; ${line}`, nodeBinary()], dsh.spawnOptions)
+      const shell = (line) =>
+        exec(
+          'sh',
+          [
+            '-c',
+            `medic() { "$0" "${dshEntry(version)}" plugin --profile headless exec dsh-medic "$@"; }; ${line}`,
+            nodeBinary(),
+          ],
+          dsh.spawnOptions,
+        )
       for (const line of ['medic explain error.txt --json', 'cat error.txt | medic explain --json']) {
         assert.equal(JSON.parse((await shell(line)).stdout).cause, 'balance-exhausted')
       }
@@ -142,20 +164,31 @@ it('a conversation that predates the plugin, and a fork of it, count each failur
   await dsh.configure({ routes }).start(['--session-id', conversation, 'go on']).done
   assert.ok(provider.steps.find(isSubagent).raw.includes('hello'), 'the fork inherits a turn')
   const found = (await why(dsh)).map(({ cause, source, count }) => [cause, source, count])
-  assert.deepEqual(found, [['balance-exhausted', 'history', 1], ['rate-limit', 'log', 1]])
+  assert.deepEqual(found, [
+    ['balance-exhausted', 'history', 1],
+    ['rate-limit', 'log', 1],
+  ])
   assert.equal((await totals(dsh)).failures, 2)
 })
 
 it("explains real curl's output", { skip: !posix }, async () => {
   const dsh = new Dsh({ plugin: false })
-  const provider = await startProvider(undefined, { title: [refuse(429, 'Slow down, open-sesame', {}, { 'retry-after': '7' })] })
+  const provider = await startProvider(undefined, {
+    title: [refuse(429, 'Slow down, open-sesame', {}, { 'retry-after': '7' })],
+  })
   const explain = async (flags) => {
     const curl = `curl ${flags} -H 'Expect: 100-continue' -H 'x-api-key: open-sesame' -d {} ${provider.url}/v1/chat/completions 2>&1 || true`
-    return JSON.parse(await medic(dsh, 'explain', '--json', '--', (await exec('sh', ['-c', curl], dsh.spawnOptions)).stdout))
+    return JSON.parse(
+      await medic(dsh, 'explain', '--json', '--', (await exec('sh', ['-c', curl], dsh.spawnOptions)).stdout),
+    )
   }
   for (const flags of ['-i', '-si', '-v', '-sv', '-iv', '-i --fail-with-body']) {
     const { cause, waitMs, quote } = await explain(flags)
-    assert.deepEqual([cause, waitMs, quote], ['rate-limit', 7000, `Slow down, ${flags.includes('v') ? '[redacted]' : 'open-sesame'}`], flags)
+    assert.deepEqual(
+      [cause, waitMs, quote],
+      ['rate-limit', 7000, `Slow down, ${flags.includes('v') ? '[redacted]' : 'open-sesame'}`],
+      flags,
+    )
   }
   await provider.down()
   for (const flags of ['-i', '-sv']) assert.equal((await explain(flags)).cause, 'server-unreachable', flags)

@@ -44,9 +44,16 @@ for (const version of VERSIONS) {
       let connections = 0
       const front = net.createServer((socket) => {
         if (connections++ === 0) socket.once('data', () => socket.resetAndDestroy())
-        else socket.on('error', () => {}).pipe(net.connect(provider.port, '127.0.0.1')).pipe(socket)
+        else
+          socket
+            .on('error', () => {})
+            .pipe(net.connect(provider.port, '127.0.0.1'))
+            .pipe(socket)
       })
-      const run = await dshAt(`https://127.0.0.1:${await listening(front)}`, { version, env: { NODE_EXTRA_CA_CERTS: tls.certFile } }).turn()
+      const run = await dshAt(`https://127.0.0.1:${await listening(front)}`, {
+        version,
+        env: { NODE_EXTRA_CA_CERTS: tls.certFile },
+      }).turn()
       assertSaved(run, ['tls'])
     })
 
@@ -58,7 +65,9 @@ for (const version of VERSIONS) {
 
     test('a handshake that never ends is a connect timeout', async () => {
       const mute = net.createServer((socket) => socket.unref().on('error', () => {}))
-      assertLost(await dshAt(`https://127.0.0.1:${await listening(mute)}`, { version, medic: NO_RETRIES }).turn(), ['connect-timeout'])
+      assertLost(await dshAt(`https://127.0.0.1:${await listening(mute)}`, { version, medic: NO_RETRIES }).turn(), [
+        'connect-timeout',
+      ])
     })
   })
 }
@@ -70,7 +79,12 @@ for (const node of [22, 24]) {
       dshAt(`${scheme}://${PROXIED_HOST}`, {
         node,
         medic,
-        env: { HTTP_PROXY: proxyUrl, HTTPS_PROXY: proxyUrl, NODE_EXTRA_CA_CERTS: tls.certFile, ...resolverEnv(['ENOTFOUND']) },
+        env: {
+          HTTP_PROXY: proxyUrl,
+          HTTPS_PROXY: proxyUrl,
+          NODE_EXTRA_CA_CERTS: tls.certFile,
+          ...resolverEnv(['ENOTFOUND']),
+        },
       })
 
     for (const scheme of ['http', 'https']) {
@@ -78,9 +92,15 @@ for (const node of [22, 24]) {
         const faults = [refuse(429, 'Too many requests'), streamError({ message: 'Overloaded' }), silent()]
         const provider = await startProvider([...faults, ok()], scheme === 'https' ? { tls } : {})
         const proxy = await startProxy(provider.port)
-        const run = await behind(proxy.url, scheme, { ...QUICK, providers: { local: { undiciTimeoutMs: 1000 } } }).turn()
+        const run = await behind(proxy.url, scheme, {
+          ...QUICK,
+          providers: { local: { undiciTimeoutMs: 1000 } },
+        }).turn()
         assertSaved(run, ['rate-limit', 'overloaded', 'node-headers-timeout'])
-        assert.ok(run.blocks[0].evidence.includes(`${scheme}://${PROXIED_HOST}/v1/chat/completions`), run.blocks[0].evidence)
+        assert.ok(
+          run.blocks[0].evidence.includes(`${scheme}://${PROXIED_HOST}/v1/chat/completions`),
+          run.blocks[0].evidence,
+        )
         assert.ok(proxy.seen.length > 0)
       })
 

@@ -9,7 +9,17 @@ import { VERSIONS } from '../support/scenes.mjs'
 import { assertFinished, assertOutcome, isFinished, playScenes, sentFor, shared } from '../support/tasks.mjs'
 import * as unfinished from '../support/unfinished-replies.mjs'
 
-const { BROKEN_CALLS, CUT_CALLS, EOS_TOKEN, FAILED_FINISHES, LONG_ANSWER, LONG_ANSWERS, PARTS, REASONING_ALONE, TINY_CAP } = unfinished
+const {
+  BROKEN_CALLS,
+  CUT_CALLS,
+  EOS_TOKEN,
+  FAILED_FINISHES,
+  LONG_ANSWER,
+  LONG_ANSWERS,
+  PARTS,
+  REASONING_ALONE,
+  TINY_CAP,
+} = unfinished
 
 const TOO_LONG = { name: 'an answer of five parts', steps: 3, fault: unfinished.inParts(5) }
 const REFUSED_CONTINUATION = {
@@ -31,7 +41,10 @@ describe('continuing a reply', { concurrency: true }, () => {
       test('dsh alone leaves these tasks unfinished', async () => {
         const dying = [...CONTINUED, TINY_CAP, ...FAILED_FINISHES, EOS_TOKEN]
         const outcomes = await playScenes(dying, { version, plugin: false, settings: NO_RETRIES })
-        assert.deepEqual(dying.filter((scene) => isFinished(scene, outcomes.get(scene))).map((scene) => scene.name), [])
+        assert.deepEqual(
+          dying.filter((scene) => isFinished(scene, outcomes.get(scene))).map((scene) => scene.name),
+          [],
+        )
       })
 
       for (const scene of CONTINUED) {
@@ -48,14 +61,22 @@ describe('continuing a reply', { concurrency: true }, () => {
       test('a continuation is the same conversation, the text so far and a note', async () => {
         const [first, , last] = sentFor(await outcomeOf(LONG_ANSWER), 3).map((call) => call.body)
         assert.deepEqual({ ...last, messages: itemsOf(last).slice(0, -2) }, first)
-        assert.deepEqual(itemsOf(last).slice(-2).map((item) => item.role), ['assistant', 'user'])
+        assert.deepEqual(
+          itemsOf(last)
+            .slice(-2)
+            .map((item) => item.role),
+          ['assistant', 'user'],
+        )
         assert.equal(textsOf(last, 'assistant').join(''), PARTS[0] + PARTS[1])
       })
 
       for (const scene of CUT_CALLS) {
         test(`after ${scene.name}, the cut arguments never run and the model is told`, async () => {
           const outcome = await outcomeOf(scene)
-          assert.deepEqual(outcome.toolCalls.map((call) => call.name), ['glob', 'glob'])
+          assert.deepEqual(
+            outcome.toolCalls.map((call) => call.name),
+            ['glob', 'glob'],
+          )
           const [cut, told] = sentFor(outcome, 2).map((call) => textsOf(call.body, 'user'))
           assert.equal(told.length, cut.length + 1)
         })
@@ -87,7 +108,10 @@ describe('continuing a reply', { concurrency: true }, () => {
         test(`a task outlasts ${scene.name}, and dsh stores only whole calls`, async () => {
           const outcome = await outcomeOf(scene)
           assertFinished(scene, outcome)
-          assert.deepEqual(outcome.toolCalls.map((call) => call.name), ['glob', 'glob'])
+          assert.deepEqual(
+            outcome.toolCalls.map((call) => call.name),
+            ['glob', 'glob'],
+          )
           assert.equal(new Set(outcome.toolCalls.map((call) => call.callId).filter(Boolean)).size, 2)
         })
       }

@@ -11,21 +11,39 @@ import { ANSWER, httpError, ok, refuse } from '../support/replies.mjs'
 import { VERSIONS, assertSaved, scene } from '../support/scenes.mjs'
 
 const zeros = Buffer.alloc(400e6)
-const BOMBS = { gzip: zlib.gzipSync(zeros), br: zlib.brotliCompressSync(zeros, { params: { [zlib.constants.BROTLI_PARAM_QUALITY]: 2 } }) }
+const BOMBS = {
+  gzip: zlib.gzipSync(zeros),
+  br: zlib.brotliCompressSync(zeros, { params: { [zlib.constants.BROTLI_PARAM_QUALITY]: 2 } }),
+}
 
 const flaky = (call) => (call.index % 2 === 0 ? refuse(503, 'Overloaded') : ok())
 const SNIPPET = /^ {2}paste: .*\n(?:(?!medic: ).*\n)*/gm
-const notices = (run) => run.stderr.replace(SNIPPET, '').split('\n').filter((line) => line && !/^(medic: (route|session)=| {2}(verdict|evidence|fix|next):)/.test(line))
+const notices = (run) =>
+  run.stderr
+    .replace(SNIPPET, '')
+    .split('\n')
+    .filter((line) => line && !/^(medic: (route|session)=| {2}(verdict|evidence|fix|next):)/.test(line))
 const historyOf = (dsh) => path.join(dsh.home, 'medic/history.db')
 
 function addonOf(dsh) {
   const dist = path.join(dsh.profileDir, 'node_modules/dsh-medic/dist')
-  return path.join(dist, fs.readdirSync(dist).find((file) => file.endsWith('.node')))
+  return path.join(
+    dist,
+    fs.readdirSync(dist).find((file) => file.endsWith('.node')),
+  )
 }
 
 function panickingAddon() {
-  const messages = runCommand('cargo', ['build', '-p', 'medic-node', '--features', 'panic-on-5xx', '--message-format', 'json'], { cwd: root, maxBuffer: 1 << 26 })
-  const built = messages.trim().split('\n').map((line) => JSON.parse(line)).findLast((message) => message.target?.name === 'medic_node')
+  const messages = runCommand(
+    'cargo',
+    ['build', '-p', 'medic-node', '--features', 'panic-on-5xx', '--message-format', 'json'],
+    { cwd: root, maxBuffer: 1 << 26 },
+  )
+  const built = messages
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line))
+    .findLast((message) => message.target?.name === 'medic_node')
   return built.filenames.find((file) => /\.(so|dylib|dll)$/.test(file))
 }
 
@@ -57,9 +75,12 @@ for (const version of VERSIONS) {
       })
     }
 
-    test('a panic during another turn\'s wait fails neither turn', async () => {
+    test("a panic during another turn's wait fails neither turn", async () => {
       const models = [{ id: 'test-model' }, { id: 'other-model' }]
-      const { dsh } = await scene([refuse(429, 'Slow down', {}, { 'retry-after': '600' }), refuse(500, 'Internal error'), ok()], { version, settings: { models } })
+      const { dsh } = await scene(
+        [refuse(429, 'Slow down', {}, { 'retry-after': '600' }), refuse(500, 'Internal error'), ok()],
+        { version, settings: { models } },
+      )
       fs.copyFileSync(panickingAddon(), addonOf(dsh))
       const run = await dsh.inside(async ({ open, next }) => {
         const [countdown, waiting] = [next('llm/retry'), (await open()).say('hello')]
@@ -79,7 +100,8 @@ for (const version of VERSIONS) {
       const { dsh } = await scene(flaky, { version })
       const state = path.dirname(historyOf(dsh))
       fs.mkdirSync(state)
-      if (spawnSync('mount', ['-t', 'tmpfs', '-o', 'size=1m', 'tmpfs', state]).status !== 0) return t.skip('needs the right to mount a small disk')
+      if (spawnSync('mount', ['-t', 'tmpfs', '-o', 'size=1m', 'tmpfs', state]).status !== 0)
+        return t.skip('needs the right to mount a small disk')
       t.after(() => spawnSync('umount', [state]))
       await dsh.turn()
       query(dsh, 'PRAGMA wal_checkpoint(TRUNCATE)')
@@ -124,7 +146,8 @@ for (const version of VERSIONS) {
         for (let count = 1; ; count++) {
           const chat = await open()
           await chat.say('hello')
-          if ((await chat.command('/why')).text.includes('[balance-exhausted]')) console.log(`committed ${chat.id} ${count}`)
+          if ((await chat.command('/why')).text.includes('[balance-exhausted]'))
+            console.log(`committed ${chat.id} ${count}`)
         }
       }
       const runs = await Promise.all(
@@ -138,11 +161,17 @@ for (const version of VERSIONS) {
       assert.deepEqual(runs.flatMap(notices), [])
       assert.equal(query(dsh, 'PRAGMA integrity_check'), 'ok')
       const stored = query(dsh, 'SELECT group_concat(session) FROM attempts JOIN verdicts ON attempt_id = id')
-      assert.deepEqual(committed.filter((session) => !stored.includes(session)), [])
+      assert.deepEqual(
+        committed.filter((session) => !stored.includes(session)),
+        [],
+      )
     })
 
     test('unloading during a wait ends it and leaves nothing behind, and reloading works', async () => {
-      const { dsh } = await scene([ok(), refuse(429, 'Slow down', {}, { 'retry-after': '600' }), refuse(503, 'Overloaded'), ok()], { version })
+      const { dsh } = await scene(
+        [ok(), refuse(429, 'Slow down', {}, { 'retry-after': '600' }), refuse(503, 'Overloaded'), ok()],
+        { version },
+      )
       const { result } = await dsh.inside(async ({ open, next, sleep, setPluginLoaded }) => {
         const { hasSubscribers } = await import('node:diagnostics_channel')
         const [ourTimers, { setTimeout }] = [[], globalThis]
@@ -176,11 +205,22 @@ for (const version of VERSIONS) {
         const ends = [(await turn).kind]
         const after = await traces()
         await setPluginLoaded(true)
-        return { before, during, after, ends: [...ends, (await chat.say('again')).kind], why: (await chat.command('/why')).text }
+        return {
+          before,
+          during,
+          after,
+          ends: [...ends, (await chat.say('again')).kind],
+          why: (await chat.command('/why')).text,
+        }
       })
       const { exitListeners } = result.before
       assert.ok(result.during.timers > 0)
-      assert.deepEqual(result.during, { timers: result.during.timers, exitListeners: exitListeners + 1, listening: true, untouched: true })
+      assert.deepEqual(result.during, {
+        timers: result.during.timers,
+        exitListeners: exitListeners + 1,
+        listening: true,
+        untouched: true,
+      })
       assert.deepEqual(result.after, { timers: 0, exitListeners, listening: false, untouched: true })
       assert.deepEqual(result.ends, ['error', 'completed'])
       assert.match(result.why, /\[overloaded\].*\[rate-limit\]/s)
@@ -197,15 +237,27 @@ for (const version of VERSIONS) {
           response.writeHead(503).on('drain', pour)
           pour()
         }
-        const bombs = Object.entries(BOMBS).map(([encoding, bomb]) => httpError(503, bomb, { 'content-encoding': encoding }))
+        const bombs = Object.entries(BOMBS).map(([encoding, bomb]) =>
+          httpError(503, bomb, { 'content-encoding': encoding }),
+        )
         const deep = httpError(503, `{"error":${'{"a":'.repeat(10_000)}1${'}'.repeat(10_000)}}`)
         const { dsh } = await scene([endless, ...bombs, deep, ok()], { version, node })
         const run = await dsh.inside(async ({ open }) => {
           const before = process.resourceUsage().maxRSS
-          return { end: (await (await open()).say('hello')).kind, grewMb: (process.resourceUsage().maxRSS - before) / 1024 }
+          return {
+            end: (await (await open()).say('hello')).kind,
+            grewMb: (process.resourceUsage().maxRSS - before) / 1024,
+          }
         })
-        assert.deepEqual(run.blocks.map((block) => block.evidence.includes('cut off')), [true, true, true, false], run.stderr)
-        assert.ok(run.result.end === 'completed' && run.result.grewMb < 150 && sentBytes < 50e6, JSON.stringify([run.result, sentBytes]))
+        assert.deepEqual(
+          run.blocks.map((block) => block.evidence.includes('cut off')),
+          [true, true, true, false],
+          run.stderr,
+        )
+        assert.ok(
+          run.result.end === 'completed' && run.result.grewMb < 150 && sentBytes < 50e6,
+          JSON.stringify([run.result, sentBytes]),
+        )
         assert.ok(run.blocks.every((block) => block.evidence.length < 1000))
       })
     }

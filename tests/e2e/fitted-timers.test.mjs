@@ -14,7 +14,11 @@ describe('fitting the timers', { concurrency: true }, () => {
 
       test('dsh alone dies of a slow prompt, unless its timer is raised by hand', async () => {
         const byHand = SLOW_PROMPTS.map(setByHand)
-        const outcomes = await playScenes([...SLOW_PROMPTS, ...byHand], { version, plugin: false, settings: NO_RETRIES })
+        const outcomes = await playScenes([...SLOW_PROMPTS, ...byHand], {
+          version,
+          plugin: false,
+          settings: NO_RETRIES,
+        })
         for (const scene of SLOW_PROMPTS) assert.equal(outcomes.get(scene).error?.code, 'TIMEOUT', scene.name)
         for (const scene of byHand) assertFinished(scene, outcomes.get(scene))
       })

@@ -19,7 +19,8 @@ const needsOutput = (tokens) => (call) => ok(undefined, { reason: outputLimit(ca
 const usesOnce = (tool) => (call) => (call.raw.includes('"tool_calls"') ? ok() : useTools(tool))
 
 const oneTurn = async ({ open }) => [(await (await open()).say('hello')).kind]
-const threeAtOnce = async ({ open }) => Promise.all([await open(), await open(), await open()].map(async (chat) => (await chat.say('hello')).kind))
+const threeAtOnce = async ({ open }) =>
+  Promise.all([await open(), await open(), await open()].map(async (chat) => (await chat.say('hello')).kind))
 const longConversation = async ({ open }) => {
   const chat = await open()
   const ends = []
@@ -36,28 +37,65 @@ const compactByHand = async ({ open }) => {
 function windowOf(tokens) {
   return (call) => {
     const requested = Math.round(call.raw.length / 4)
-    return requested > tokens ? refuse(400, `This model's maximum context length is ${tokens} tokens. However, you requested ${requested} tokens.`) : ok()
+    return requested > tokens
+      ? refuse(
+          400,
+          `This model's maximum context length is ${tokens} tokens. However, you requested ${requested} tokens.`,
+        )
+      : ok()
   }
 }
 
-const slowSearch = await listening(http.createServer((_, response) => setTimeout(() => response.writeHead(500).end(), 900)))
+const slowSearch = await listening(
+  http.createServer((_, response) => setTimeout(() => response.writeHead(500).end(), 900)),
+)
 const SHELL = { env: { DSH_PERMISSION_MODE: 'danger-full-access' } }
 
 /** `options` are those of `scene`. `bundled` is a row beneath the patch file, whose keys a new row has to keep. */
 const FAULTS = [
-  { name: 'the idle watchdog', cause: 'idle-watchdog', steps: [after(900, ok())], options: { settings: { streamIdleTimeoutMs: 300 } } },
-  { name: "the SDK's timer", cause: 'sdk-timeout', steps: [after(900, ok())], options: { settings: { timeoutMs: 300 } } },
+  {
+    name: 'the idle watchdog',
+    cause: 'idle-watchdog',
+    steps: [after(900, ok())],
+    options: { settings: { streamIdleTimeoutMs: 300 } },
+  },
+  {
+    name: "the SDK's timer",
+    cause: 'sdk-timeout',
+    steps: [after(900, ok())],
+    options: { settings: { timeoutMs: 300 } },
+  },
   {
     name: "Node's timer, pinned for the model",
     cause: 'node-headers-timeout',
     steps: [after(2500, ok())],
     options: { medic: { ...NO_HELP, providers: { local: { models: { 'test-model': { undiciTimeoutMs: 300 } } } } } },
   },
-  { name: "DeepSeek's watchdog", cause: 'idle-watchdog', steps: [after(900, ok())], options: { api: 'deepseek', settings: { streamIdleTimeoutMs: 300 } } },
+  {
+    name: "DeepSeek's watchdog",
+    cause: 'idle-watchdog',
+    steps: [after(900, ok())],
+    options: { api: 'deepseek', settings: { streamIdleTimeoutMs: 300 } },
+  },
   { name: 'an output limit that is set', cause: 'output-cap', steps: needsOutput(8000) },
-  { name: "the provider's default output limit", cause: 'output-cap', steps: needsOutput(40_000), options: { settings: model({}) } },
-  { name: "DeepSeek's output limit, with no list of models", cause: 'output-cap', steps: needsOutput(8000), options: { api: 'deepseek', settings: { maxTokens: 4096 } } },
-  { name: 'a window smaller than dsh believes', cause: 'context-overflow', steps: windowOf(32_768), scenario: longConversation },
+  {
+    name: "the provider's default output limit",
+    cause: 'output-cap',
+    steps: needsOutput(40_000),
+    options: { settings: model({}) },
+  },
+  {
+    name: "DeepSeek's output limit, with no list of models",
+    cause: 'output-cap',
+    steps: needsOutput(8000),
+    options: { api: 'deepseek', settings: { maxTokens: 4096 } },
+  },
+  {
+    name: 'a window smaller than dsh believes',
+    cause: 'context-overflow',
+    steps: windowOf(32_768),
+    scenario: longConversation,
+  },
   {
     name: "the summary's cap",
     cause: 'compaction-failed',
@@ -77,14 +115,23 @@ const FAULTS = [
     name: "web_search's limit",
     cause: 'tool-timeout',
     steps: usesOnce(['web_search', { query: 'x', queries: ['x'] }]),
-    options: { env: { DEEPSEEK_SEARCH_BASE_URL: `http://127.0.0.1:${slowSearch}` }, rows: [{ id: 'tool-web', config: { fetch: false, searchTimeoutMs: 300 } }] },
+    options: {
+      env: { DEEPSEEK_SEARCH_BASE_URL: `http://127.0.0.1:${slowSearch}` },
+      rows: [{ id: 'tool-web', config: { fetch: false, searchTimeoutMs: 300 } }],
+    },
   },
   {
     name: "the shell's default limit",
     cause: 'tool-timeout',
     skip: process.platform === 'win32',
     steps: usesOnce(['bash', { command: 'sleep 1', description: 'Wait' }]),
-    options: { ...SHELL, rows: [{ id: 'tool-bash', config: { enableRunInBackground: false } }, { id: 'bash-sandbox', config: { timeoutMs: 300 } }] },
+    options: {
+      ...SHELL,
+      rows: [
+        { id: 'tool-bash', config: { enableRunInBackground: false } },
+        { id: 'bash-sandbox', config: { timeoutMs: 300 } },
+      ],
+    },
   },
   {
     name: 'a refused role',
@@ -92,7 +139,13 @@ const FAULTS = [
     steps: (call) => (hasDeveloperRole(call.body) ? NO_DEVELOPER[1] : ok()),
     options: { medic: QUICK, settings: REASONING },
   },
-  { name: 'too many at once, with no row of ours', cause: 'rate-limit', steps: limited(2, () => ok(undefined, { overMs: 600 })), scenario: threeAtOnce, options: { medic: null } },
+  {
+    name: 'too many at once, with no row of ours',
+    cause: 'rate-limit',
+    steps: limited(2, () => ok(undefined, { overMs: 600 })),
+    scenario: threeAtOnce,
+    options: { medic: null },
+  },
 ]
 
 /** Puts a row beneath the user's, in the patch file of the installed plugin. */
@@ -105,7 +158,11 @@ for (const version of VERSIONS) {
   describe(`dsh ${version}`, { concurrency: 2 }, () => {
     for (const { name, cause, steps = [ok()], scenario = oneTurn, options, bundled, skip } of FAULTS) {
       test(name, { skip }, async () => {
-        const { dsh } = await scene(steps, { version, medic: NO_HELP, ...(typeof options === 'function' ? options(version) : options) })
+        const { dsh } = await scene(steps, {
+          version,
+          medic: NO_HELP,
+          ...(typeof options === 'function' ? options(version) : options),
+        })
         if (bundled) addToBundle(dsh, bundled)
         const before = await dsh.inside(scenario)
         assert.equal(causesOf(before)[0], cause, before.stderr)
@@ -115,7 +172,11 @@ for (const version of VERSIONS) {
 
         const fixed = await dsh.inside(scenario)
         const complaints = fixed.stderr.replaceAll(/^medic: route=.*\n/gm, '')
-        assert.deepEqual([complaints, new Set(fixed.result)], ['', new Set(['completed'])], before.stderr + fixed.stderr)
+        assert.deepEqual(
+          [complaints, new Set(fixed.result)],
+          ['', new Set(['completed'])],
+          before.stderr + fixed.stderr,
+        )
       })
     }
   })
@@ -127,9 +188,15 @@ test("a snippet goes in place of a new file's [], is printed once in a turn, and
   fs.writeFileSync(file, '# Your patches.\n[]\n')
   const lost = await dsh.turn()
   const snippets = snippetsIn(lost.stderr)
-  assert.deepEqual(snippets.map(({ yaml }) => yaml), ['- id: medic\n  config:\n    unattended: true\n'], lost.stderr)
+  assert.deepEqual(
+    snippets.map(({ yaml }) => yaml),
+    ['- id: medic\n  config:\n    unattended: true\n'],
+    lost.stderr,
+  )
   const why = run(nodeBinary(), [path.join(root, 'dist/cli.js'), 'why', '--json'], dsh.spawnOptions)
-  assert.deepEqual(JSON.parse(why.split('\n')[0]).snippets, [{ file, under: [], how: snippets[0].how, yaml: snippets[0].yaml.trimEnd() }])
+  assert.deepEqual(JSON.parse(why.split('\n')[0]).snippets, [
+    { file, under: [], how: snippets[0].how, yaml: snippets[0].yaml.trimEnd() },
+  ])
 
   paste(snippets[0])
   const waiting = dsh.start(['hello'])
@@ -142,5 +209,8 @@ test("retries don't repeat a snippet, and it holds nothing of the provider's sec
   const { dsh } = await scene([after(900, ok())], { settings, medic: { ...QUICK, maxRetries: 2, repair: false } })
   const lost = await dsh.turn()
   assert.equal(lost.blocks.length, 3)
-  assert.deepEqual(snippetsIn(lost.stderr).map(({ yaml }) => yaml), ['streamIdleTimeoutMs: 900000\ntimeoutMs: 900000\n'])
+  assert.deepEqual(
+    snippetsIn(lost.stderr).map(({ yaml }) => yaml),
+    ['streamIdleTimeoutMs: 900000\ntimeoutMs: 900000\n'],
+  )
 })

@@ -10,7 +10,13 @@ import { cut, httpError, ok, refuse, useTools } from '../support/replies.mjs'
 import { VERSIONS, assertLost, assertSaved, causesOf, play, scene } from '../support/scenes.mjs'
 
 const gate = (limits) => ({
-  insert: [{ id: 'llm-gate', name: pathToFileURL(path.join(npmPackage('dsh-llm-gate', '0.1.0'), 'src/index.js')).href, config: { providers: { local: limits } } }],
+  insert: [
+    {
+      id: 'llm-gate',
+      name: pathToFileURL(path.join(npmPackage('dsh-llm-gate', '0.1.0'), 'src/index.js')).href,
+      config: { providers: { local: limits } },
+    },
+  ],
 })
 
 const twoAtOnce = async ({ open }) => Promise.all([await open(), await open()].map((chat) => chat.say('hello')))
@@ -52,11 +58,20 @@ for (const version of VERSIONS) {
       assertLost(await play([ok('Half a', { reason: 'content_filter' })], { version }), ['content-filter'])
     })
 
-    for (const [limits, setting] of [[{ maxQueued: 0 }, /maxQueued/], [{ queueTimeoutMs: 50 }, /queueTimeoutMs/]]) {
+    for (const [limits, setting] of [
+      [{ maxQueued: 0 }, /maxQueued/],
+      [{ queueTimeoutMs: 50 }, /queueTimeoutMs/],
+    ]) {
       test(`dsh-llm-gate's ${Object.keys(limits)} is named, and both turns finish`, async () => {
-        const { dsh } = await scene([ok('Slow', { overMs: 600 })], { version, rows: [gate({ maxConcurrent: 1, ...limits })] })
+        const { dsh } = await scene([ok('Slow', { overMs: 600 })], {
+          version,
+          rows: [gate({ maxConcurrent: 1, ...limits })],
+        })
         const run = await dsh.inside(twoAtOnce)
-        assert.deepEqual([run.result, new Set(causesOf(run))], [[{ kind: 'completed' }, { kind: 'completed' }], new Set(['gate-queue'])])
+        assert.deepEqual(
+          [run.result, new Set(causesOf(run))],
+          [[{ kind: 'completed' }, { kind: 'completed' }], new Set(['gate-queue'])],
+        )
         assert.match(run.blocks[0].fix, setting)
       })
     }
@@ -75,20 +90,31 @@ for (const version of VERSIONS) {
     }
 
     test('compaction: a passing fault is retried, and the summary holds nothing of the failed attempts', async () => {
-      const { dsh, provider } = await scene([ok()], { version, scripts: { compaction: [refuse(503, 'Overloaded'), cut(), ok('The summary.')] } })
+      const { dsh, provider } = await scene([ok()], {
+        version,
+        scripts: { compaction: [refuse(503, 'Overloaded'), cut(), ok('The summary.')] },
+      })
       const run = await dsh.inside(async ({ open }) => {
         const chat = await open()
         await chat.say('word '.repeat(3000))
         await chat.say('again')
         return [(await chat.command('/compact')).kind, (await chat.say('go on')).kind]
       })
-      assert.deepEqual([run.result, causesOf(run)], [['success', 'completed'], ['overloaded', 'server-closed']])
+      assert.deepEqual(
+        [run.result, causesOf(run)],
+        [
+          ['success', 'completed'],
+          ['overloaded', 'server-closed'],
+        ],
+      )
       assert.match(provider.steps.at(-1).raw, /The summary\./)
       assert.doesNotMatch(provider.steps.at(-1).raw, /Partial /)
     })
 
     test("an overflow that dsh doesn't recognise reaches its compaction, with both token counts", async () => {
-      const overflow = httpError(500, { error: { message: '输入过长：请求的 9000 个 token 超过了上下文长度', n_prompt_tokens: 9000, n_ctx: 8192 } })
+      const overflow = httpError(500, {
+        error: { message: '输入过长：请求的 9000 个 token 超过了上下文长度', n_prompt_tokens: 9000, n_ctx: 8192 },
+      })
       const scenario = async ({ open }) => {
         const chat = await open()
         await chat.say('word '.repeat(3000))
@@ -97,7 +123,10 @@ for (const version of VERSIONS) {
       const compactions = async (plugin) => {
         const scripts = { compaction: [refuse(503, 'Overloaded'), ok('A summary.')] }
         const { dsh, provider } = await scene([ok(), overflow, ok()], { version, plugin, scripts })
-        return { run: await dsh.inside(scenario), count: provider.calls.filter((call) => call.kind === 'compaction').length }
+        return {
+          run: await dsh.inside(scenario),
+          count: provider.calls.filter((call) => call.kind === 'compaction').length,
+        }
       }
       assert.equal((await compactions(false)).count, 0)
       const { run, count } = await compactions(true)
@@ -130,7 +159,11 @@ for (const version of VERSIONS) {
     })
 
     test("a title's failure is its own, and doesn't disturb the turn", async () => {
-      const run = await play([ok(undefined, { overMs: 800 })], { version, titles: true, scripts: { title: [refuse(400, 'Unknown parameter: x')] } })
+      const run = await play([ok(undefined, { overMs: 800 })], {
+        version,
+        titles: true,
+        scripts: { title: [refuse(400, 'Unknown parameter: x')] },
+      })
       assertSaved(run, ['invalid-request'])
       assert.match(run.blocks[0].next, /title/)
     })

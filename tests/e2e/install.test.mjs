@@ -12,7 +12,10 @@ for (const version of [...VERSIONS, MID]) {
     const copy = path.join(scratchDir(), 'dsh-medic.tgz')
     fs.copyFileSync(tarball(), copy)
     let before
-    const configuration = (dsh) => [dsh.command('--profile', 'headless', '--dump-config'), fs.readFileSync(dsh.settingsFile, 'utf8')]
+    const configuration = (dsh) => [
+      dsh.command('--profile', 'headless', '--dump-config'),
+      fs.readFileSync(dsh.settingsFile, 'utf8'),
+    ]
     const dsh = await assertMainJobRuns(version, (dsh) => {
       before = configuration(dsh)
       dsh.plugin('add', copy)
@@ -25,7 +28,10 @@ for (const version of [...VERSIONS, MID]) {
 
 test('the package has no install scripts and no dependencies, and is open to later dsh versions', () => {
   const manifest = JSON.parse(run('tar', ['-xzOf', tarball(), 'package/package.json']))
-  assert.deepEqual(Object.keys(manifest.scripts).filter((name) => name.endsWith('install')), [])
+  assert.deepEqual(
+    Object.keys(manifest.scripts).filter((name) => name.endsWith('install')),
+    [],
+  )
   assert.deepEqual([manifest.dependencies, manifest.peerDependencies], [undefined, undefined])
   assert.match(manifest.engines.dsh, /^>=[^ <]+$/)
 })

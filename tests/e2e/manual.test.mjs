@@ -12,13 +12,22 @@ const PAGE_IN_BOTH_LANGUAGES = 'causes.md'
 const FENCE = /^( *)```(\w*)\n(.*?)^\1```$/gms
 
 const pagesIn = (folder) => fs.readdirSync(path.join(root, folder)).filter((name) => name.endsWith('.md'))
-const userPages = pagesIn('docs').filter((name) => name !== PAGE_IN_BOTH_LANGUAGES && !PAGES_FOR_DEVELOPERS.includes(name))
-const allFiles = ['.', 'docs', 'docs/zh-CN'].flatMap((folder) => pagesIn(folder).map((name) => path.posix.join(folder, name)))
+const userPages = pagesIn('docs').filter(
+  (name) => name !== PAGE_IN_BOTH_LANGUAGES && !PAGES_FOR_DEVELOPERS.includes(name),
+)
+const allFiles = ['.', 'docs', 'docs/zh-CN'].flatMap((folder) =>
+  pagesIn(folder).map((name) => path.posix.join(folder, name)),
+)
 const captures = (text, pattern) => [...text.matchAll(pattern)].map((match) => match[1])
 
 /** The anchors that GitHub gives to these headings. A repeated heading gets a number. */
 function anchorsOf(headings) {
-  const slugs = headings.map((heading) => heading.toLowerCase().replace(/[^\p{L}\p{N} _-]/gu, '').replaceAll(' ', '-'))
+  const slugs = headings.map((heading) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\p{L}\p{N} _-]/gu, '')
+      .replaceAll(' ', '-'),
+  )
   return slugs.map((slug, index) => {
     const earlier = slugs.slice(0, index).filter((other) => other === slug).length
     return earlier > 0 ? `${slug}-${earlier}` : slug
@@ -28,7 +37,10 @@ function anchorsOf(headings) {
 function readPage(file) {
   const text = fs.readFileSync(path.join(root, file), 'utf8')
   const prose = text.replace(FENCE, '')
-  const blocks = [...text.matchAll(FENCE)].map(([, indent, language, body]) => ({ language, body: body.replace(new RegExp(`^${indent}`, 'gm'), '') }))
+  const blocks = [...text.matchAll(FENCE)].map(([, indent, language, body]) => ({
+    language,
+    body: body.replace(new RegExp(`^${indent}`, 'gm'), ''),
+  }))
   return {
     text,
     blocks,
@@ -73,7 +85,10 @@ for (const name of userPages) {
     const examples = (page) => page.blocks.map((block) => (block.language === 'text' ? 'output' : block))
     const codeOnlyIn = (page, other) => [...page.code].filter((span) => !other.code.has(span))
 
-    assert.deepEqual({ english: codeOnlyIn(english, chinese), chinese: codeOnlyIn(chinese, english) }, { english: [], chinese: [] })
+    assert.deepEqual(
+      { english: codeOnlyIn(english, chinese), chinese: codeOnlyIn(chinese, english) },
+      { english: [], chinese: [] },
+    )
     assert.deepEqual(examples(chinese), examples(english))
     assert.equal(chinese.anchors.length, english.anchors.length, 'the number of headings')
     assert.equal(chinese.tableLines, english.tableLines, 'the number of lines in tables')
@@ -94,7 +109,9 @@ test('both languages name every setting', () => {
   const lists = captures(answer, /The settings here are ([\w, ]+)\./g)
   assert.equal(lists.length, 2, answer)
   // `models` only groups settings, and appears as part of a path.
-  const settings = lists.flatMap((list) => list.split(', ')).map((key) => (key === 'models' ? 'providers.<id>.models.<model>' : key))
+  const settings = lists
+    .flatMap((list) => list.split(', '))
+    .map((key) => (key === 'models' ? 'providers.<id>.models.<model>' : key))
   assertBothLanguagesHave('settings.md', settings)
 })
 
@@ -107,7 +124,10 @@ test('both languages name every command and option', () => {
 })
 
 test('the page of causes lists every cause once in each language', () => {
-  const causes = run(['explain', '--help']).split(/^Cause ids:$/im)[1].trim().split(/\s+/)
+  const causes = run(['explain', '--help'])
+    .split(/^Cause ids:$/im)[1]
+    .trim()
+    .split(/\s+/)
   const listed = captures(readPage(`docs/${PAGE_IN_BOTH_LANGUAGES}`).text, /^\| `([\w-]+)` \|/gm)
   assert.deepEqual(listed.sort(), [...causes, ...causes].sort())
 })

@@ -24,12 +24,22 @@ const EXPECTED = [
 
 function mistaken(provider) {
   return {
-    routes: { local: route(provider), backup: route(provider, { retryPolicy: { mode: 'normal', retryableCodes: ['TIMOUT'] } }) },
-    rows: [{ id: 'medic', config: {}, keep: 3 }, { id: 'dsh-medic', config: {} }, { id: 'turn-doctor', config: { keep: 3 } }],
+    routes: {
+      local: route(provider),
+      backup: route(provider, { retryPolicy: { mode: 'normal', retryableCodes: ['TIMOUT'] } }),
+    },
+    rows: [
+      { id: 'medic', config: {}, keep: 3 },
+      { id: 'dsh-medic', config: {} },
+      { id: 'turn-doctor', config: { keep: 3 } },
+    ],
     medic: {
       strategy: 'gentle',
       retryableCodes: ['SERVER', 429],
-      fallback: [{ provider: 'bakup', model: 'test-model' }, { provider: 'backup', model: 'test-modle' }],
+      fallback: [
+        { provider: 'bakup', model: 'test-model' },
+        { provider: 'backup', model: 'test-modle' },
+      ],
       rules: [{ match: 'busy', cause: 'overloaded', provider: 'locl' }],
       providers: { loca: { maxConcurrent: 1 } },
     },
@@ -57,22 +67,42 @@ for (const version of [OLD, NEW]) {
 
     test('a correct set-up prints nothing', async () => {
       const provider = await startProvider()
-      const fallback = [{ provider: 'backup', model: 'test-model' }, { provider: 'deepseek-official', model: 'unlisted' }]
-      const medic = { fallback, retryableCodes: ['SERVER', 'GATE_QUEUE_TIMEOUT'], providers: { LOCAL: { maxConcurrent: 1 } } }
+      const fallback = [
+        { provider: 'backup', model: 'test-model' },
+        { provider: 'deepseek-official', model: 'unlisted' },
+      ]
+      const medic = {
+        fallback,
+        retryableCodes: ['SERVER', 'GATE_QUEUE_TIMEOUT'],
+        providers: { LOCAL: { maxConcurrent: 1 } },
+      }
       const run = await new Dsh({ version, routes: { local: route(provider), backup: route(provider) }, medic }).turn()
       assert.deepEqual([run.code, said(run)], [0, []])
     })
 
     test('beside another plugin, a provider that registers late is no mistake, and one that never does is', async () => {
-      const medic = { fallback: [{ provider: 'local2', model: 'any' }, { provider: 'never', model: 'any' }] }
+      const medic = {
+        fallback: [
+          { provider: 'local2', model: 'any' },
+          { provider: 'never', model: 'any' },
+        ],
+      }
       const dsh = new Dsh({ version, routes: { local: route(await startProvider()) }, medic })
       const run = await dsh.inside(async ({ ctx, sleep }) => {
         await sleep(1000)
-        ctx.get('llm').registerAdapter(['local2'], { providerInfo: (id) => ({ id, name: id }), providerRetryPolicy: () => undefined })
+        ctx
+          .get('llm')
+          .registerAdapter(['local2'], {
+            providerInfo: (id) => ({ id, name: id }),
+            providerRetryPolicy: () => undefined,
+          })
         await sleep(5000)
       })
       assert.equal(said(run).length, 1, run.stderr)
-      assert.match(said(run)[0], /^fallback\[1\] names the provider "never", which dsh doesn't have\. Choose from .*local2/)
+      assert.match(
+        said(run)[0],
+        /^fallback\[1\] names the provider "never", which dsh doesn't have\. Choose from .*local2/,
+      )
     })
 
     test('the page lists them, and drops one that has been mended', { skip: unlessBrowser }, async (t) => {
@@ -93,7 +123,10 @@ for (const version of [OLD, NEW]) {
       await tab.closeSettings()
       const file = path.join(dsh.profileDir, 'cordis.patch.yml')
       fs.writeFileSync(file, fs.readFileSync(file, 'utf8').replace('- id: dsh-medic\n  config: {}\n', ''))
-      assert.deepEqual((await listed()).filter((text) => text.includes('No plugin has the id')), [])
+      assert.deepEqual(
+        (await listed()).filter((text) => text.includes('No plugin has the id')),
+        [],
+      )
       assert.deepEqual(tab.errors, [])
     })
   })

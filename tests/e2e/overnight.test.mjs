@@ -15,16 +15,28 @@ describe('overnight', { concurrency: true }, () => {
   for (const version of VERSIONS) {
     describe(`dsh ${version}`, { concurrency: 3 }, () => {
       test('an unattended task outlasts an outage, an empty account and a bad key, and its log still loads', async () => {
-        const faults = [...times(8, refuse(503, 'The server is overloaded')), ...times(8, noBalance), ...times(8, refuse(401, 'Incorrect API key provided'))]
+        const faults = [
+          ...times(8, refuse(503, 'The server is overloaded')),
+          ...times(8, noBalance),
+          ...times(8, refuse(401, 'Incorrect API key provided')),
+        ]
         const provider = await startProvider([...faults, ok()])
-        const dsh = new Dsh({ version, titles: true, routes: { local: route(provider) }, medic: { ...QUICK, unattended: true } })
+        const dsh = new Dsh({
+          version,
+          titles: true,
+          routes: { local: route(provider) },
+          medic: { ...QUICK, unattended: true },
+        })
         const first = await dsh.inside(async ({ open }) => {
           const chat = await open()
           return { id: chat.id, end: (await chat.say('hello')).kind }
         })
         assert.deepEqual([first.result.end, provider.steps.length], ['completed', 25], first.stderr)
         assert.doesNotMatch(first.stderr, /retry \d+ of/)
-        const second = await dsh.inside(async ({ resume }, id) => (await (await resume(id)).say('again')).kind, first.result.id)
+        const second = await dsh.inside(
+          async ({ resume }, id) => (await (await resume(id)).say('again')).kind,
+          first.result.id,
+        )
         assert.equal(second.result, 'completed')
       })
 
@@ -47,7 +59,11 @@ describe('overnight', { concurrency: true }, () => {
       })
 
       test("a reset time is given in the user's zone", async () => {
-        const run = await play([refuse(429, 'Usage limit reached', {}, { 'retry-after': '10800' })], { version, medic: QUICK, env: { TZ: 'Asia/Shanghai' } })
+        const run = await play([refuse(429, 'Usage limit reached', {}, { 'retry-after': '10800' })], {
+          version,
+          medic: QUICK,
+          env: { TZ: 'Asia/Shanghai' },
+        })
         const [, shown] = /\((\S+ \S+ \+08:00)\)/.exec(run.blocks.at(-1).next)
         assert.ok(Math.abs(Date.parse(shown) - Date.now() - 3 * 3_600_000) < 180_000, shown)
       })
@@ -58,8 +74,15 @@ describe('overnight', { concurrency: true }, () => {
         const spare = await startProvider((call) => after(21_000, steps(call)))
         const medic = { fallback: [{ provider: 'spare', model: 'test-model' }] }
         const dsh = new Dsh({ version, titles: true, routes: { local: route(main), spare: route(spare) }, medic })
-        const run = await dsh.inside(async ({ open }) => (await (await open()).sayWithin(110_000, 'hello')).kind, undefined, { limitMs: 180_000 })
-        assert.deepEqual([run.result, spare.steps.map(stepOf), main.steps.map(stepOf)], ['completed', [1, 2, 3], [1, 4, 5, 6]])
+        const run = await dsh.inside(
+          async ({ open }) => (await (await open()).sayWithin(110_000, 'hello')).kind,
+          undefined,
+          { limitMs: 180_000 },
+        )
+        assert.deepEqual(
+          [run.result, spare.steps.map(stepOf), main.steps.map(stepOf)],
+          ['completed', [1, 2, 3], [1, 4, 5, 6]],
+        )
         assert.deepEqual(causesOf(run), ['balance-exhausted'])
         assert.doesNotMatch(run.blocks[0].fix, /set fallback/)
       })

@@ -21,13 +21,16 @@ const tokenLimit = refuse(
 )
 const refuseLarge = (call) => (call.raw.includes(LARGE_PROMPT.trim()) ? tokenLimit : ok())
 
-const sceneOn = (version, plugin) => (steps, options) => scene(steps, { version, plugin, medic: {}, titles: true, ...options })
+const sceneOn = (version, plugin) => (steps, options) =>
+  scene(steps, { version, plugin, medic: {}, titles: true, ...options })
 
 /** A parent that starts the subagents, whose calls go to `child` with their number. */
-const team = (child, parentReply = (reply) => reply) => (call) => {
-  if (!call.raw.includes(PARENT_PROMPT)) return child(call, Number(/subtask (\d+)/.exec(call.raw)[1]))
-  return call.index === 0 ? parentReply(spawnSubagents(SUBAGENTS)) : ok()
-}
+const team =
+  (child, parentReply = (reply) => reply) =>
+  (call) => {
+    if (!call.raw.includes(PARENT_PROMPT)) return child(call, Number(/subtask (\d+)/.exec(call.raw)[1]))
+    return call.index === 0 ? parentReply(spawnSubagents(SUBAGENTS)) : ok()
+  }
 
 /** A reply that waits up to `ms` until every subagent is being served. Its `peak` is the most that were at once. */
 function rendezvous(ms) {
@@ -52,7 +55,10 @@ const changeWhileWaiting = async ({ ctx, open, next, sleep }, { firstKey, newKey
   await Promise.race([waiting, turn])
   await sleep(500)
   if (newKey) await credentials.set('STORED_KEY', newKey)
-  else await ctx.get('settings').mutate('llm-pi-ai', [{ op: 'set', path: ['providers', 'local', 'baseURL'], value: baseURL }])
+  else
+    await ctx
+      .get('settings')
+      .mutate('llm-pi-ai', [{ op: 'set', path: ['providers', 'local', 'baseURL'], value: baseURL }])
   return (await turn).kind
 }
 
@@ -135,14 +141,19 @@ describe("one conversation's trouble is its own", { concurrency: true }, () => {
             refuse(429, 'Too many requests')(...args)
             titleRefused.resolve()
           }
-          const afterTitle = (reply) => async (...args) => {
-            stepCame.resolve()
-            await titleRefused.promise
-            await after(500, reply)(...args)
-          }
+          const afterTitle =
+            (reply) =>
+            async (...args) => {
+              stepCame.resolve()
+              await titleRefused.promise
+              await after(500, reply)(...args)
+            }
           // Shorter than the wait before a learned limit is tested.
           const child = rendezvous(4500)
-          const { dsh } = await sceneFor(team(() => child, afterTitle), { scripts: { title: [title, ok('A title')] } })
+          const { dsh } = await sceneFor(
+            team(() => child, afterTitle),
+            { scripts: { title: [title, ok('A title')] } },
+          )
           const run = await dsh.turn(PARENT_PROMPT)
           assert.deepEqual({ code: run.code, peak: child.peak }, { code: 0, peak: SUBAGENTS })
         })

@@ -2,7 +2,16 @@
 import assert from 'node:assert/strict'
 import { describe, test } from 'node:test'
 import { atStep } from '../support/passing-faults.mjs'
-import { cut, empty, garbled, notStreamed, onlyStreamError, refuse, streamError, truncated } from '../support/replies.mjs'
+import {
+  cut,
+  empty,
+  garbled,
+  notStreamed,
+  onlyStreamError,
+  refuse,
+  streamError,
+  truncated,
+} from '../support/replies.mjs'
 import { VERSIONS } from '../support/scenes.mjs'
 import { assertOutcome, playScenes, shared } from '../support/tasks.mjs'
 
@@ -20,10 +29,24 @@ const PAID = [
 ].map(([what, reply]) => ({ name: `a reply that ${what} every time`, fault: atStep(1, reply) }))
 const [ALWAYS_CUT] = PAID
 
-const ONLY_AN_ERROR = { name: 'a stream of nothing but an error', fault: atStep(1, onlyStreamError(overloaded), DEFAULT_BUDGET + 4) }
-const NOT_STREAMED = { name: "a whole answer that wasn't streamed", fault: atStep(1, notStreamed()), title: notStreamed() }
-const CUT_OR_REFUSED = { name: 'cuts between refusals', fault: () => (call) => (call.index % 2 ? cut() : refuse(503, 'Overloaded')) }
-const CUT_IN_EACH_STEP = { name: 'three cuts in each step', steps: 3, fault: () => (call) => (call.index % 4 < 3 ? cut() : undefined) }
+const ONLY_AN_ERROR = {
+  name: 'a stream of nothing but an error',
+  fault: atStep(1, onlyStreamError(overloaded), DEFAULT_BUDGET + 4),
+}
+const NOT_STREAMED = {
+  name: "a whole answer that wasn't streamed",
+  fault: atStep(1, notStreamed()),
+  title: notStreamed(),
+}
+const CUT_OR_REFUSED = {
+  name: 'cuts between refusals',
+  fault: () => (call) => (call.index % 2 ? cut() : refuse(503, 'Overloaded')),
+}
+const CUT_IN_EACH_STEP = {
+  name: 'three cuts in each step',
+  steps: 3,
+  fault: () => (call) => (call.index % 4 < 3 ? cut() : undefined),
+}
 
 const outcomeOf = async (played, scene) => {
   const outcome = (await played()).get(scene)
@@ -33,9 +56,13 @@ const outcomeOf = async (played, scene) => {
 describe('paid attempts have a budget', { concurrency: true }, () => {
   for (const version of VERSIONS) {
     describe(`dsh ${version}`, { concurrency: true }, () => {
-      const byDefault = shared(() => playScenes([...PAID, ONLY_AN_ERROR, NOT_STREAMED], { version, medic: SHORT, limitMs: 40_000 }))
+      const byDefault = shared(() =>
+        playScenes([...PAID, ONLY_AN_ERROR, NOT_STREAMED], { version, medic: SHORT, limitMs: 40_000 }),
+      )
       const medic = { initialDelayMs: 20, maxDelayMs: 20, maxPaidRetries: 4 }
-      const withFour = shared(() => playScenes([ALWAYS_CUT, CUT_OR_REFUSED, CUT_IN_EACH_STEP], { version, medic, limitMs: 40_000 }))
+      const withFour = shared(() =>
+        playScenes([ALWAYS_CUT, CUT_OR_REFUSED, CUT_IN_EACH_STEP], { version, medic, limitMs: 40_000 }),
+      )
 
       for (const scene of PAID) {
         test(`${scene.name} is sent ${1 + DEFAULT_BUDGET} times`, async () => {

@@ -58,22 +58,32 @@ for (const version of [OLD, NEW]) {
       fs.writeFileSync(stateFile(dsh), '{ "version": 1, "edi')
       const { code, stderr } = await dsh.turn()
       assert.deepEqual([code, stderr.match(/state\.json/g).length], [0, 1])
-      assert.deepEqual([fs.readFileSync(stateFile(dsh), 'utf8'), ...retries(dsh, 'local')], ['{ "version": 1, "edi', undefined])
+      assert.deepEqual(
+        [fs.readFileSync(stateFile(dsh), 'utf8'), ...retries(dsh, 'local')],
+        ['{ "version": 1, "edi', undefined],
+      )
     })
 
-    test('a provider added while dsh runs gets the policy, and removal restores what force replaced', { timeout: 120_000 }, async (t) => {
-      const provider = await startProvider()
-      const routes = { own: route(provider, { retryPolicy: OWN }) }
-      const dsh = await new DshWeb({ version, routes, medic: { persist: true, strategy: 'force' } }).serve()
-      t.after(() => dsh.stop())
-      await dsh.server.until(/Wrote the policy for .*own/)
-      handEdit(dsh, 'added', null, route(provider))
-      await dsh.server.until(/Wrote the policy for added/)
-      assert.deepEqual(retries(dsh, 'own', 'added'), [50, 50])
+    test(
+      'a provider added while dsh runs gets the policy, and removal restores what force replaced',
+      { timeout: 120_000 },
+      async (t) => {
+        const provider = await startProvider()
+        const routes = { own: route(provider, { retryPolicy: OWN }) }
+        const dsh = await new DshWeb({ version, routes, medic: { persist: true, strategy: 'force' } }).serve()
+        t.after(() => dsh.stop())
+        await dsh.server.until(/Wrote the policy for .*own/)
+        handEdit(dsh, 'added', null, route(provider))
+        await dsh.server.until(/Wrote the policy for added/)
+        assert.deepEqual(retries(dsh, 'own', 'added'), [50, 50])
 
-      const login = await fetch(dsh.url, { redirect: 'manual' })
-      await dsh.postToPlugin({ kind: 'act', action: { kind: 'unpersist' } }, { cookie: login.headers.getSetCookie()[0]?.split(';')[0] ?? '' })
-      assert.deepEqual([written(dsh, 'own'), written(dsh, 'added')], [routes.own, route(provider)])
-    })
+        const login = await fetch(dsh.url, { redirect: 'manual' })
+        await dsh.postToPlugin(
+          { kind: 'act', action: { kind: 'unpersist' } },
+          { cookie: login.headers.getSetCookie()[0]?.split(';')[0] ?? '' },
+        )
+        assert.deepEqual([written(dsh, 'own'), written(dsh, 'added')], [routes.own, route(provider)])
+      },
+    )
   })
 }

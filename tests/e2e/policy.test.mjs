@@ -7,7 +7,12 @@ import { QUICK, VERSIONS, assertLost, assertSaved, play, scene } from '../suppor
 
 const busy = refuse(503, 'Overloaded')
 const times = (count, item) => Array(count).fill(item)
-const retryPolicy = { mode: 'normal', maxRetries: 2, retryableCodes: ['SERVER'], backoff: { initialDelayMs: 10, maxDelayMs: 40 } }
+const retryPolicy = {
+  mode: 'normal',
+  maxRetries: 2,
+  retryableCodes: ['SERVER'],
+  backoff: { initialDelayMs: 10, maxDelayMs: 40 },
+}
 const policyLines = (run, id) => run.stderr.match(new RegExp(`(?<=^medic: route=${id} ).*`, 'gm'))
 
 for (const version of VERSIONS) {
@@ -25,7 +30,9 @@ for (const version of VERSIONS) {
       const run = await play([busy], { version, settings: { retryPolicy } })
       assertLost(run, times(3, 'overloaded'))
       assert.equal(run.provider.steps.length, 3)
-      assertLost(await play([refuse(429, 'Too many requests'), ok()], { version, settings: { retryPolicy } }), ['rate-limit'])
+      assertLost(await play([refuse(429, 'Too many requests'), ok()], { version, settings: { retryPolicy } }), [
+        'rate-limit',
+      ])
     })
 
     for (const [strategy, line] of [
@@ -33,7 +40,12 @@ for (const version of VERSIONS) {
       ['force', 'mode=normal retries=50 backoff=20ms->100ms codes=8 source=medic'],
     ]) {
       test(`${strategy} outlasts the user's policy`, async () => {
-        const run = await play([...times(7, busy), ok()], { version, api: 'deepseek', settings: { retryPolicy }, medic: { ...QUICK, strategy } })
+        const run = await play([...times(7, busy), ok()], {
+          version,
+          api: 'deepseek',
+          settings: { retryPolicy },
+          medic: { ...QUICK, strategy },
+        })
         assertSaved(run, times(7, 'overloaded'))
         assert.deepEqual(policyLines(run, 'deepseek-official'), [line])
       })
@@ -51,7 +63,10 @@ for (const version of VERSIONS) {
         await ctx.get('settings').mutate('llm-pi-ai', [{ op: 'set', path: ['providers', 'later'], value }])
         return (await open({ provider: 'later', model: 'test-model' })).say('hello')
       }, route(provider))
-      assert.deepEqual([run.result.kind, policyLines(run, 'later').length, policyLines(run, 'local').length], ['completed', 1, 1])
+      assert.deepEqual(
+        [run.result.kind, policyLines(run, 'later').length, policyLines(run, 'local').length],
+        ['completed', 1, 1],
+      )
     })
 
     test('a 429 whose text holds "403" is no auth failure', async () => {
@@ -62,7 +77,9 @@ for (const version of VERSIONS) {
 
     test("the user's rules outrank ours", async () => {
       const rules = [{ match: 'insufficient balance', provider: 'local', cause: 'rate-limit' }]
-      assertSaved(await play([refuse(402, 'Insufficient Balance'), ok()], { version, medic: { ...QUICK, rules } }), ['rate-limit'])
+      assertSaved(await play([refuse(402, 'Insufficient Balance'), ok()], { version, medic: { ...QUICK, rules } }), [
+        'rate-limit',
+      ])
     })
 
     test('recover: false diagnoses, and leaves the code and the retries to dsh', async () => {
@@ -73,7 +90,10 @@ for (const version of VERSIONS) {
     })
 
     test('a bad setting is named with its allowed values, and the rest still apply', async () => {
-      const run = await play([busy, ok()], { version, medic: { ...QUICK, strategy: 'gentle', maxRetries: Infinity, mode: ' NORMAL' } })
+      const run = await play([busy, ok()], {
+        version,
+        medic: { ...QUICK, strategy: 'gentle', maxRetries: Infinity, mode: ' NORMAL' },
+      })
       assertSaved(run, ['overloaded'])
       assert.match(run.stderr, /^medic: strategy must be one of fill, boost, force, not "gentle"/m)
       assert.match(run.stderr, /^medic: maxRetries must be a whole number/m)

@@ -10,11 +10,20 @@ import { assertOutcome, playScenes, shared, stepOf, storyOf } from '../support/t
 const PASSING = [...REFUSALS, ...OUTAGES, LISTED_AUTH, ...RELAYS]
 
 const fromTheStart = (name, reply) => ({ name, fault: atStep(1, reply), title: reply, failsAt: 1 })
-const inMidTask = (name, reply) => ({ name: `${name} on a route that has just worked`, steps: 5, fault: atStep(3, reply), failsAt: 3 })
+const inMidTask = (name, reply) => ({
+  name: `${name} on a route that has just worked`,
+  steps: 5,
+  fault: atStep(3, reply),
+  failsAt: 3,
+})
 
 const badKey = refuse(401, 'Incorrect API key provided')
-const aboveLimit = refuse(429, 'Request too large on tokens per min (TPM): Limit 30000, Requested 31538.', { code: 'rate_limit_exceeded' })
-const webPage = httpError(200, '<!doctype html><html><title>Dashboard</title><body></body></html>', { 'content-type': 'text/html' })
+const aboveLimit = refuse(429, 'Request too large on tokens per min (TPM): Limit 30000, Requested 31538.', {
+  code: 'rate_limit_exceeded',
+})
+const webPage = httpError(200, '<!doctype html><html><title>Dashboard</title><body></body></html>', {
+  'content-type': 'text/html',
+})
 
 const LASTING = [inMidTask('a lasting 401', badKey), inMidTask('a lasting 404 with no body', httpError(404, ''))]
 const SENT_ONCE = [
@@ -71,7 +80,10 @@ describe('stopping needs proof', { concurrency: true }, () => {
 
       test(`${PLAIN_PORT.name} is tried once`, async () => {
         const outcome = (await withMedic()).get(PLAIN_PORT)
-        assertOutcome({ ...outcome, causes: outcome.blocks.map((block) => block.cause) }, { end: 'error', delays: [], causes: ['tls'] })
+        assertOutcome(
+          { ...outcome, causes: outcome.blocks.map((block) => block.cause) },
+          { end: 'error', delays: [], causes: ['tls'] },
+        )
       })
     })
   }

@@ -20,7 +20,10 @@ function bareRepository() {
   return dir
 }
 
-const git = (repository, ...args) => run('git', ['--git-dir', repository, ...args]).split('\n').filter(Boolean)
+const git = (repository, ...args) =>
+  run('git', ['--git-dir', repository, ...args])
+    .split('\n')
+    .filter(Boolean)
 const releasesIn = (repository) => git(repository, 'log', '--all', '--format=%s')
 
 /** A folder with a file that can't be loaded under each addon's name. */
@@ -59,7 +62,10 @@ test('the release branch installs with no Rust and no --allow-build, and holds w
   assert.equal(status, 0, stderr)
 
   const files = git(repository, 'ls-tree', '-r', '--name-only', 'release').sort()
-  assert.deepEqual(run('tar', ['-tzf', tarball]).trim().split(/\r?\n/).sort(), files.map((file) => `package/${file}`))
+  assert.deepEqual(
+    run('tar', ['-tzf', tarball]).trim().split(/\r?\n/).sort(),
+    files.map((file) => `package/${file}`),
+  )
   assert.equal(files.filter((file) => file.endsWith('.node')).length, 7)
 
   const has = (dir, program) => [program, `${program}.exe`].some((file) => fs.existsSync(path.join(dir, file)))
@@ -67,7 +73,9 @@ test('the release branch installs with no Rust and no --allow-build, and holds w
   const isRustFolder = (dir) => has(dir, 'cargo') && !has(dir, 'git')
   for (const version of VERSIONS) {
     await assertMainJobRuns(version, (dsh) => {
-      dsh.env.PATH = dsh.spawnOptions.env.PATH.split(path.delimiter).filter((dir) => !isRustFolder(dir)).join(path.delimiter)
+      dsh.env.PATH = dsh.spawnOptions.env.PATH.split(path.delimiter)
+        .filter((dir) => !isRustFolder(dir))
+        .join(path.delimiter)
       const startedAt = performance.now()
       dsh.plugin('add', `git+${pathToFileURL(repository)}#release`)
       t.diagnostic(`dsh ${version} installed it in ${Math.round(performance.now() - startedAt)} ms`)
@@ -96,7 +104,11 @@ test('a trial, which may lack addons, goes only to a local folder', () => {
 
 test('a rerun finishes a release that failed, and repeats nothing', needsShell, () => {
   const [repository, addons, services] = [bareRepository(), fakeAddons(), scriptedServices()]
-  const attempt = () => [release(['--addons', addons, '--publish', TAG, repository], services.env).status, releasesIn(repository), services.received()]
+  const attempt = () => [
+    release(['--addons', addons, '--publish', TAG, repository], services.env).status,
+    releasesIn(repository),
+    services.received(),
+  ]
   const commits = [`Release ${manifest.version}`]
   assert.deepEqual(attempt(), [1, commits, ['on-github']])
   fs.writeFileSync(path.join(services.dir, 'npm-is-up'), '')
@@ -108,7 +120,8 @@ test('the branch keeps earlier releases, drops their files, and never goes back'
   const repository = bareRepository()
   for (const version of ['0.9.0', '0.10.0', '0.9.1']) {
     const dir = scratchDir()
-    for (const file of ['package.json', `${version}.js`]) fs.writeFileSync(path.join(dir, file), JSON.stringify({ version }))
+    for (const file of ['package.json', `${version}.js`])
+      fs.writeFileSync(path.join(dir, file), JSON.stringify({ version }))
     commitToBranch(dir, scratchDir(), repository, version)
   }
   assert.deepEqual(releasesIn(repository), ['Release 0.10.0', 'Release 0.9.0'])

@@ -5,11 +5,27 @@ import { Dsh, route } from '../support/dsh.mjs'
 import { atStep } from '../support/passing-faults.mjs'
 import { startProvider } from '../support/provider.mjs'
 import { seededRandom } from '../support/random.mjs'
-import { DEVELOPER_ROLE, IMAGE, NO_DEVELOPER, REASONING, hasDeveloperRole, strict } from '../support/refused-requests.mjs'
+import {
+  DEVELOPER_ROLE,
+  IMAGE,
+  NO_DEVELOPER,
+  REASONING,
+  hasDeveloperRole,
+  strict,
+} from '../support/refused-requests.mjs'
 import { refuse } from '../support/replies.mjs'
 import { hasImage, shapeOf } from '../support/requests.mjs'
 import { VERSIONS } from '../support/scenes.mjs'
-import { assertFinished, assertOutcome, playScenes, sentFor, setUp, shared, stepOf, storyOf } from '../support/tasks.mjs'
+import {
+  assertFinished,
+  assertOutcome,
+  playScenes,
+  sentFor,
+  setUp,
+  shared,
+  stepOf,
+  storyOf,
+} from '../support/tasks.mjs'
 import { LONG_ANSWER, PARTS } from '../support/unfinished-replies.mjs'
 
 const vague = refuse(400, 'invalid parameter')
@@ -54,7 +70,11 @@ async function changeSettings({ ctx, open }) {
   const ends = [await chat.say('first'), await chat.say('second')]
   const settings = ctx.get('settings')
   const { revision } = settings.describe({ redactSecrets: true }).find(({ ns }) => ns === 'llm-pi-ai')
-  await settings.mutate('llm-pi-ai', [{ op: 'set', path: ['providers', 'local', 'reasoning'], value: 'medium' }], revision)
+  await settings.mutate(
+    'llm-pi-ai',
+    [{ op: 'set', path: ['providers', 'local', 'reasoning'], value: 'medium' }],
+    revision,
+  )
   return [...ends, await chat.say('third')].map((end) => end.kind)
 }
 
@@ -75,7 +95,10 @@ describe('the limits of repair', { concurrency: true }, () => {
           const outcome = (await played()).get(scene)
           const { steps } = outcome.provider
           assertFinished(scene, outcome)
-          assert.ok(steps.some((call) => call.refused), 'the fault was never met')
+          assert.ok(
+            steps.some((call) => call.refused),
+            'the fault was never met',
+          )
           for (const call of steps.filter((call) => stepOf(call) >= scene.clearFrom)) {
             assert.deepEqual(shapeOf(call.body), shapeOf(steps[0].body), `step ${stepOf(call)} was changed`)
           }
@@ -99,11 +122,16 @@ describe('the limits of repair', { concurrency: true }, () => {
 
       test("a repair lasts into the next turn, and is forgotten when the route's settings change", async () => {
         const { provider } = await setUp({ gate: DEVELOPER_ROLE.gate })
-        const run = await new Dsh({ version, titles: true, routes: { local: route(provider, REASONING) } }).inside(changeSettings)
+        const run = await new Dsh({ version, titles: true, routes: { local: route(provider, REASONING) } }).inside(
+          changeSettings,
+        )
         const firstOf = (word) => provider.steps.find((call) => call.raw.includes(`"${word}"`))
         assert.equal(firstOf('third').body.reasoning_effort, 'medium', 'the setting never changed')
         assert.deepEqual(run.result, Array(3).fill('completed'), run.stderr)
-        assert.deepEqual(['first', 'second', 'third'].map((word) => hasDeveloperRole(firstOf(word).body)), [true, false, true])
+        assert.deepEqual(
+          ['first', 'second', 'third'].map((word) => hasDeveloperRole(firstOf(word).body)),
+          [true, false, true],
+        )
       })
 
       test('another model still gets an image that was left out', async () => {
@@ -124,7 +152,11 @@ describe('the limits of repair', { concurrency: true }, () => {
           if (repairs) assertFinished(DEVELOPER_ROLE, refused)
           else assertOutcome({ ...refused, bodies: distinctBodies(refused) }, { end: 'error', bodies: 1 })
           if (continues) assertFinished(LONG_ANSWER, cutOff)
-          else assertOutcome({ ...cutOff, sent: sentFor(cutOff, 3).length }, { end: 'max-tokens', answer: PARTS[0], sent: 1 })
+          else
+            assertOutcome(
+              { ...cutOff, sent: sentFor(cutOff, 3).length },
+              { end: 'max-tokens', answer: PARTS[0], sent: 1 },
+            )
         })
       }
     })

@@ -5,14 +5,33 @@ import { isDeepStrictEqual } from 'node:util'
 import { NEW, OLD } from '../support/hosts.mjs'
 import * as refused from '../support/refused-requests.mjs'
 import { hasImage, limitOf, shapeOf, textsOf, toolNames } from '../support/requests.mjs'
-import { assertFinished, assertOutcome, playScenes, sentFor, setByHand, shared, stepOf, storyOf } from '../support/tasks.mjs'
+import {
+  assertFinished,
+  assertOutcome,
+  playScenes,
+  sentFor,
+  setByHand,
+  shared,
+  stepOf,
+  storyOf,
+} from '../support/tasks.mjs'
 
-const { DEVELOPER_ROLE, IMAGE, INPUT_PLUS_OUTPUT, POINTED, REFUSED_COMPACTION, REFUSED_REQUESTS, STACKED, UNEXPLAINED } = refused
+const {
+  DEVELOPER_ROLE,
+  IMAGE,
+  INPUT_PLUS_OUTPUT,
+  POINTED,
+  REFUSED_COMPACTION,
+  REFUSED_REQUESTS,
+  STACKED,
+  UNEXPLAINED,
+} = refused
 
 const NO_RETRIES = { retryPolicy: { mode: 'normal', maxRetries: 0 } }
 const BY_HAND = REFUSED_REQUESTS.filter((scene) => scene.byHand && !scene.official).map(setByHand)
 
-const laterRefusals = ({ provider }, scene) => provider.steps.filter((call) => stepOf(call) > scene.from && call.refused).length
+const laterRefusals = ({ provider }, scene) =>
+  provider.steps.filter((call) => stepOf(call) > scene.from && call.refused).length
 
 function assertUserStands({ provider }) {
   const [first] = provider.steps
@@ -24,13 +43,18 @@ function assertUserStands({ provider }) {
 
 function assertSaid({ blocks, why }) {
   assert.ok(blocks.length > 0 && blocks.every((block) => block.next.length > 0), 'no block was printed')
-  assert.ok(blocks.some((block) => why.includes(block.verdict)), why)
+  assert.ok(
+    blocks.some((block) => why.includes(block.verdict)),
+    why,
+  )
 }
 
 describe('repairing a request', { concurrency: true }, () => {
   for (const version of [OLD, NEW]) {
     describe(`dsh ${version}`, () => {
-      const alone = shared(() => playScenes([...REFUSED_REQUESTS, ...BY_HAND], { version, plugin: false, settings: NO_RETRIES }))
+      const alone = shared(() =>
+        playScenes([...REFUSED_REQUESTS, ...BY_HAND], { version, plugin: false, settings: NO_RETRIES }),
+      )
       const withMedic = shared(() => playScenes(REFUSED_REQUESTS, { version, askWhy: true }))
       const outcomeOf = async (scene) => (await withMedic()).get(scene)
 
@@ -44,14 +68,20 @@ describe('repairing a request', { concurrency: true }, () => {
 
       test('dsh alone finishes when the matching setting is set by hand', async () => {
         const outcomes = await alone()
-        assert.deepEqual(BY_HAND.filter((scene) => outcomes.get(scene).end !== 'completed').map((scene) => scene.name), [])
+        assert.deepEqual(
+          BY_HAND.filter((scene) => outcomes.get(scene).end !== 'completed').map((scene) => scene.name),
+          [],
+        )
       })
 
       for (const scene of POINTED) {
         test(`a task outlasts the refusal of ${scene.name}, and later steps meet none`, async () => {
           const outcome = await outcomeOf(scene)
           assertFinished(scene, outcome)
-          assertOutcome({ ...outcome, later: laterRefusals(outcome, scene) }, { reached: scene.steps, compactions: 0, later: 0 })
+          assertOutcome(
+            { ...outcome, later: laterRefusals(outcome, scene) },
+            { reached: scene.steps, compactions: 0, later: 0 },
+          )
           assertUserStands(outcome)
           assertSaid(outcome)
         })
@@ -63,7 +93,9 @@ describe('repairing a request', { concurrency: true }, () => {
           assertFinished(scene, outcome)
           assert.ok(sentFor(outcome, 1).length <= 12 && laterRefusals(outcome, scene) <= 6, storyOf(outcome))
           const [before, after] = [0, -1].map((at) => shapeOf(outcome.provider.steps.at(at).body))
-          const changed = Object.keys({ ...before, ...after }).filter((key) => !isDeepStrictEqual(before[key], after[key]))
+          const changed = Object.keys({ ...before, ...after }).filter(
+            (key) => !isDeepStrictEqual(before[key], after[key]),
+          )
           assert.deepEqual(changed.sort(), scene.needed)
           assertUserStands(outcome)
           assertSaid(outcome)
@@ -73,7 +105,10 @@ describe('repairing a request', { concurrency: true }, () => {
       test('a refused request is sent once more unchanged, and then repaired', async () => {
         const outcome = await outcomeOf(DEVELOPER_ROLE)
         const [first, second, third] = sentFor(outcome, 1)
-        assert.deepEqual([second.raw === first.raw, third.refused, third.body.messages[0].role], [true, false, 'system'])
+        assert.deepEqual(
+          [second.raw === first.raw, third.refused, third.body.messages[0].role],
+          [true, false, 'system'],
+        )
         assert.match(outcome.blocks.map((block) => block.fix).join('\n'), /supportsDeveloperRole/)
       })
 

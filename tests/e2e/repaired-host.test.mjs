@@ -19,7 +19,8 @@ const ALL_FAULTS = {
   },
 }
 
-const dshFor = (stage, options) => new Dsh({ titles: true, routes: { local: route(stage, STACKED.settings) }, ...options })
+const dshFor = (stage, options) =>
+  new Dsh({ titles: true, routes: { local: route(stage, STACKED.settings) }, ...options })
 
 const assertWholeAnswer = (run) => assert.deepEqual([run.code, run.stdout.trim()], [0, LONG_ANSWER.answer], run.stderr)
 
@@ -45,7 +46,10 @@ async function besideAWrapper({ open, setPluginLoaded }) {
 }
 
 describe('the host', { concurrency: 2 }, () => {
-  for (const [version, node] of [[OLD, 22], [NEW, 24]]) {
+  for (const [version, node] of [
+    [OLD, 22],
+    [NEW, 24],
+  ]) {
     describe(`dsh ${version} on Node ${node}`, { concurrency: 1 }, () => {
       const played = shared(async () => {
         const { provider } = await setUp(ALL_FAULTS)
@@ -65,7 +69,14 @@ describe('the host', { concurrency: 2 }, () => {
         const { provider, result, stderr } = await played()
         const calls = provider.steps.filter((call) => call.raw.includes('beside a wrapper'))
         assert.deepEqual([...new Set(calls.map((call) => call.headers['x-wrapped']))], ['yes'])
-        assert.deepEqual([result.ends, result.stays], [['completed', 'completed'], [true, true]], stderr)
+        assert.deepEqual(
+          [result.ends, result.stays],
+          [
+            ['completed', 'completed'],
+            [true, true],
+          ],
+          stderr,
+        )
       })
 
       test('the log resumes without the plugin, with one joined reply and none of our notes', async () => {

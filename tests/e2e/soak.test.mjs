@@ -31,8 +31,14 @@ test('each verdict lands on its own request, and memory stays flat', async (t) =
     return after(random() * 20, reply(tag))
   })
   // A route for each worker, so that none learns a limit. In `always` mode, paid attempts have no budget.
-  const routes = Object.fromEntries(Array.from({ length: AT_ONCE }, (_, worker) => [`route-${worker}`, route(provider)]))
-  const dsh = new Dsh({ routes, medic: { mode: 'always', initialDelayMs: 1, maxDelayMs: 2 }, env: { NODE_OPTIONS: '--expose-gc' } })
+  const routes = Object.fromEntries(
+    Array.from({ length: AT_ONCE }, (_, worker) => [`route-${worker}`, route(provider)]),
+  )
+  const dsh = new Dsh({
+    routes,
+    medic: { mode: 'always', initialDelayMs: 1, maxDelayMs: 2 },
+    env: { NODE_OPTIONS: '--expose-gc' },
+  })
 
   const soak = async ({ open, sleep }, { workers, rounds }) => {
     const memory = []

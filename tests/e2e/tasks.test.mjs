@@ -16,8 +16,13 @@ const unlessPosix = process.platform === 'win32' && 'needs a POSIX shell'
 const throttled = refuse(429, 'Rate limit reached')
 const broke = refuse(402, 'Insufficient Balance')
 
-const medic = async (dsh, ...args) => (await exec(nodeBinary(), [path.join(root, 'dist/cli.js'), ...args], dsh.spawnOptions)).stdout
-const tasks = async (dsh) => (await medic(dsh, 'tasks', '--json')).trim().split('\n').map((line) => JSON.parse(line))
+const medic = async (dsh, ...args) =>
+  (await exec(nodeBinary(), [path.join(root, 'dist/cli.js'), ...args], dsh.spawnOptions)).stdout
+const tasks = async (dsh) =>
+  (await medic(dsh, 'tasks', '--json'))
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line))
 
 /** A provider that throttles once, and then refuses until `topUp()`. `lastRequest()` is the latest body. */
 async function emptyAccount() {
@@ -29,7 +34,9 @@ async function emptyAccount() {
 /** Runs a line as a user would who pastes it into a shell in some other folder. */
 function paste(dsh, line) {
   const bin = scratchDir()
-  fs.writeFileSync(path.join(bin, 'dsh'), `#!/bin/sh\nexec "${nodeBinary()}" "${dshEntry(dsh.version)}" "$@"\n`, { mode: 0o755 })
+  fs.writeFileSync(path.join(bin, 'dsh'), `#!/bin/sh\nexec "${nodeBinary()}" "${dshEntry(dsh.version)}" "$@"\n`, {
+    mode: 0o755,
+  })
   const { env } = dsh.spawnOptions
   return exec('/bin/sh', ['-c', line], { cwd: bin, env: { ...env, PATH: `${bin}:${env.PATH}` } })
 }
@@ -42,7 +49,10 @@ it('the printed command resumes a lost headless conversation', { skip: unlessPos
   const { blocks } = await dsh.turn('Port the parser')
 
   const [lost] = await tasks(dsh)
-  assert.deepEqual([lost.session, lost.title, lost.ended, lost.cause], [blocks[0].session, 'Port the parser', 'lost', 'balance-exhausted'])
+  assert.deepEqual(
+    [lost.session, lost.title, lost.ended, lost.cause],
+    [blocks[0].session, 'Port the parser', 'lost', 'balance-exhausted'],
+  )
   assert.ok(lost.lostMs > 0)
   assert.match(await medic(dsh, 'why'), /next: retry 1 .*; in the end the turn was lost/)
 
@@ -50,7 +60,10 @@ it('the printed command resumes a lost headless conversation', { skip: unlessPos
   const [, command] = /^ {2}resume: (.*)$/m.exec(await medic(dsh, 'tasks'))
   assert.equal((await paste(dsh, command)).stdout.trim(), ANSWER)
   assert.match(lastRequest(), /Port the parser[^]*"continue"/)
-  assert.deepEqual((await tasks(dsh)).map(({ session, ended }) => [session, ended]), [[lost.session, 'finished']])
+  assert.deepEqual(
+    (await tasks(dsh)).map(({ session, ended }) => [session, ended]),
+    [[lost.session, 'finished']],
+  )
 })
 
 it('a conversation whose dsh was killed is listed from its log, and resumes', { skip: unlessPosix }, async () => {
@@ -91,7 +104,10 @@ describe('a conversation that the headless runner would refuse', { skip: unlessB
       await tab.send('continue')
       await tab.page.getByText(ANSWER).waitFor()
       await dsh.stop()
-      assert.deepEqual((await tasks(dsh)).map(({ session, ended }) => [session, ended]), [[lost.session, 'finished']])
+      assert.deepEqual(
+        (await tasks(dsh)).map(({ session, ended }) => [session, ended]),
+        [[lost.session, 'finished']],
+      )
     })
   }
 })

@@ -17,14 +17,18 @@ for (const version of VERSIONS) {
           // dsh adds its own session log and plugin list to DeepSeek's requests, beside what the model reads.
           const forModel = (body) => Object.entries(body).filter(([field]) => !field.startsWith('dsh_'))
           const sent = provider.calls.map(({ path, headers, body }) => [path, Object.keys(headers), forModel(body)])
-          return JSON.stringify(sent).replaceAll(path.basename(dsh.cwd), 'CWD').replaceAll(path.basename(dsh.home), 'HOME')
+          return JSON.stringify(sent)
+            .replaceAll(path.basename(dsh.cwd), 'CWD')
+            .replaceAll(path.basename(dsh.home), 'HOME')
         }
         assert.equal(await requests(true), await requests(false))
       })
     }
 
     test('a session log written with the plugin loads without it', async () => {
-      const { dsh, provider } = await scene([refuse(429, 'Slow down', {}, { 'retry-after-ms': '20' }), cut(), ok()], { version })
+      const { dsh, provider } = await scene([refuse(429, 'Slow down', {}, { 'retry-after-ms': '20' }), cut(), ok()], {
+        version,
+      })
       const { result: id } = await dsh.inside(async ({ open }) => {
         const chat = await open()
         await chat.say('hello')
@@ -35,7 +39,11 @@ for (const version of VERSIONS) {
       dsh.configure({ routes: { local: route(provider) } })
       const run = await dsh.inside(async ({ resume }, id) => {
         const chat = await resume(id)
-        return [chat.events('llm/retry').length, chat.events('llm/retry-started').length, (await chat.say('again')).kind]
+        return [
+          chat.events('llm/retry').length,
+          chat.events('llm/retry-started').length,
+          (await chat.say('again')).kind,
+        ]
       }, id)
       assert.deepEqual([run.result, run.stderr], [[2, 2, 'completed'], ''])
     })
@@ -43,7 +51,10 @@ for (const version of VERSIONS) {
     test('no key, prompt, reply or escape code is printed or stored', async () => {
       const [inUrl, inHeader] = ['u0123456789abcdefghijklmn', 'open-sesame']
       const echo = (response, dialect, call) =>
-        refuse(500, `\x1b[2J\x1b]0;owned\x07 bad ${call.headers.authorization} ${call.headers['x-gate-pass']} at ${call.path}`)(response)
+        refuse(
+          500,
+          `\x1b[2J\x1b]0;owned\x07 bad ${call.headers.authorization} ${call.headers['x-gate-pass']} at ${call.path}`,
+        )(response)
       const { dsh, provider } = await scene([echo, garbled(), ok()], { version })
       const settings = { baseURL: `${provider.url}/${inUrl}/v1`, headers: { 'x-gate-pass': inHeader } }
       dsh.configure({ routes: { local: route(provider, settings) }, medic: { initialDelayMs: 10 } })
@@ -53,12 +64,20 @@ for (const version of VERSIONS) {
         return [await chat.command('/why'), chat.events('llm/retry')[0]]
       })
       const state = path.join(dsh.home, 'medic')
-      const stored = fs.readdirSync(state).map((file) => fs.readFileSync(path.join(state, file), 'latin1')).join()
-      for (const [where, text] of Object.entries({ printed: JSON.stringify(run.blocks), shown: JSON.stringify(run.result), stored })) {
+      const stored = fs
+        .readdirSync(state)
+        .map((file) => fs.readFileSync(path.join(state, file), 'latin1'))
+        .join()
+      for (const [where, text] of Object.entries({
+        printed: JSON.stringify(run.blocks),
+        shown: JSON.stringify(run.result),
+        stored,
+      })) {
         assert.ok(text.includes('[redacted]'), where)
         // All three hold JSON, which writes an escape character with one backslash.
         assert.doesNotMatch(text, /(?<!\\)\\u001b/, where)
-        for (const secret of [API_KEY, inUrl, inHeader, 'private prompt', 'Partial', 'oops']) assert.ok(!text.includes(secret), `${secret} is ${where}`)
+        for (const secret of [API_KEY, inUrl, inHeader, 'private prompt', 'Partial', 'oops'])
+          assert.ok(!text.includes(secret), `${secret} is ${where}`)
       }
     })
 

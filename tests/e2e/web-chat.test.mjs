@@ -36,7 +36,10 @@ for (const version of [OLD, NEW]) {
       await send(refuse(503, 'The server is overloaded'))
       const text = await tab.cards.innerText()
       assert.deepEqual(await causes(tab.cards), ['overloaded'])
-      assert.match(text, /local \/ test-model[^]*Evidence[^]*“The server is overloaded”[^]*Fix[^]*2 attempts failed this way/)
+      assert.match(
+        text,
+        /local \/ test-model[^]*Evidence[^]*“The server is overloaded”[^]*Fix[^]*2 attempts failed this way/,
+      )
       await tab.page.reload()
       await button(tab.cards, 'Continue').waitFor()
       assert.equal(...[await tab.cards.innerText(), text].map((it) => it.replace('Keep trying\nContinue\n', '')))
@@ -97,7 +100,10 @@ for (const version of [OLD, NEW]) {
       const markup = '<img src=x onerror="window.ran=1"><b>bold</b> [link](javascript:1)'
       await send(refuse(401, `Bad key ${API_KEY} ${markup}`))
       assert.ok((await tab.cards.innerText()).includes(markup))
-      assert.deepEqual([await tab.cards.locator('img, b, a').count(), await tab.page.evaluate('window.ran')], [0, undefined])
+      assert.deepEqual(
+        [await tab.cards.locator('img, b, a').count(), await tab.page.evaluate('window.ran')],
+        [0, undefined],
+      )
 
       await button(tab.cards, 'Copy report').click()
       await tab.cards.getByText('Copied').waitFor()
@@ -130,7 +136,9 @@ for (const version of [OLD, NEW]) {
       const delegate = useTools(['subagent', { description: 'Look', prompt: 'Look around.', run_in_background: false }])
       // From dsh 0.2 on a subagent runs beside its parent, so the order of their requests can't be scripted.
       const byAgent = (response, dialect, call) =>
-        (call.body.messages.some(({ role }) => role === 'tool') ? refuse(401, 'Invalid API key') : refuse(400, 'Content Exists Risk'))(response)
+        (call.body.messages.some(({ role }) => role === 'tool')
+          ? refuse(401, 'Invalid API key')
+          : refuse(400, 'Content Exists Risk'))(response)
       await send(delegate, byAgent)
       await dsh.server.until(/\[content-filter\]/)
       await tab.cards.and(tab.page.locator('[data-medic-cause=auth]')).first().waitFor()
@@ -153,7 +161,10 @@ for (const version of [OLD, NEW]) {
       const breakOnLoad = (page) =>
         page.route(/dsh-medic.*client\.js/, async (request) => {
           const response = await request.fetch()
-          await request.fulfill({ response, body: (await response.text()).replace('const module={};try{', '$&throw Error("on load");') })
+          await request.fulfill({
+            response,
+            body: (await response.text()).replace('const module={};try{', '$&throw Error("on load");'),
+          })
         })
       const breakOnRender = (page) =>
         page.route('**/medic/page', (request) => {
@@ -161,7 +172,10 @@ for (const version of [OLD, NEW]) {
           const value = payload.kind === 'overview' ? { kind: 'overview' } : { kind: 'cards', cards: [{}] }
           return request.fulfill({ json: { type: 'server-response', rpcId, result: { ok: true, value } } })
         })
-      for (const [prepare, logged] of [[breakOnLoad, /on load/], [breakOnRender, /TypeError/]]) {
+      for (const [prepare, logged] of [
+        [breakOnLoad, /on load/],
+        [breakOnRender, /TypeError/],
+      ]) {
         const broken = await dsh.open(browser, { prepare })
         replies = [refuse(400, 'Content Exists Risk'), ok()]
         await broken.send('hello')
@@ -189,7 +203,10 @@ for (const version of [OLD, NEW]) {
     t.after(() => Promise.all([browser.close(), dsh.stop()]))
     const tab = await dsh.open(browser)
     await tab.send('hello')
-    assert.match(await tab.cards.locator('.medic-fix').innerText(), /streamIdleTimeoutMs[^]*timeoutMs[^]*undiciTimeoutMs 200 ms → 15 min/)
+    assert.match(
+      await tab.cards.locator('.medic-fix').innerText(),
+      /streamIdleTimeoutMs[^]*timeoutMs[^]*undiciTimeoutMs 200 ms → 15 min/,
+    )
     assert.deepEqual(await causes(tab.cards), ['node-headers-timeout'])
     await button(tab.cards, 'Apply').click()
     await button(tab.cards, 'Undo').waitFor()
@@ -197,25 +214,31 @@ for (const version of [OLD, NEW]) {
     await tab.page.getByText(ANSWER).waitFor()
   })
 
-  test(`a turn from before the plugin gets a card from dsh ${version}'s log, and its fix works`, { skip: unlessBrowser }, async (t) => {
-    const provider = await startProvider([delayed(60_000, ok())])
-    const routes = { local: route(provider, { streamIdleTimeoutMs: 300, retryPolicy: { mode: 'normal', maxRetries: 0 } }) }
-    const dsh = new DshWeb({ version, routes, plugin: false })
-    const browser = await launchBrowser()
-    t.after(() => Promise.all([browser.close(), dsh.stop()]))
-    const stock = await (await dsh.serve()).open(browser)
-    await stock.send('hello')
-    await stock.page.locator('[data-chat-flow-kind=turn-error]').waitFor()
-    await stock.close()
-    await dsh.stop()
+  test(
+    `a turn from before the plugin gets a card from dsh ${version}'s log, and its fix works`,
+    { skip: unlessBrowser },
+    async (t) => {
+      const provider = await startProvider([delayed(60_000, ok())])
+      const routes = {
+        local: route(provider, { streamIdleTimeoutMs: 300, retryPolicy: { mode: 'normal', maxRetries: 0 } }),
+      }
+      const dsh = new DshWeb({ version, routes, plugin: false })
+      const browser = await launchBrowser()
+      t.after(() => Promise.all([browser.close(), dsh.stop()]))
+      const stock = await (await dsh.serve()).open(browser)
+      await stock.send('hello')
+      await stock.page.locator('[data-chat-flow-kind=turn-error]').waitFor()
+      await stock.close()
+      await dsh.stop()
 
-    dsh.plugin('add', tarball())
-    const tab = await (await dsh.serve()).open(browser)
-    await tab.openLatestSession()
-    assert.match(await tab.cards.innerText(), /local \/ test-model[^]*the evidence is thinner/)
-    assert.deepEqual(await causes(tab.cards), ['idle-watchdog'])
-    await button(tab.cards, 'Apply').click()
-    await button(tab.cards, 'Undo').waitFor()
-    assert.equal(written(dsh, 'local').streamIdleTimeoutMs, 900_000)
-  })
+      dsh.plugin('add', tarball())
+      const tab = await (await dsh.serve()).open(browser)
+      await tab.openLatestSession()
+      assert.match(await tab.cards.innerText(), /local \/ test-model[^]*the evidence is thinner/)
+      assert.deepEqual(await causes(tab.cards), ['idle-watchdog'])
+      await button(tab.cards, 'Apply').click()
+      await button(tab.cards, 'Undo').waitFor()
+      assert.equal(written(dsh, 'local').streamIdleTimeoutMs, 900_000)
+    },
+  )
 }

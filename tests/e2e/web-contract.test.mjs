@@ -20,14 +20,25 @@ const TYPED = {
   maxDelayMs: [null, '1', '2147483647', '2147483648'],
   jitterRatio: [null, '0', '1', '1.01'],
 }
-const FORMS = Object.entries(TYPED).reduce((forms, [key, values]) => forms.flatMap((form) => values.map((value) => ({ ...form, [key]: value }))), [{}])
+const FORMS = Object.entries(TYPED).reduce(
+  (forms, [key, values]) => forms.flatMap((form) => values.map((value) => ({ ...form, [key]: value }))),
+  [{}],
+)
 
 /** The policy that saving each form would write to deepseek-official, for the forms that are accepted. */
 function acceptedPolicies() {
   const medic = new Medic('null', scratchDir())
-  medic.setHost({ providers: [{ id: 'deepseek-official', settingsNs: 'llm-deepseek' }], namespaces: [{ ns: 'llm-deepseek' }] })
+  medic.setHost({
+    providers: [{ id: 'deepseek-official', settingsNs: 'llm-deepseek' }],
+    namespaces: [{ ns: 'llm-deepseek' }],
+  })
   const policies = FORMS.flatMap((policy) => {
-    const mutations = medic.pagePlan(JSON.stringify({ kind: 'act', action: { kind: 'savePolicy', provider: 'deepseek-official', policy, seen: null } }))
+    const mutations = medic.pagePlan(
+      JSON.stringify({
+        kind: 'act',
+        action: { kind: 'savePolicy', provider: 'deepseek-official', policy, seen: null },
+      }),
+    )
     medic.pageFinish([])
     return mutations.map(({ ops }) => ops[0].value)
   })
@@ -37,12 +48,17 @@ function acceptedPolicies() {
 
 for (const version of [OLD, NEW]) {
   test(`every policy that we would write passes the schema and the resolver of dsh ${version} unchanged`, async () => {
-    const file = fs.realpathSync(path.join(dshDir(version), 'node_modules/@deepseek-ai/dsh-llm/lib/types/retry-policy.js'))
+    const file = fs.realpathSync(
+      path.join(dshDir(version), 'node_modules/@deepseek-ai/dsh-llm/lib/types/retry-policy.js'),
+    )
     const { RetryPolicySchema, resolveRetryPolicy } = await import(pathToFileURL(file))
     const policies = acceptedPolicies()
     assert.ok(policies.length > 0 && policies.length < FORMS.length)
     for (const { backoff, ...rest } of policies) {
-      assert.deepEqual(resolveRetryPolicy(RetryPolicySchema(structuredClone({ ...rest, backoff })), 'retryPolicy'), { ...rest, ...backoff })
+      assert.deepEqual(resolveRetryPolicy(RetryPolicySchema(structuredClone({ ...rest, backoff })), 'retryPolicy'), {
+        ...rest,
+        ...backoff,
+      })
     }
   })
 }

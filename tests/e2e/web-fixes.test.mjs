@@ -10,7 +10,11 @@ import { startProvider } from '../support/provider.mjs'
 import { ANSWER, after as delayed, ok, useTools } from '../support/replies.mjs'
 import { DshWeb, launchBrowser, screenshot, unlessBrowser } from '../support/web.mjs'
 
-const withGlobLimit = (preset, ms) => preset.replace(/^( +)sampleOverCapGlobResults: false\n(?: +timeoutMs: \d+\n)?/m, `$1sampleOverCapGlobResults: false\n$1timeoutMs: ${ms}\n`)
+const withGlobLimit = (preset, ms) =>
+  preset.replace(
+    /^( +)sampleOverCapGlobResults: false\n(?: +timeoutMs: \d+\n)?/m,
+    `$1sampleOverCapGlobResults: false\n$1timeoutMs: ${ms}\n`,
+  )
 
 /** Makes the standard preset the user's own, in the way that the fix describes. Returns the file to edit. */
 function copyPreset(dsh) {
@@ -65,7 +69,9 @@ for (const version of [OLD, NEW]) {
     })
 
     test("a tool's limit is raised in the agent preset", async () => {
-      const provider = await startProvider((call) => (call.raw.includes('"tool_calls"') ? ok() : useTools(['glob', { pattern: '*' }])))
+      const provider = await startProvider((call) =>
+        call.raw.includes('"tool_calls"') ? ok() : useTools(['glob', { pattern: '*' }]),
+      )
       const dsh = new DshWeb({ version, routes: { local: route(provider) } })
       const file = copyPreset(dsh)
       const setLimit = (ms) => fs.writeFileSync(file, withGlobLimit(fs.readFileSync(file, 'utf8'), ms))

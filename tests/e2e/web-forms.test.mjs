@@ -11,7 +11,8 @@ import { refuse } from '../support/replies.mjs'
 import { DshWeb, launchBrowser, screenshot, unlessBrowser, written } from '../support/web.mjs'
 
 /** Root may write to any file, so as root we start dsh without that right. */
-const OBEYING_FILE_MODES = process.getuid?.() === 0 ? ['setpriv', '--bounding-set=-dac_override', '--inh-caps=-dac_override'] : []
+const OBEYING_FILE_MODES =
+  process.getuid?.() === 0 ? ['setpriv', '--bounding-set=-dac_override', '--inh-caps=-dac_override'] : []
 
 const button = (scope, name) => scope.getByRole('button', { name, exact: true })
 const field = (scope, name) => scope.getByRole('textbox', { name, exact: true })
@@ -93,13 +94,21 @@ for (const version of [OLD, NEW]) {
 
       const patch = path.join(dsh.profileDir, 'cordis.patch.yml')
       const rows = YAML.parse(fs.readFileSync(patch, 'utf8'))
-      Object.assign(rows.find(({ id }) => id === 'medic').config, { jitterRatio: 0, maxDelayMs: 59_000, rules: [{ match: 'from the YAML', cause: 'auth' }] })
+      Object.assign(rows.find(({ id }) => id === 'medic').config, {
+        jitterRatio: 0,
+        maxDelayMs: 59_000,
+        rules: [{ match: 'from the YAML', cause: 'auth' }],
+      })
       fs.writeFileSync(patch, YAML.stringify(rows))
       await dsh.server.until(/route=local .*->59000ms/)
       await failTurn(noMessage)
       assert.equal(await tab.cards.getAttribute('data-medic-cause'), 'model-loading')
       await show('Plugin settings')
-      assert.deepEqual(await valuesOf(field(general, 'Error contains')), ['502 status code (no body)', 'from the form', 'from the YAML'])
+      assert.deepEqual(await valuesOf(field(general, 'Error contains')), [
+        '502 status code (no body)',
+        'from the form',
+        'from the YAML',
+      ])
     })
 
     test("Use the plugin's config lists what it deletes, and Enter twice deletes nothing", async () => {
@@ -151,7 +160,10 @@ for (const version of [OLD, NEW]) {
     test('a status typed as a code is refused with the code that is meant', async () => {
       const row = await tab.edit('local')
       await field(row, 'Other codes').fill('429, HTTP_500')
-      assert.match(await press(row, 'Save', 'alert'), /“Codes to retry” lists .* Use RATE_LIMIT for 429\. Use SERVER for HTTP_500\./)
+      assert.match(
+        await press(row, 'Save', 'alert'),
+        /“Codes to retry” lists .* Use RATE_LIMIT for 429\. Use SERVER for HTTP_500\./,
+      )
       await row.getByText('The schedule appears once every field is valid.').waitFor()
       await screenshot(tab, 'codes')
       assert.equal(written(dsh, 'local').retryPolicy, undefined)
@@ -173,46 +185,57 @@ for (const version of [OLD, NEW]) {
       assert.doesNotMatch(text, /Written/)
       await screenshot(tab, 'outdated')
       await press(writing, 'Write to every provider')
-      assert.deepEqual(['local', 'backup'].map((id) => written(dsh, id).retryPolicy.maxRetries), [50, 50])
+      assert.deepEqual(
+        ['local', 'backup'].map((id) => written(dsh, id).retryPolicy.maxRetries),
+        [50, 50],
+      )
       await tab.provider('local').getByText('Written').waitFor()
       await press(writing, 'Remove what dsh-medic wrote')
     })
 
-    test('a read-only settings file is reported, and the input can be saved later', { skip: process.platform === 'win32' }, async () => {
-      const row = await tab.edit('local')
-      await field(row, 'Retries').fill('7')
-      const [file, folder] = [readSettings(), path.dirname(dsh.settingsFile)]
-      // dsh replaces the file with a new one, so the folder must be read-only too.
-      fs.chmodSync(dsh.settingsFile, 0o400)
-      fs.chmodSync(folder, 0o500)
-      try {
-        assert.match(await press(row, 'Save', 'alert'), /^dsh refused to write llm-pi-ai .*EACCES/)
-      } finally {
-        fs.chmodSync(folder, 0o700)
-        fs.chmodSync(dsh.settingsFile, 0o600)
-      }
-      assert.equal(readSettings(), file)
-      assert.match(await press(row, 'Save'), /^Saved/)
-      assert.equal(written(dsh, 'local').retryPolicy.maxRetries, 7)
-      await press(row, 'Restore default')
-    })
+    test(
+      'a read-only settings file is reported, and the input can be saved later',
+      { skip: process.platform === 'win32' },
+      async () => {
+        const row = await tab.edit('local')
+        await field(row, 'Retries').fill('7')
+        const [file, folder] = [readSettings(), path.dirname(dsh.settingsFile)]
+        // dsh replaces the file with a new one, so the folder must be read-only too.
+        fs.chmodSync(dsh.settingsFile, 0o400)
+        fs.chmodSync(folder, 0o500)
+        try {
+          assert.match(await press(row, 'Save', 'alert'), /^dsh refused to write llm-pi-ai .*EACCES/)
+        } finally {
+          fs.chmodSync(folder, 0o700)
+          fs.chmodSync(dsh.settingsFile, 0o600)
+        }
+        assert.equal(readSettings(), file)
+        assert.match(await press(row, 'Save'), /^Saved/)
+        assert.equal(written(dsh, 'local').retryPolicy.maxRetries, 7)
+        await press(row, 'Restore default')
+      },
+    )
 
-    test('a save is reported as done when only our own record of it fails', { skip: process.platform === 'win32' }, async () => {
-      const writing = page.getByRole('region', { name: "Write to dsh's settings" })
-      await press(writing, 'Write to every provider')
-      const row = await tab.edit('local')
-      await field(row, 'Retries').fill('8')
-      const folder = path.join(dsh.home, 'medic')
-      fs.chmodSync(folder, 0o500)
-      try {
-        assert.match(await press(row, 'Save'), /^Saved.*state\.json can't be used/)
-      } finally {
-        fs.chmodSync(folder, 0o700)
-      }
-      assert.equal(written(dsh, 'local').retryPolicy.maxRetries, 8)
-      await press(row, 'Restore default')
-      await press(writing, 'Remove what dsh-medic wrote')
-    })
+    test(
+      'a save is reported as done when only our own record of it fails',
+      { skip: process.platform === 'win32' },
+      async () => {
+        const writing = page.getByRole('region', { name: "Write to dsh's settings" })
+        await press(writing, 'Write to every provider')
+        const row = await tab.edit('local')
+        await field(row, 'Retries').fill('8')
+        const folder = path.join(dsh.home, 'medic')
+        fs.chmodSync(folder, 0o500)
+        try {
+          assert.match(await press(row, 'Save'), /^Saved.*state\.json can't be used/)
+        } finally {
+          fs.chmodSync(folder, 0o700)
+        }
+        assert.equal(written(dsh, 'local').retryPolicy.maxRetries, 8)
+        await press(row, 'Restore default')
+        await press(writing, 'Remove what dsh-medic wrote')
+      },
+    )
 
     test("a comment on another provider stays, or the page says where the file's copy is", async () => {
       const comment = '# the spare one, billed to the team'
@@ -221,20 +244,28 @@ for (const version of [OLD, NEW]) {
       const row = await tab.edit('local')
       const said = await press(row, 'Save')
       const copy = `${dsh.settingsFile}.medic-1.bak`
-      if (version === NEW) assert.deepEqual([said.endsWith(`is in ${copy}.`), fs.readFileSync(copy, 'utf8')], [true, commented])
+      if (version === NEW)
+        assert.deepEqual([said.endsWith(`is in ${copy}.`), fs.readFileSync(copy, 'utf8')], [true, commented])
       else assert.deepEqual([readSettings().includes(comment), fs.existsSync(copy)], [true, false])
       await press(row, 'Restore default')
     })
 
-    test('deepseek-account has a policy of its own', { skip: version !== NEW && 'this dsh has no such provider' }, async () => {
-      const row = await tab.edit('deepseek-account')
-      await field(row, 'Retries').fill('4')
-      await field(row, 'Retries').press('Enter')
-      await row.getByRole('status').waitFor()
-      assert.match(await row.innerText(), /Your policy/)
-      assert.deepEqual(['deepseek-account', 'deepseek-official'].map((id) => written(dsh, id).retryPolicy?.maxRetries), [4, undefined])
-      await press(row, 'Restore default')
-      assert.deepEqual(written(dsh, 'deepseek-account'), {})
-    })
+    test(
+      'deepseek-account has a policy of its own',
+      { skip: version !== NEW && 'this dsh has no such provider' },
+      async () => {
+        const row = await tab.edit('deepseek-account')
+        await field(row, 'Retries').fill('4')
+        await field(row, 'Retries').press('Enter')
+        await row.getByRole('status').waitFor()
+        assert.match(await row.innerText(), /Your policy/)
+        assert.deepEqual(
+          ['deepseek-account', 'deepseek-official'].map((id) => written(dsh, id).retryPolicy?.maxRetries),
+          [4, undefined],
+        )
+        await press(row, 'Restore default')
+        assert.deepEqual(written(dsh, 'deepseek-account'), {})
+      },
+    )
   })
 }

@@ -14,7 +14,11 @@ const HARMLESS_TURNS = 21
 const throttled = refuse(429, 'Rate limit reached')
 const button = (scope, name) => scope.getByRole('button', { name, exact: true })
 const duration = (ms) => (ms < 1000 ? `${ms} ms` : `${(Math.round(ms / 100) / 10).toFixed(1)} s`)
-const jsonOf = (dsh, command) => run(nodeBinary(), [path.join(root, 'dist/cli.js'), command, '--json'], dsh.spawnOptions).trim().split('\n').map((line) => JSON.parse(line))
+const jsonOf = (dsh, command) =>
+  run(nodeBinary(), [path.join(root, 'dist/cli.js'), command, '--json'], dsh.spawnOptions)
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line))
 
 async function openHealth(tab) {
   await tab.openSettings()
@@ -30,7 +34,8 @@ function addHarmlessRetries(dsh) {
     SELECT at_ms, 'other', 'other', n, provider, 'busy-model', 1, 1, 'step', 5, cause FROM copies, original;
     INSERT INTO verdicts SELECT attempts.id, verdict, next FROM attempts, original WHERE attempts.session = 'other';
     INSERT INTO turns SELECT NULL, at_ms, session, conversation, turn, provider, model, 'saved', cause, 10 FROM attempts WHERE session = 'other';`
-  const script = "new (require('node:sqlite').DatabaseSync)(process.argv[1], { timeout: 5000 }).exec(`BEGIN IMMEDIATE; ${process.argv[2]} COMMIT`)"
+  const script =
+    "new (require('node:sqlite').DatabaseSync)(process.argv[1], { timeout: 5000 }).exec(`BEGIN IMMEDIATE; ${process.argv[2]} COMMIT`)"
   run(nodeBinary(), ['-e', script, path.join(dsh.home, 'medic/history.db'), sql])
 }
 
@@ -41,7 +46,12 @@ for (const version of [OLD, NEW]) {
     before(async () => {
       provider = await startProvider(() => (replies.length > 1 ? replies.shift() : replies[0]))
       const routes = { local: route(provider, { streamIdleTimeoutMs: STALL_MS }) }
-      dsh = await new DshWeb({ version, routes, titles: true, medic: { maxRetries: 1, initialDelayMs: 10, repair: false } }).serve()
+      dsh = await new DshWeb({
+        version,
+        routes,
+        titles: true,
+        medic: { maxRetries: 1, initialDelayMs: 10, repair: false },
+      }).serve()
       browser = await launchBrowser()
       tab = await dsh.open(browser)
     })
@@ -78,17 +88,33 @@ for (const version of [OLD, NEW]) {
 
       await openHealth(tab)
       await card().waitFor()
-      const [{ routes: [reported], changes }] = jsonOf(dsh, 'report')
+      const [
+        {
+          routes: [reported],
+          changes,
+        },
+      ] = jsonOf(dsh, 'report')
       assert.deepEqual([reported.calls, reported.turnsLost, reported.turnsSaved], [provider.steps.length, 1, 2])
       assert.deepEqual(reported.causes.map(({ cause }) => cause).sort(), ['idle-watchdog', 'output-cap', 'rate-limit'])
       assert.ok(reported.lostMs >= 2 * STALL_MS && reported.waitedMs < STALL_MS, JSON.stringify(reported))
-      assert.deepEqual(await card().locator('.medic-figures dd').allInnerTexts(), ['1', '2', duration(reported.lostMs), String(reported.calls), '33.3%'])
+      assert.deepEqual(await card().locator('.medic-figures dd').allInnerTexts(), [
+        '1',
+        '2',
+        duration(reported.lostMs),
+        String(reported.calls),
+        '33.3%',
+      ])
       const rows = await card().locator('.medic-causes tbody tr').all()
       assert.deepEqual(
         await Promise.all(rows.map((row) => row.locator('td').allInnerTexts())),
-        reported.causes.map(({ failures, turnsLost, turnsSaved, lostMs }) => [failures, turnsLost, turnsSaved, duration(lostMs)].map(String)),
+        reported.causes.map(({ failures, turnsLost, turnsSaved, lostMs }) =>
+          [failures, turnsLost, turnsSaved, duration(lostMs)].map(String),
+        ),
       )
-      assert.deepEqual(changes.map(({ cause }) => cause), ['idle-watchdog'])
+      assert.deepEqual(
+        changes.map(({ cause }) => cause),
+        ['idle-watchdog'],
+      )
       await button(card(), 'Details').click()
       assert.ok((await card().getByRole('list', { name: 'What to change' }).textContent()).includes(changes[0].fix))
       await tab.settings.getByText('History begins').waitFor()
@@ -106,12 +132,21 @@ for (const version of [OLD, NEW]) {
       await card('busy-model').getByText('No change advised').waitFor()
       const cards = tab.settings.locator('[data-medic-health]')
       assert.deepEqual(await cards.locator('h3').allInnerTexts(), ['test-model local', 'busy-model local'])
-      assert.deepEqual(await cards.locator('.medic-chart-scale :first-child').allInnerTexts(), Array(2).fill(String(HARMLESS_TURNS)))
-      const colours = (scope) => scope.locator('.medic-swatch').evaluateAll((all) => all.map((it) => it.ownerDocument.defaultView.getComputedStyle(it).backgroundColor))
+      assert.deepEqual(
+        await cards.locator('.medic-chart-scale :first-child').allInnerTexts(),
+        Array(2).fill(String(HARMLESS_TURNS)),
+      )
+      const colours = (scope) =>
+        scope
+          .locator('.medic-swatch')
+          .evaluateAll((all) => all.map((it) => it.ownerDocument.defaultView.getComputedStyle(it).backgroundColor))
       assert.equal(new Set(await colours(card())).size, 3)
       assert.deepEqual(await colours(card('busy-model')), await colours(button(card(), 'Rate limit')))
       const recent = tab.settings.getByRole('region', { name: 'Recent verdicts' })
-      assert.deepEqual([await recent.getByText('Turn saved').count(), await recent.getByText('Turn lost').count()], [20, 0])
+      assert.deepEqual(
+        [await recent.getByText('Turn saved').count(), await recent.getByText('Turn lost').count()],
+        [20, 0],
+      )
 
       await button(card(), "dsh's idle watchdog").focus()
       await tab.page.keyboard.press('Enter')
@@ -123,7 +158,12 @@ for (const version of [OLD, NEW]) {
     })
 
     test('it follows the language and the theme', async () => {
-      const looks = [['en-US', 'light', 'Turns lost'], ['en-US', 'dark', 'Turns lost'], ['zh-CN', 'light', '失败的轮次'], ['zh-CN', 'dark', '失败的轮次']]
+      const looks = [
+        ['en-US', 'light', 'Turns lost'],
+        ['en-US', 'dark', 'Turns lost'],
+        ['zh-CN', 'light', '失败的轮次'],
+        ['zh-CN', 'dark', '失败的轮次'],
+      ]
       for (const [locale, colorScheme, label] of looks) {
         const other = await dsh.open(browser, { locale, colorScheme })
         await openHealth(other)
@@ -151,7 +191,10 @@ for (const version of [OLD, NEW]) {
       const verdict = tab.settings.locator('details:visible').first()
       await verdict.locator('summary').first().click()
       await button(verdict, 'Make a rule').click()
-      assert.equal(await verdict.getByRole('textbox', { name: 'Error contains' }).inputValue(), 'has been retired for good')
+      assert.equal(
+        await verdict.getByRole('textbox', { name: 'Error contains' }).inputValue(),
+        'has been retired for good',
+      )
       await verdict.getByLabel('Cause').selectOption('model-not-found')
       await button(verdict, 'Add rule').click()
       await verdict.getByText(/^Rule added/).waitFor()
@@ -163,7 +206,10 @@ for (const version of [OLD, NEW]) {
       await tab.settings.getByRole('tab', { name: 'Plugin settings' }).click()
       await button(tab.settings, 'Remove entry 1').click()
       await button(tab.settings, 'Save').click()
-      await tab.settings.getByRole('status').filter({ hasText: /^Saved/ }).waitFor()
+      await tab.settings
+        .getByRole('status')
+        .filter({ hasText: /^Saved/ })
+        .waitFor()
       await tab.closeSettings()
       assert.equal(await turn([oddError]), 2)
       await openHealth(tab)

@@ -24,17 +24,24 @@ async function until(isTrue) {
 for (const version of [OLD, NEW]) {
   describe(`a task left alone, on dsh ${version}`, { skip: unlessBrowser }, () => {
     let browser, main, spare, dsh, tab, mainAnswers, spareAnswers
-    const open = () => dsh.open(browser, { timezoneId: 'Asia/Shanghai', prepare: (page) => page.addInitScript(RECORD_NOTIFICATIONS) })
+    const open = () =>
+      dsh.open(browser, { timezoneId: 'Asia/Shanghai', prepare: (page) => page.addInitScript(RECORD_NOTIFICATIONS) })
     const waitLine = () => tab.page.locator('[data-medic-wait]')
 
     async function setFallback(fallback) {
-      const call = dsh.pluginCall({ kind: 'act', action: { kind: 'saveSettings', values: { fallback }, seen: { fallback: [] } } })
+      const call = dsh.pluginCall({
+        kind: 'act',
+        action: { kind: 'saveSettings', values: { fallback }, seen: { fallback: [] } },
+      })
       const reply = await tab.page.evaluate(async (args) => (await fetch(...args)).json(), call)
       assert.equal(reply.result.value.kind, 'done')
     }
 
     before(async () => {
-      ;[main, spare] = await Promise.all([startProvider((call) => mainAnswers(call)), startProvider((call) => spareAnswers(call))])
+      ;[main, spare] = await Promise.all([
+        startProvider((call) => mainAnswers(call)),
+        startProvider((call) => spareAnswers(call)),
+      ])
       const routes = { local: route(main), spare: route(spare) }
       dsh = await new DshWeb({ version, routes, medic: { initialDelayMs: 100, maxDelayMs: 300 } }).serve()
       browser = await launchBrowser()
@@ -68,11 +75,14 @@ for (const version of [OLD, NEW]) {
 
     test("Resume at names the reset in the browser's zone, and the wait line counts down", async () => {
       const resetAt = Math.ceil(Date.now() / 60_000) * 60_000 + 3 * 3_600_000 - 30_000
-      mainAnswers = () => refuse(429, 'Usage limit reached', {}, { 'retry-after': String(Math.round((resetAt - Date.now()) / 1000)) })
+      mainAnswers = () =>
+        refuse(429, 'Usage limit reached', {}, { 'retry-after': String(Math.round((resetAt - Date.now()) / 1000)) })
       await tab.send('hello')
       const clock = new Date(resetAt + 30_000 + 8 * 3_600_000).toISOString().slice(11, 16)
       await tab.cards.getByRole('button', { name: new RegExp(`^Resume at .*${clock}$`) }).click()
-      await waitLine().getByText(/Next try in 14:5\d/).waitFor()
+      await waitLine()
+        .getByText(/Next try in 14:5\d/)
+        .waitFor()
       await screenshot(tab, 'resume-at')
       mainAnswers = () => ok()
       await button(waitLine(), 'Retry now').click()
@@ -90,7 +100,9 @@ for (const version of [OLD, NEW]) {
       await tab.closeSettings()
       await tab.send('again')
       await tab.page.waitForFunction('window.shown.length > 0')
-      assert.deepEqual(await tab.page.evaluate('window.shown'), ['dsh: a task has stopped | local/test-model: The account has no money or credit left for this request.'])
+      assert.deepEqual(await tab.page.evaluate('window.shown'), [
+        'dsh: a task has stopped | local/test-model: The account has no money or credit left for this request.',
+      ])
     })
 
     test('Test shows that a route works, the repair that it needs, or its verdict', async () => {
@@ -100,7 +112,10 @@ for (const version of [OLD, NEW]) {
         const before = spare.calls.length
         spareAnswers = answers
         await button(box, 'Test').click()
-        await box.getByText(/^The route/).first().waitFor()
+        await box
+          .getByText(/^The route/)
+          .first()
+          .waitFor()
         assert.match(await box.innerText(), summary)
         return spare.calls.slice(before)
       }
@@ -110,7 +125,8 @@ for (const version of [OLD, NEW]) {
       assert.equal((await run(() => refuse(503, 'The server is overloaded'), /^The route doesn't work/m)).length, 1)
       assert.equal(await box.locator('[data-medic-cause]').getAttribute('data-medic-cause'), 'overloaded')
 
-      const strict = (call) => ('store' in call.body ? refuse(400, 'Unrecognized request argument supplied: store') : ok('OK'))
+      const strict = (call) =>
+        'store' in call.body ? refuse(400, 'Unrecognized request argument supplied: store') : ok('OK')
       await run(strict, /^The route works with a repair/m)
       await run(() => ok('OK'), /^The route works, and answered/m)
       await run(strict, /^The route works with a repair/m)
@@ -126,11 +142,16 @@ for (const version of [OLD, NEW]) {
       await setFallback([{ provider: 'spare', model: 'test-model' }])
       ;[mainAnswers, spareAnswers] = [() => refuse(429, 'Too many requests', {}, { 'retry-after': '30' }), () => ok()]
       await tab.send('hello')
-      await waitLine().getByText(/If it still fails, spare\/test-model takes over in 0:5\d/).waitFor()
+      await waitLine()
+        .getByText(/If it still fails, spare\/test-model takes over in 0:5\d/)
+        .waitFor()
       await screenshot(tab, 'coming-move')
       mainAnswers = () => noBalance
       await button(waitLine(), 'Retry now').click()
-      await tab.page.locator('[data-medic-note]').getByText(/spare\/test-model answered in place of local\/test-model: The account has no money/).waitFor()
+      await tab.page
+        .locator('[data-medic-note]')
+        .getByText(/spare\/test-model answered in place of local\/test-model: The account has no money/)
+        .waitFor()
       await screenshot(tab, 'stood-in')
     })
 
@@ -147,7 +168,10 @@ for (const version of [OLD, NEW]) {
 
   test(`Test works on a DeepSeek route, on dsh ${version}`, { skip: unlessBrowser }, async (t) => {
     const provider = await startProvider([ok('OK')])
-    const [dsh, browser] = await Promise.all([new DshWeb({ version, deepseek: { url: provider.url } }).serve(), launchBrowser()])
+    const [dsh, browser] = await Promise.all([
+      new DshWeb({ version, deepseek: { url: provider.url } }).serve(),
+      launchBrowser(),
+    ])
     t.after(() => Promise.all([browser.close(), dsh.stop()]))
     const tab = await dsh.open(browser)
     await tab.openSettings()

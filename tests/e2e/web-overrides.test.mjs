@@ -12,7 +12,10 @@ const unfold = (scope, title) => scope.locator('summary', { hasText: title }).pr
 
 async function save(form) {
   await button(form, 'Save').click()
-  await form.getByRole('status').filter({ hasText: /^Saved/ }).waitFor()
+  await form
+    .getByRole('status')
+    .filter({ hasText: /^Saved/ })
+    .waitFor()
 }
 
 for (const version of [OLD, NEW]) {
@@ -21,7 +24,11 @@ for (const version of [OLD, NEW]) {
 
     before(async () => {
       const routes = { local: route(await startProvider()), backup: route(await startProvider()) }
-      dsh = await new DshWeb({ version, routes, medic: { maxWaitMs: '90 min', providers: { LOCAL: { maxContinues: 1 } } } }).serve()
+      dsh = await new DshWeb({
+        version,
+        routes,
+        medic: { maxWaitMs: '90 min', providers: { LOCAL: { maxContinues: 1 } } },
+      }).serve()
       browser = await launchBrowser()
       tab = await dsh.open(browser)
     })
@@ -35,7 +42,11 @@ for (const version of [OLD, NEW]) {
       await unfold(tab.provider('local'), 'Recovery settings')
     }
 
-    const formOf = (model) => tab.settings.getByRole('form', { name: `Recovery settings for ${model ? `local/${model}` : 'local'}`, exact: true })
+    const formOf = (model) =>
+      tab.settings.getByRole('form', {
+        name: `Recovery settings for ${model ? `local/${model}` : 'local'}`,
+        exact: true,
+      })
 
     async function open(model) {
       await unfold(tab.provider('local'), model ?? 'All models')
@@ -59,7 +70,10 @@ for (const version of [OLD, NEW]) {
 
       let model = await open('test-model')
       assert.equal(await control(model, 'maxWaitMs').getAttribute('placeholder'), 'Inherited: 6h')
-      assert.equal(await control(model, 'fallback').locator('option').first().innerText(), 'Inherited: backup/test-model')
+      assert.equal(
+        await control(model, 'fallback').locator('option').first().innerText(),
+        'Inherited: backup/test-model',
+      )
       await control(model, 'initialDelayMs').fill('1.5s')
       await control(model, 'repair').selectOption('false')
       await save(model)
@@ -73,7 +87,10 @@ for (const version of [OLD, NEW]) {
       provider = await open()
       model = await open('test-model')
       const values = (form, ...keys) => Promise.all(keys.map((key) => control(form, key).inputValue()))
-      assert.deepEqual(await values(provider, 'maxWaitMs', 'maxConcurrent', 'maxRetries', 'unattended', 'maxContinues'), ['6h', '2', '4', 'true', '1'])
+      assert.deepEqual(
+        await values(provider, 'maxWaitMs', 'maxConcurrent', 'maxRetries', 'unattended', 'maxContinues'),
+        ['6h', '2', '4', 'true', '1'],
+      )
       assert.equal(await provider.getByLabel('Model', { exact: true }).inputValue(), 'test-model')
       assert.deepEqual(await values(model, 'initialDelayMs', 'repair', 'maxWaitMs'), ['1s 500ms', 'false', ''])
       assert.deepEqual(await values(await open('Qwen/Qwen3.5'), 'maxConcurrent'), ['1'])
@@ -109,7 +126,10 @@ for (const version of [OLD, NEW]) {
       await save(general)
       await reload()
       await tab.settings.getByRole('tab', { name: 'Plugin settings' }).click()
-      assert.deepEqual([await control(general, 'unattended').isChecked(), await control(general, 'maxWaitMs').inputValue()], [true, '48h'])
+      assert.deepEqual(
+        [await control(general, 'unattended').isChecked(), await control(general, 'maxWaitMs').inputValue()],
+        [true, '48h'],
+      )
     })
 
     test('the form is in Chinese too', async () => {

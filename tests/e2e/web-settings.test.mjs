@@ -32,7 +32,10 @@ for (const version of [OLD, NEW]) {
     before(async () => {
       provider = await startProvider(() => reply)
       backup = await startProvider()
-      const routes = { local: route(provider), backup: route(backup, { timeoutMs: 900_000, retryPolicy: { mode: 'normal', maxRetries: 3 } }) }
+      const routes = {
+        local: route(provider),
+        backup: route(backup, { timeoutMs: 900_000, retryPolicy: { mode: 'normal', maxRetries: 3 } }),
+      }
       dsh = await new DshWeb({ version, routes, medic: { maxRetries: 1, initialDelayMs: 10 } }).serve()
       browser = await launchBrowser()
       tab = await dsh.open(browser)
@@ -84,7 +87,10 @@ for (const version of [OLD, NEW]) {
       await field(row, 'First delay').fill('90000')
       await row.locator('[name=initialDelayMs][aria-invalid=true]').waitFor()
       await button(row, 'Save').click()
-      assert.match(await row.getByRole('alert').innerText(), /^Not saved\. “First delay” must be no more than “Longest delay”/)
+      assert.match(
+        await row.getByRole('alert').innerText(),
+        /^Not saved\. “First delay” must be no more than “Longest delay”/,
+      )
       assert.equal(await field(row, 'First delay').inputValue(), '90000')
       assert.equal(written(dsh, 'deepseek-official').retryPolicy, undefined)
       await button(row, 'Discard').click()
@@ -97,7 +103,10 @@ for (const version of [OLD, NEW]) {
       await row.getByText(`Up to ${Number.MAX_SAFE_INTEGER} retries`).waitFor()
 
       await row.getByLabel('Mode', { exact: true }).selectOption('always')
-      assert.deepEqual([await field(row, 'Retries').isDisabled(), await row.getByLabel('RATE_LIMIT').isDisabled()], [true, true])
+      assert.deepEqual(
+        [await field(row, 'Retries').isDisabled(), await row.getByLabel('RATE_LIMIT').isDisabled()],
+        [true, true],
+      )
       await save(row)
       await row.getByText('Retries everything without end').waitFor()
       assert.deepEqual(Object.keys(written(dsh, 'deepseek-official').retryPolicy), ['mode', 'backoff'])
@@ -111,7 +120,10 @@ for (const version of [OLD, NEW]) {
       await row.getByText('Up to 9 retries').waitFor()
       await button(row, 'Save').click()
       assert.match(await row.getByRole('alert').innerText(), /changed elsewhere.*Up to 9 retries/)
-      assert.deepEqual([await field(row, 'Retries').inputValue(), written(dsh, 'local').retryPolicy.maxRetries], ['7', 9])
+      assert.deepEqual(
+        [await field(row, 'Retries').inputValue(), written(dsh, 'local').retryPolicy.maxRetries],
+        ['7', 9],
+      )
       await save(row)
       assert.equal(written(dsh, 'local').retryPolicy.maxRetries, 7)
       await restore(row)
@@ -186,11 +198,17 @@ for (const version of [OLD, NEW]) {
     test('one button writes the policy to every provider, and another takes back only that', async () => {
       const theirs = written(dsh, 'backup')
       await save(tab.settings, 'Write to every provider', /Left as you set it: backup/)
-      assert.deepEqual(['local', 'deepseek-official'].map((id) => written(dsh, id).retryPolicy.maxRetries), [1, 1])
+      assert.deepEqual(
+        ['local', 'deepseek-official'].map((id) => written(dsh, id).retryPolicy.maxRetries),
+        [1, 1],
+      )
       assert.match(await tab.provider('local').innerText(), /dsh-medic's policy\s+Written/)
 
       await save(tab.settings, 'Remove what dsh-medic wrote', /^Removed/)
-      assert.deepEqual([written(dsh, 'local'), written(dsh, 'deepseek-official'), written(dsh, 'backup')], [route(provider), {}, theirs])
+      assert.deepEqual(
+        [written(dsh, 'local'), written(dsh, 'deepseek-official'), written(dsh, 'backup')],
+        [route(provider), {}, theirs],
+      )
     })
 
     test('another site is refused, and a malformed request harms nothing', async () => {
@@ -214,7 +232,8 @@ for (const version of [OLD, NEW]) {
       assert.equal(written(dsh, 'local').retryPolicy, undefined)
 
       const kindOf = async (request) => (await (await dsh.postToPlugin(request, { cookie })).json()).result.value.kind
-      for (const request of [null, 7, { kind: 'nope' }, { kind: 'act' }, { kind: 'why', session: 1 }]) assert.equal(await kindOf(request), 'refused')
+      for (const request of [null, 7, { kind: 'nope' }, { kind: 'act' }, { kind: 'why', session: 1 }])
+        assert.equal(await kindOf(request), 'refused')
       assert.equal(await kindOf({ kind: 'overview' }), 'overview')
     })
   })

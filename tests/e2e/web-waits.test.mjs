@@ -9,10 +9,18 @@ import { words } from '../support/tasks.mjs'
 import { DshWeb, launchBrowser, screenshot, unlessBrowser, written } from '../support/web.mjs'
 
 const WATCHDOG_MS = 1500
-const PIXEL = Buffer.from('iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==', 'base64')
+const PIXEL = Buffer.from(
+  'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==',
+  'base64',
+)
 const button = (scope, name) => scope.getByRole('button', { name, exact: true })
 const throttled = refuse(429, 'Rate limit reached', {}, { 'retry-after': '600' })
-const pausingIn = (ms, start, rest) => pausing(ms, (dialect) => dialect.text(start), (dialect) => dialect.text(rest) + dialect.finish('stop'))
+const pausingIn = (ms, start, rest) =>
+  pausing(
+    ms,
+    (dialect) => dialect.text(start),
+    (dialect) => dialect.text(rest) + dialect.finish('stop'),
+  )
 const stalls = pausingIn(3000, 'All ', 'done.')
 
 for (const version of [OLD, NEW]) {
@@ -26,7 +34,11 @@ for (const version of [OLD, NEW]) {
       provider = await startProvider((call) => answers(call), { compaction: (call) => summaries(call) })
       const models = [{ id: 'test-model', contextWindow: 200_000, maxTokens: 4096, input: ['text', 'image'] }]
       const routes = { local: route(provider, { streamIdleTimeoutMs: WATCHDOG_MS, models }) }
-      dsh = await new DshWeb({ version, routes, medic: { maxPaidRetries: 3, initialDelayMs: 200, keep: 2, repair: false } }).serve()
+      dsh = await new DshWeb({
+        version,
+        routes,
+        medic: { maxPaidRetries: 3, initialDelayMs: 200, keep: 2, repair: false },
+      }).serve()
       browser = await launchBrowser()
       tab = await dsh.open(browser)
     })
@@ -41,7 +53,9 @@ for (const version of [OLD, NEW]) {
       await tab.page.locator('[data-chat-flow-kind=turn-tail]').waitFor({ state: 'attached' })
       summaries = () => throttled
       await tab.send('/compact')
-      await line().getByText(/Next try in 9:5\d/).waitFor()
+      await line()
+        .getByText(/Next try in 9:5\d/)
+        .waitFor()
       assert.match(await line().innerText(), /Rate limit[^]*Compaction/)
       summaries = () => ok('A summary.')
       await button(line(), 'Retry now').click()
@@ -50,13 +64,23 @@ for (const version of [OLD, NEW]) {
 
     test("a subagent's wait shows in its parent, and /why names the subagent and the time", async () => {
       let isBack = false
-      answers = (call) => (subtaskOf(call) ? (isBack ? ok('Sub done.') : throttled) : call.raw.includes('tool_calls') ? ok() : spawnSubagents(1))
+      answers = (call) =>
+        subtaskOf(call)
+          ? isBack
+            ? ok('Sub done.')
+            : throttled
+          : call.raw.includes('tool_calls')
+            ? ok()
+            : spawnSubagents(1)
       await tab.send('hello')
       await line().getByText('Subagent').waitFor()
       isBack = true
       await button(line(), 'Retry now').click()
       await answered()
-      assert.match(await (await tab.why()).innerText(), /Subagent[^]*· work · turn 1 · \w+ \d+, \d\d:\d\d[^]*in the end the turn finished/i)
+      assert.match(
+        await (await tab.why()).innerText(),
+        /Subagent[^]*· work · turn 1 · \w+ \d+, \d\d:\d\d[^]*in the end the turn finished/i,
+      )
     })
 
     test('stopping a wait leaves a card, and stopping a healthy turn none', async () => {
@@ -79,11 +103,16 @@ for (const version of [OLD, NEW]) {
       await tab.send('hello')
       await tab.cards.waitFor()
       await tab.composer.fill('a draft')
-      await tab.composer.evaluate((composer, bytes) => {
-        const clipboardData = new globalThis.DataTransfer()
-        clipboardData.items.add(new File([new Uint8Array(bytes)], 'pixel.png', { type: 'image/png' }))
-        composer.dispatchEvent(new globalThis.ClipboardEvent('paste', { clipboardData, bubbles: true, cancelable: true }))
-      }, [...PIXEL])
+      await tab.composer.evaluate(
+        (composer, bytes) => {
+          const clipboardData = new globalThis.DataTransfer()
+          clipboardData.items.add(new File([new Uint8Array(bytes)], 'pixel.png', { type: 'image/png' }))
+          composer.dispatchEvent(
+            new globalThis.ClipboardEvent('paste', { clipboardData, bubbles: true, cancelable: true }),
+          )
+        },
+        [...PIXEL],
+      )
       const remove = tab.page.getByRole('button', { name: /^Remove/ })
       await remove.waitFor({ state: 'attached' })
       answers = () => ok()
@@ -113,7 +142,10 @@ for (const version of [OLD, NEW]) {
       answers = () => stalls
       await tab.send('hello')
       await tab.cards.waitFor()
-      assert.equal(await tab.cards.locator('.medic-timing-track:has([data-phase=silence] ~ [data-phase=timer])').count(), 4)
+      assert.equal(
+        await tab.cards.locator('.medic-timing-track:has([data-phase=silence] ~ [data-phase=timer])').count(),
+        4,
+      )
       await screenshot(tab, 'timing-bars')
       await tab.cards.locator('.medic-evidence summary').press('Enter')
       assert.match(await tab.cards.innerText(), /no keep-alives/)

@@ -3,12 +3,27 @@ import assert from 'node:assert/strict'
 import { describe, test } from 'node:test'
 import zlib from 'node:zlib'
 import { NEW, OLD } from '../support/hosts.mjs'
-import { cut, empty, garbled, httpError, ok, refuse, reset, silent, stall, streamError, truncated } from '../support/replies.mjs'
+import {
+  cut,
+  empty,
+  garbled,
+  httpError,
+  ok,
+  refuse,
+  reset,
+  silent,
+  stall,
+  streamError,
+  truncated,
+} from '../support/replies.mjs'
 import { QUICK, VERSIONS, assertLost, assertSaved, play } from '../support/scenes.mjs'
 
 const APIS = ['openai-completions', 'openai-responses', 'anthropic-messages', 'deepseek']
 const compressed = (encoding, compress, message) =>
-  httpError(429, compress(JSON.stringify({ error: { message } })), { 'content-type': 'application/json', 'content-encoding': encoding })
+  httpError(429, compress(JSON.stringify({ error: { message } })), {
+    'content-type': 'application/json',
+    'content-encoding': encoding,
+  })
 
 const FAULTS = [
   ['server-closed', reset(), /ECONNRESET|UND_ERR_SOCKET/],
@@ -19,7 +34,11 @@ const FAULTS = [
   ['overloaded', streamError({ type: 'overloaded_error', message: 'Overloaded' }), /HTTP 200.*"Overloaded"/],
   ['overloaded', compressed('gzip', zlib.gzipSync, '该模型当前访问量过大'), /HTTP 429.*访问量过大/],
   ['rate-limit', compressed('br', zlib.brotliCompressSync, 'Too many requests'), /"Too many requests"/],
-  ['rate-limit', refuse(429, 'Slow down', {}, { 'retry-after-ms': '30', 'x-request-id': 'req-7' }), /retry-after-ms: 30; x-request-id: req-7/],
+  [
+    'rate-limit',
+    refuse(429, 'Slow down', {}, { 'retry-after-ms': '30', 'x-request-id': 'req-7' }),
+    /retry-after-ms: 30; x-request-id: req-7/,
+  ],
   ['router-reload', httpError(500, 'proxy error: Failed to read connection'), /proxy error/],
   ['unknown', refuse(418, 'Short and stout'), /HTTP 418.*Short and stout/],
   ['gateway-timeout', httpError(504, '<html><title>504 Gateway Time-out</title></html>'), /HTTP 504/],
@@ -31,9 +50,15 @@ for (const version of VERSIONS) {
       for (const api of APIS) {
         test(`${api}: each fault gets its own verdict, and the turn is saved`, async () => {
           const run = await play([...FAULTS.map(([, reply]) => reply), ok()], { version, node, api })
-          assertSaved(run, FAULTS.map(([cause]) => cause))
+          assertSaved(
+            run,
+            FAULTS.map(([cause]) => cause),
+          )
           FAULTS.forEach(([, , evidence], index) => assert.match(run.blocks[index].evidence, evidence))
-          assert.deepEqual(run.blocks.map((block) => block.attempt), FAULTS.map((_, index) => index + 1))
+          assert.deepEqual(
+            run.blocks.map((block) => block.attempt),
+            FAULTS.map((_, index) => index + 1),
+          )
         })
       }
 
@@ -50,7 +75,10 @@ for (const version of VERSIONS) {
 
   describe(`dsh ${version}`, () => {
     test('the watchdog is named, with where its setting lives and whether keep-alives came', async () => {
-      const run = await play([silent(), stall({ keepAliveMs: 100 }), ok()], { version, settings: { streamIdleTimeoutMs: 1500 } })
+      const run = await play([silent(), stall({ keepAliveMs: 100 }), ok()], {
+        version,
+        settings: { streamIdleTimeoutMs: 1500 },
+      })
       assertSaved(run, ['idle-watchdog', 'idle-watchdog'])
       assert.match(run.blocks[0].fix, /streamIdleTimeoutMs to 900000 \(now 1500\).*llama\.cpp slot.*--parallel/)
       assert.ok(run.blocks[0].fix.includes(run.dsh.settingsFile), run.blocks[0].fix)
@@ -78,7 +106,10 @@ for (const version of VERSIONS) {
       const run = await play([silent()], { version, medic, settings: { streamIdleTimeoutMs: 1500, timeoutMs: 1500 } })
       const [{ cause, evidence }] = run.blocks
       const byNode = evidence.includes('UND_ERR_HEADERS_TIMEOUT')
-      assert.equal(cause, /^dsh: .*idle timeout/m.test(run.stderr) ? 'idle-watchdog' : byNode ? 'node-headers-timeout' : 'sdk-timeout')
+      assert.equal(
+        cause,
+        /^dsh: .*idle timeout/m.test(run.stderr) ? 'idle-watchdog' : byNode ? 'node-headers-timeout' : 'sdk-timeout',
+      )
     })
 
     test('an error at the end of a long stream is found', async () => {
@@ -94,7 +125,9 @@ for (const version of VERSIONS) {
 
     test('a web page under status 200 is the wrong endpoint', async () => {
       const page = httpError(200, '<!doctype html><html><title>New API</title></html>', { 'content-type': 'text/html' })
-      assertLost(await play([page], { version, api: version === NEW ? 'deepseek' : 'anthropic-messages' }), ['wrong-endpoint'])
+      assertLost(await play([page], { version, api: version === NEW ? 'deepseek' : 'anthropic-messages' }), [
+        'wrong-endpoint',
+      ])
     })
   })
 }

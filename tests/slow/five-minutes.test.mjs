@@ -16,10 +16,17 @@ const pause = async (response, dialect) => {
 }
 
 describe('a server that is silent for 310 s, on a route that allows 900 s', { concurrency: true }, () => {
-  for (const [version, node] of [[OLD, 22], [NEW, 24]]) {
-    for (const [where, reply] of [['before its headers', after(SILENCE_MS, ok())], ['after its headers', pause]]) {
+  for (const [version, node] of [
+    [OLD, 22],
+    [NEW, 24],
+  ]) {
+    for (const [where, reply] of [
+      ['before its headers', after(SILENCE_MS, ok())],
+      ['after its headers', pause],
+    ]) {
       test(`dsh ${version} on Node ${node}, ${where}: lost without the plugin, and finished with it`, async () => {
-        const turn = async (plugin) => (await scene([reply], { version, node, settings, plugin })).dsh.turn('hello', { limitMs: 400_000 })
+        const turn = async (plugin) =>
+          (await scene([reply], { version, node, settings, plugin })).dsh.turn('hello', { limitMs: 400_000 })
         const [alone, withPlugin] = await Promise.all([turn(false), turn(true)])
         assert.match(alone.stderr, /^dsh: (TIMEOUT|TRANSPORT)/m)
         assertSaved(withPlugin, [])

@@ -27,7 +27,23 @@ async function setUp(t, version, { settings, medic } = {}) {
     while (!(await isReady(await fetch(url + endpoint)))) await sleep(20)
   }
   const start = async (file, { context = 65_536, loaded = true } = {}) => {
-    const flags = ['--host', '127.0.0.1', '--port', port, '--model', file, '--ctx-size', context, '--parallel', 1, '--threads', 1, '--jinja', '--slots', '--offline']
+    const flags = [
+      '--host',
+      '127.0.0.1',
+      '--port',
+      port,
+      '--model',
+      file,
+      '--ctx-size',
+      context,
+      '--parallel',
+      1,
+      '--threads',
+      1,
+      '--jinja',
+      '--slots',
+      '--offline',
+    ]
     const server = await serve('llama-server', flags.map(String), port)
     t.after(server.kill)
     if (loaded) await poll('/health', (response) => response.ok)
@@ -35,7 +51,12 @@ async function setUp(t, version, { settings, medic } = {}) {
   }
   const busy = () => poll('/slots', async (response) => (await response.json())[0].is_processing)
   const models = [{ id: 'test-model', contextWindow: 200_000, maxTokens: 60_000 }]
-  return { url, start, busy, dsh: new Dsh({ version, medic, routes: { local: route({ url }, { models, ...settings?.(url) }) } }) }
+  return {
+    url,
+    start,
+    busy,
+    dsh: new Dsh({ version, medic, routes: { local: route({ url }, { models, ...settings?.(url) }) } }),
+  }
 }
 
 for (const version of VERSIONS) {
@@ -59,7 +80,11 @@ for (const version of VERSIONS) {
       await running.until(/\[server-unreachable\]/)
       await start(terse)
       const run = await running.done
-      assertSaved(run, ['server-closed', 'server-unreachable', ...causesOf(run).filter((cause) => cause === 'model-loading')])
+      assertSaved(run, [
+        'server-closed',
+        'server-unreachable',
+        ...causesOf(run).filter((cause) => cause === 'model-loading'),
+      ])
     })
 
     test('a model that is still loading is waited for with one request', async (t) => {
@@ -78,9 +103,14 @@ for (const version of VERSIONS) {
 
     test('with repair off, a busy slot is named as the likely reason for silence', async (t) => {
       const medic = { maxRetries: 0, repair: false }
-      const { url, start, busy, dsh } = await setUp(t, version, { settings: () => ({ streamIdleTimeoutMs: 1500 }), medic })
+      const { url, start, busy, dsh } = await setUp(t, version, {
+        settings: () => ({ streamIdleTimeoutMs: 1500 }),
+        medic,
+      })
       await start(endless)
-      fetch(`${url}/completion`, { method: 'POST', body: JSON.stringify({ prompt: 'x', n_predict: 60_000 }) }).catch(() => {})
+      fetch(`${url}/completion`, { method: 'POST', body: JSON.stringify({ prompt: 'x', n_predict: 60_000 }) }).catch(
+        () => {},
+      )
       await busy()
       const run = await dsh.turn()
       assertLost(run, ['idle-watchdog'])
@@ -104,7 +134,11 @@ for (const version of VERSIONS) {
       const { start, dsh } = await setUp(t, version, { settings: () => model({ maxTokens: 300 }) })
       await start(closing)
       const run = await dsh.turn()
-      assert.deepEqual([run.code, causesOf(run), run.stdout.trim()], [0, ['output-cap'], `${ANSWER.repeat(300)} The end.`], run.stderr)
+      assert.deepEqual(
+        [run.code, causesOf(run), run.stdout.trim()],
+        [0, ['output-cap'], `${ANSWER.repeat(300)} The end.`],
+        run.stderr,
+      )
     })
 
     test('a window so small that dsh asks for one token still gives an answer', async (t) => {

@@ -11,7 +11,12 @@ const PAUSE_MS = 75_000
 const LAST = STALL.steps
 
 const slowText = (options) =>
-  pausing(PAUSE_MS, (dialect) => dialect.text('All '), (dialect) => dialect.text('done.') + dialect.finish('stop'), options)
+  pausing(
+    PAUSE_MS,
+    (dialect) => dialect.text('All '),
+    (dialect) => dialect.text('done.') + dialect.finish('stop'),
+    options,
+  )
 
 const slowCall = pausing(
   PAUSE_MS,
@@ -44,7 +49,10 @@ describe('stalls', { concurrency: true }, () => {
         assertFinished(STALL, outcome)
         const [first, second] = sentFor(outcome, LAST)
         assert.ok(second.at - first.at >= 59_000)
-        assert.deepEqual(outcome.blocks.map((block) => block.cause), ['stalled'])
+        assert.deepEqual(
+          outcome.blocks.map((block) => block.cause),
+          ['stalled'],
+        )
       })
 
       test('the retry gets the full time', async () => {

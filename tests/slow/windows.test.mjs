@@ -11,8 +11,13 @@ import { QUICK, assertSaved, scene } from '../support/scenes.mjs'
 import { buildWindowsAddon, hasWindowsStd } from './wine/addon.mjs'
 import { Wine, windowsPath } from './wine/wine.mjs'
 
-const noStd = !hasWindowsStd() && !process.env.RUST_SRC_PATH && 'run rustup target add x86_64-pc-windows-gnu, or set RUST_SRC_PATH'
-const skip = (process.platform !== 'linux' && 'it runs on Linux') || unless('wineserver') || unless('x86_64-w64-mingw32-gcc') || noStd
+const noStd =
+  !hasWindowsStd() && !process.env.RUST_SRC_PATH && 'run rustup target add x86_64-pc-windows-gnu, or set RUST_SRC_PATH'
+const skip =
+  (process.platform !== 'linux' && 'it runs on Linux') ||
+  unless('wineserver') ||
+  unless('x86_64-w64-mingw32-gcc') ||
+  noStd
 
 const throttled = refuse(429, 'Rate limit reached: 403 requests per minute')
 const installed = (dsh, file) => path.join(dsh.profileDir, 'node_modules/dsh-medic/dist', file)
@@ -53,13 +58,21 @@ describe('Windows, under Wine', { skip }, () => {
     const noStore = refuse(400, 'Invalid JSON payload received. Unknown name "store": Cannot find field.')
     const { dsh, provider } = await windowsScene((call) => ('store' in call.body ? noStore : ok()))
     const { code, stderr } = await wine.turn(dsh)
-    assert.deepEqual([code, ...[0, -1].map((index) => 'store' in provider.steps.at(index).body)], [0, true, false], stderr)
+    assert.deepEqual(
+      [code, ...[0, -1].map((index) => 'store' in provider.steps.at(index).body)],
+      [0, true, false],
+      stderr,
+    )
   })
 
   test('two processes write one history', async () => {
     const { dsh } = await windowsScene((call) => (call.index < 2 ? throttled : ok()))
     const runs = await Promise.all([wine.turn(dsh), wine.turn(dsh)])
-    assert.deepEqual(runs.map((run) => run.code), [0, 0], runs.map((run) => run.stderr).join(''))
+    assert.deepEqual(
+      runs.map((run) => run.code),
+      [0, 0],
+      runs.map((run) => run.stderr).join(''),
+    )
     const history = new DatabaseSync(path.join(dsh.home, 'medic/history.db'))
     assert.equal(history.prepare('SELECT count(*) AS count FROM attempts').get().count, 4)
     history.close()
@@ -78,8 +91,11 @@ describe('Windows, under Wine', { skip }, () => {
   test("the installed addon can be deleted while dsh runs, though a loaded one can't", async () => {
     const { promise: calling, resolve: called } = Promise.withResolvers()
     let isDeleted = false
-    const { dsh } = await windowsScene(() => (called(), isDeleted ? ok() : throttled), { medic: { initialDelayMs: 1000, maxDelayMs: 1000 } })
-    const remove = async (file) => (await wine.node(dsh, '-e', 'fs.unlinkSync(process.argv[1])', windowsPath(file))).code
+    const { dsh } = await windowsScene(() => (called(), isDeleted ? ok() : throttled), {
+      medic: { initialDelayMs: 1000, maxDelayMs: 1000 },
+    })
+    const remove = async (file) =>
+      (await wine.node(dsh, '-e', 'fs.unlinkSync(process.argv[1])', windowsPath(file))).code
     const turn = wine.turn(dsh)
     await Promise.race([calling, turn])
     const copies = path.join(dsh.home, 'medic/addons')

@@ -8,11 +8,13 @@ const call = (args) => ({
 const result = { role: 'tool', tool_call_id: 'call_old', content: 'No files found' }
 
 /** Puts `added` before the model's first reply, once there is one. */
-const inHistory = (...added) => (body) => {
-  const items = body.messages ?? body.input
-  const at = items.findIndex((item) => item.role === 'assistant' || item.type === 'function_call')
-  if (at >= 0) items.splice(at, 0, ...added)
-}
+const inHistory =
+  (...added) =>
+  (body) => {
+    const items = body.messages ?? body.input
+    const at = items.findIndex((item) => item.role === 'assistant' || item.type === 'function_call')
+    if (at >= 0) items.splice(at, 0, ...added)
+  }
 
 const DAMAGE = {
   'empty-reply': inHistory({ role: 'assistant', content: '' }),

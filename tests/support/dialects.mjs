@@ -7,7 +7,12 @@ const newId = () => `call_${++callIds}`
 const json = (args) => (typeof args === 'string' ? args : JSON.stringify(args))
 
 const chunk = (delta, finish = null) =>
-  data({ id: 'chat-1', object: 'chat.completion.chunk', model: 'test-model', choices: [{ index: 0, delta, finish_reason: finish }] })
+  data({
+    id: 'chat-1',
+    object: 'chat.completion.chunk',
+    model: 'test-model',
+    choices: [{ index: 0, delta, finish_reason: finish }],
+  })
 
 const chat = {
   open: () => chunk({ role: 'assistant' }),
@@ -28,7 +33,14 @@ const STOP_REASONS = { stop: 'end_turn', length: 'max_tokens', tool_calls: 'tool
 const messages = {
   open: () =>
     event('message_start', {
-      message: { id: 'msg_1', type: 'message', role: 'assistant', model: 'test-model', content: [], usage: { input_tokens: 10, output_tokens: 0 } },
+      message: {
+        id: 'msg_1',
+        type: 'message',
+        role: 'assistant',
+        model: 'test-model',
+        content: [],
+        usage: { input_tokens: 10, output_tokens: 0 },
+      },
     }),
   beginText: () => event('content_block_start', { index: 0, content_block: { type: 'text', text: '' } }),
   text: (text) => event('content_block_delta', { index: 0, delta: { type: 'text_delta', text } }),
@@ -42,7 +54,9 @@ const messages = {
     event('content_block_start', { index, content_block: { type: 'tool_use', id: newId(), name, input: {} } }) +
     event('content_block_delta', { index, delta: { type: 'input_json_delta', partial_json: json(args) } }) +
     event('content_block_stop', { index }),
-  finish: (reason) => event('message_delta', { delta: { stop_reason: STOP_REASONS[reason] }, usage: { output_tokens: 5 } }) + event('message_stop'),
+  finish: (reason) =>
+    event('message_delta', { delta: { stop_reason: STOP_REASONS[reason] }, usage: { output_tokens: 5 } }) +
+    event('message_stop'),
   error: (error) => event('error', { error }),
   keepAlive: () => event('ping'),
 }
@@ -53,9 +67,17 @@ const responses = {
   open: () => event('response.created', { response: { id: 'resp_1', status: 'in_progress', error: null } }),
   beginText: () =>
     event('response.output_item.added', { output_index: 0, item: { ...item, content: [] } }) +
-    event('response.content_part.added', { output_index: 0, content_index: 0, part: { type: 'output_text', text: '' } }),
+    event('response.content_part.added', {
+      output_index: 0,
+      content_index: 0,
+      part: { type: 'output_text', text: '' },
+    }),
   text: (delta) => event('response.output_text.delta', { output_index: 0, content_index: 0, delta }),
-  endText: (text) => event('response.output_item.done', { output_index: 0, item: { ...item, content: [{ type: 'output_text', text }] } }),
+  endText: (text) =>
+    event('response.output_item.done', {
+      output_index: 0,
+      item: { ...item, content: [{ type: 'output_text', text }] },
+    }),
   tool(index, name, args) {
     const id = newId()
     const call = { type: 'function_call', id: `fc_${id}`, call_id: id, name }
@@ -67,8 +89,12 @@ const responses = {
   },
   finish: (reason) =>
     reason === 'length'
-      ? event('response.incomplete', { response: { id: 'resp_1', status: 'incomplete', incomplete_details: { reason: 'max_output_tokens' } } })
-      : event('response.completed', { response: { id: 'resp_1', status: 'completed', usage: { input_tokens: 10, output_tokens: 5 } } }),
+      ? event('response.incomplete', {
+          response: { id: 'resp_1', status: 'incomplete', incomplete_details: { reason: 'max_output_tokens' } },
+        })
+      : event('response.completed', {
+          response: { id: 'resp_1', status: 'completed', usage: { input_tokens: 10, output_tokens: 5 } },
+        }),
   error: (error) => event('response.failed', { response: { id: 'resp_1', status: 'failed', error } }),
   keepAlive: chat.keepAlive,
 }

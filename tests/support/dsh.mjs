@@ -9,7 +9,8 @@ import { MID, NEW, cache, dshEntry, nodeBinary, root, run, toolPath } from './ho
 
 export const API_KEY = 'test-key-0123456789abcdefghij'
 const RUN_LIMIT_MS = 120_000
-const INHERITED = /^(HOME|USERPROFILE|APPDATA|LOCALAPPDATA|SYSTEMROOT|COMSPEC|PATHEXT|TE?MP|TMPDIR|NODE_EXTRA_CA_CERTS|CARGO_\w+|RUSTUP_\w+)$/i
+const INHERITED =
+  /^(HOME|USERPROFILE|APPDATA|LOCALAPPDATA|SYSTEMROOT|COMSPEC|PATHEXT|TE?MP|TMPDIR|NODE_EXTRA_CA_CERTS|CARGO_\w+|RUSTUP_\w+)$/i
 
 export function scratchDir() {
   const dir = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'medic-')))
@@ -26,7 +27,10 @@ process.on('exit', () => {
 /** The addon that is built for this machine. */
 export function builtAddon() {
   const dist = path.join(root, 'dist')
-  return path.join(dist, fs.readdirSync(dist).find((file) => file.startsWith(`medic.${process.platform}-${process.arch}`)))
+  return path.join(
+    dist,
+    fs.readdirSync(dist).find((file) => file.startsWith(`medic.${process.platform}-${process.arch}`)),
+  )
 }
 
 let packed
@@ -34,14 +38,18 @@ let packed
 export function tarball() {
   if (packed) return packed
   const hash = createHash('sha1').update(fs.readFileSync(path.join(root, 'package.json')))
-  for (const file of fs.readdirSync(path.join(root, 'dist'))) hash.update(fs.readFileSync(path.join(root, 'dist', file)))
+  for (const file of fs.readdirSync(path.join(root, 'dist')))
+    hash.update(fs.readFileSync(path.join(root, 'dist', file)))
   const dir = path.join(cache, 'packed', hash.digest('hex').slice(0, 12))
   if (!fs.existsSync(dir)) {
     fs.rmSync(path.dirname(dir), { recursive: true, force: true })
     fs.mkdirSync(dir, { recursive: true })
     run('npm', ['pack', '--ignore-scripts', '--pack-destination', dir], { cwd: root })
   }
-  packed = path.join(dir, fs.readdirSync(dir).find((file) => file.endsWith('.tgz')))
+  packed = path.join(
+    dir,
+    fs.readdirSync(dir).find((file) => file.endsWith('.tgz')),
+  )
   return packed
 }
 
@@ -60,15 +68,29 @@ export function installedHome(version, profile) {
 export function route(provider, settings = {}) {
   const api = settings.api ?? 'openai-completions'
   const baseURL = api === 'anthropic-messages' ? provider.url : `${provider.url}/v1`
-  return { api, baseURL, apiKeyEnv: 'TEST_API_KEY', models: [{ id: 'test-model', contextWindow: 200_000, maxTokens: 4096 }], ...settings }
+  return {
+    api,
+    baseURL,
+    apiKeyEnv: 'TEST_API_KEY',
+    models: [{ id: 'test-model', contextWindow: 200_000, maxTokens: 4096 }],
+    ...settings,
+  }
 }
 
 /** The `medic:` blocks in dsh's standard error. */
 export function blocks(stderr) {
-  const block = /^medic: session=(\S+) turn (\d+) attempt (\d+) \[([a-z-]+)\]\n {2}verdict: (.*)\n {2}evidence: (.*)\n {2}fix: (.*)\n {2}next: (.*)$/gm
-  return [...stderr.matchAll(block)].map(([, session, turn, attempt, cause, verdict, evidence, fix, next]) => (
-    { session, turn: Number(turn), attempt: Number(attempt), cause, verdict, evidence, fix, next }
-  ))
+  const block =
+    /^medic: session=(\S+) turn (\d+) attempt (\d+) \[([a-z-]+)\]\n {2}verdict: (.*)\n {2}evidence: (.*)\n {2}fix: (.*)\n {2}next: (.*)$/gm
+  return [...stderr.matchAll(block)].map(([, session, turn, attempt, cause, verdict, evidence, fix, next]) => ({
+    session,
+    turn: Number(turn),
+    attempt: Number(attempt),
+    cause,
+    verdict,
+    evidence,
+    fix,
+    next,
+  }))
 }
 
 export class Dsh {
@@ -100,7 +122,10 @@ export class Dsh {
     this.deepseekUrl = url
     const [first] = Object.keys(routes)
     const sections = {
-      ...(first && { 'llm-pi-ai': { providers: routes }, 'agent-default-model': { provider: first, model: 'test-model' } }),
+      ...(first && {
+        'llm-pi-ai': { providers: routes },
+        'agent-default-model': { provider: first, model: 'test-model' },
+      }),
       ...(Object.keys(deepseekSettings).length > 0 && { 'llm-deepseek': deepseekSettings }),
       ...settings,
     }
@@ -145,7 +170,14 @@ export class Dsh {
   /** Starts dsh. The handle has its output so far, `until(pattern)`, `stop(signal)` and the promise `done`. `launcher` is a command to run it under. */
   start(args, { limitMs = RUN_LIMIT_MS, env = {}, launcher = [] } = {}) {
     const startedAt = performance.now()
-    const [program, ...programArgs] = [...launcher, nodeBinary(this.node), dshEntry(this.version), '--profile', this.profile, ...args]
+    const [program, ...programArgs] = [
+      ...launcher,
+      nodeBinary(this.node),
+      dshEntry(this.version),
+      '--profile',
+      this.profile,
+      ...args,
+    ]
     const child = spawn(program, programArgs, {
       cwd: this.cwd,
       env: { ...this.spawnOptions.env, ...env },
@@ -154,7 +186,8 @@ export class Dsh {
     running.add(child)
     const limit = setTimeout(() => child.kill('SIGKILL'), limitMs)
     const output = { stdout: '', stderr: '' }
-    for (const name of ['stdout', 'stderr']) child[name].setEncoding('utf8').on('data', (text) => (output[name] += text))
+    for (const name of ['stdout', 'stderr'])
+      child[name].setEncoding('utf8').on('data', (text) => (output[name] += text))
     const done = new Promise((resolve) => {
       child.on('close', (code) => {
         clearTimeout(limit)

@@ -31,7 +31,12 @@ const OLD_PINS = {
 
 /** Runs a command to its end, and throws with its output if it fails. */
 export function run(command, args, options = {}) {
-  return execFileSync(command, args, { encoding: 'utf8', stdio: 'pipe', shell: windows && command === 'npm', ...options })
+  return execFileSync(command, args, {
+    encoding: 'utf8',
+    stdio: 'pipe',
+    shell: windows && command === 'npm',
+    ...options,
+  })
 }
 
 function installed(name, install) {
@@ -51,7 +56,17 @@ function installed(name, install) {
 export function npmPackage(name, version, { peers = true, anyPlatform = false } = {}) {
   const dir = installed(`${name}-${version}`, (into) => {
     fs.writeFileSync(path.join(into, 'package.json'), '{"private":true}')
-    run('npm', ['install', '--ignore-scripts', ...(peers ? [] : ['--legacy-peer-deps']), ...(anyPlatform ? ['--force'] : []), `${name}@${version}`], { cwd: into })
+    run(
+      'npm',
+      [
+        'install',
+        '--ignore-scripts',
+        ...(peers ? [] : ['--legacy-peer-deps']),
+        ...(anyPlatform ? ['--force'] : []),
+        `${name}@${version}`,
+      ],
+      { cwd: into },
+    )
   })
   return path.join(dir, 'node_modules', name)
 }
@@ -75,7 +90,10 @@ function installFromNpm(dir) {
   const overrides = Object.fromEntries(Object.entries(OLD_PINS).map(([name, pin]) => [`@deepseek-ai/${name}`, pin]))
   const manifest = { private: true, dependencies: { '@deepseek-ai/dsh': '0.1.0-rc.8' } }
   fs.writeFileSync(path.join(dir, 'package.json'), JSON.stringify(manifest))
-  fs.writeFileSync(path.join(dir, 'pnpm-workspace.yaml'), YAML.stringify({ nodeLinker: 'hoisted', strictDepBuilds: false, overrides }))
+  fs.writeFileSync(
+    path.join(dir, 'pnpm-workspace.yaml'),
+    YAML.stringify({ nodeLinker: 'hoisted', strictDepBuilds: false, overrides }),
+  )
   run(nodeBinary(), [path.join(npmPackage('pnpm', 11), 'bin/pnpm.mjs'), 'install'], { cwd: dir })
 }
 
@@ -90,7 +108,17 @@ function embeddedAsset(executable, name) {
 
 /** The wheel's executable has no Web UI and one fixed Node, so its files are unpacked to run under ours. */
 function installFromWheel(dir, version, pipOptions = []) {
-  run(windows ? 'python' : 'python3', ['-m', 'pip', 'download', '-q', '--no-deps', '-d', dir, ...pipOptions, `deepseek-harness-runtime-bin==${version}`])
+  run(windows ? 'python' : 'python3', [
+    '-m',
+    'pip',
+    'download',
+    '-q',
+    '--no-deps',
+    '-d',
+    dir,
+    ...pipOptions,
+    `deepseek-harness-runtime-bin==${version}`,
+  ])
   const wheel = path.join(dir, fs.readdirSync(dir)[0])
   const largest = Object.values(unzipSync(fs.readFileSync(wheel))).reduce((a, b) => (a.length > b.length ? a : b))
   fs.rmSync(wheel)
@@ -111,15 +139,22 @@ function installFromWheel(dir, version, pipOptions = []) {
 }
 
 export function dshDir(version) {
-  return installed(`dsh-${version}`, (dir) => (version === OLD ? installFromNpm(dir) : installFromWheel(dir, WHEELS[version])))
+  return installed(`dsh-${version}`, (dir) =>
+    version === OLD ? installFromNpm(dir) : installFromWheel(dir, WHEELS[version]),
+  )
 }
 
 /** The Windows build of dsh, whatever this machine is. */
 export function windowsDshEntry() {
-  const dir = installed(`dsh-${NEW}-windows`, (into) => installFromWheel(into, WHEELS[NEW], ['--platform', 'win_amd64', '--only-binary=:all:']))
+  const dir = installed(`dsh-${NEW}-windows`, (into) =>
+    installFromWheel(into, WHEELS[NEW], ['--platform', 'win_amd64', '--only-binary=:all:']),
+  )
   return path.join(dir, 'runtime-bootstrap.mjs')
 }
 
 export function dshEntry(version) {
-  return path.join(dshDir(version), version === OLD ? 'node_modules/@deepseek-ai/dsh/lib/bin.js' : 'runtime-bootstrap.mjs')
+  return path.join(
+    dshDir(version),
+    version === OLD ? 'node_modules/@deepseek-ai/dsh/lib/bin.js' : 'runtime-bootstrap.mjs',
+  )
 }

@@ -24,8 +24,14 @@ export async function freePort() {
 
 /** A self-signed certificate, as `key` and `cert` and as files. */
 export async function certificate() {
-  const altNames = [{ type: 7, ip: '127.0.0.1' }, { type: 2, value: PROXIED_HOST }]
-  const pems = await selfsigned.generate([{ name: 'commonName', value: 'test' }], { algorithm: 'sha256', extensions: [{ name: 'subjectAltName', altNames }] })
+  const altNames = [
+    { type: 7, ip: '127.0.0.1' },
+    { type: 2, value: PROXIED_HOST },
+  ]
+  const pems = await selfsigned.generate([{ name: 'commonName', value: 'test' }], {
+    algorithm: 'sha256',
+    extensions: [{ name: 'subjectAltName', altNames }],
+  })
   const dir = scratchDir()
   const [keyFile, certFile] = [path.join(dir, 'key.pem'), path.join(dir, 'cert.pem')]
   fs.writeFileSync(keyFile, pems.private)
@@ -38,7 +44,13 @@ export async function startProxy(port, { refuseWith } = {}) {
   const seen = []
   const server = http.createServer((request, response) => {
     seen.push(request.url)
-    const onward = { host: '127.0.0.1', port, method: request.method, path: new URL(request.url).pathname, headers: request.headers }
+    const onward = {
+      host: '127.0.0.1',
+      port,
+      method: request.method,
+      path: new URL(request.url).pathname,
+      headers: request.headers,
+    }
     request.pipe(http.request(onward, (reply) => reply.pipe(response.writeHead(reply.statusCode, reply.headers))))
   })
   server.on('connect', (request, client) => {
@@ -46,7 +58,14 @@ export async function startProxy(port, { refuseWith } = {}) {
     client.unref().on('error', () => {})
     if (refuseWith) return client.end(`HTTP/1.1 ${refuseWith} No\r\n\r\n`)
     client.write('HTTP/1.1 200 OK\r\n\r\n')
-    client.pipe(net.connect(port, '127.0.0.1').unref().on('error', () => client.destroy())).pipe(client)
+    client
+      .pipe(
+        net
+          .connect(port, '127.0.0.1')
+          .unref()
+          .on('error', () => client.destroy()),
+      )
+      .pipe(client)
   })
   return { url: `http://127.0.0.1:${await listening(server)}`, seen }
 }

@@ -5,10 +5,12 @@ import { httpError, refuse } from './replies.mjs'
 import { compactionsOf, stepOf, words } from './tasks.mjs'
 
 /** A fault that answers one step with `reply`, the first `times` that it is asked. */
-export const atStep = (step, reply, times = Infinity) => () => {
-  let given = 0
-  return (call) => (stepOf(call) === step && given++ < times ? reply : undefined)
-}
+export const atStep =
+  (step, reply, times = Infinity) =>
+  () => {
+    let given = 0
+    return (call) => (stepOf(call) === step && given++ < times ? reply : undefined)
+  }
 
 const later = (ms, action) => setTimeout(action, ms).unref()
 
@@ -29,22 +31,30 @@ export const REFUSALS = FINAL_SOUNDING.flatMap(([what, reply]) => [
 const gpuFault = refuse(500, 'llama runner process has terminated: CUDA error: unspecified launch failure')
 
 const crashFor = (ms) => (provider) =>
-  atStep(3, (response) => {
-    response.on('finish', () => provider.down().then(() => later(ms, provider.up)))
-    gpuFault(response)
-  }, 1)()
+  atStep(
+    3,
+    (response) => {
+      response.on('finish', () => provider.down().then(() => later(ms, provider.up)))
+      gpuFault(response)
+    },
+    1,
+  )()
 
 const [trusted, portal] = [await certificate(), await certificate()]
 
 /** After step 2 another certificate is shown, until 3 s after the first client meets it. */
 const captivePortal = (provider, healthy) =>
-  atStep(2, (response, dialect, call) => {
-    const { server } = provider
-    server.setSecureContext(portal)
-    server.once('connection', () => later(3000, () => server.setSecureContext(trusted)))
-    server.closeIdleConnections()
-    healthy(call)(response.setHeader('connection', 'close'), dialect)
-  }, 1)()
+  atStep(
+    2,
+    (response, dialect, call) => {
+      const { server } = provider
+      server.setSecureContext(portal)
+      server.once('connection', () => later(3000, () => server.setSecureContext(trusted)))
+      server.closeIdleConnections()
+      healthy(call)(response.setHeader('connection', 'close'), dialect)
+    },
+    1,
+  )()
 
 export const OUTAGES = [
   { name: 'a GPU fault whose server is restarted 10 s later', steps: 5, fault: crashFor(10_000), savedAlone: true },
@@ -131,6 +141,19 @@ const resetASecondAgo = (response) => {
   refuse(429, `Rate limit reached. Your limit will reset at ${time}`)(response)
 }
 
-export const PAST_RESET = { name: 'a reset time that passed a second ago', steps: 3, fault: atStep(2, resetASecondAgo, 1), savedAlone: true }
+export const PAST_RESET = {
+  name: 'a reset time that passed a second ago',
+  steps: 3,
+  fault: atStep(2, resetASecondAgo, 1),
+  savedAlone: true,
+}
 
-export const PASSING_FAULTS = [...REFUSALS, ...OUTAGES, LISTED_AUTH, ...RELAYS, ...FALSE_OVERFLOWS, FREE_TIER_OVERFLOW, PAST_RESET]
+export const PASSING_FAULTS = [
+  ...REFUSALS,
+  ...OUTAGES,
+  LISTED_AUTH,
+  ...RELAYS,
+  ...FALSE_OVERFLOWS,
+  FREE_TIER_OVERFLOW,
+  PAST_RESET,
+]

@@ -5,7 +5,10 @@ import YAML from 'yaml'
 
 /** The snippets in dsh's standard error. */
 export function snippetsIn(stderr) {
-  return [...stderr.matchAll(/^ {2}paste: (.*)\n((?:(?!medic: |dsh: | {2}paste: ).+\n)+)/gm)].map(([, how, yaml]) => ({ how, yaml }))
+  return [...stderr.matchAll(/^ {2}paste: (.*)\n((?:(?!medic: |dsh: | {2}paste: ).+\n)+)/gm)].map(([, how, yaml]) => ({
+    how,
+    yaml,
+  }))
 }
 
 function child(node, step) {
@@ -23,7 +26,8 @@ function putUnder(text, place, yaml) {
   lines[lineOf(node.range[1] - 1)] += `\n${yaml.trimEnd().replaceAll(/^/gm, indent)}`
   const replaced = YAML.isMap(node) ? node.items.filter(({ key }) => key.value in YAML.parse(yaml)) : []
   for (const { key, value } of replaced) {
-    for (let line = lineOf(key.range[0]); line <= lineOf(value.range[1] - 1); line++) lines[line] = lines[line].replace(/^.*/, '')
+    for (let line = lineOf(key.range[0]); line <= lineOf(value.range[1] - 1); line++)
+      lines[line] = lines[line].replace(/^.*/, '')
   }
   return lines.join('\n')
 }
@@ -34,5 +38,13 @@ export function paste({ how, yaml }) {
   assert.ok(atEnd ?? inside, how)
   const [, file, detail] = atEnd ?? inside
   const text = fs.existsSync(file) ? fs.readFileSync(file, 'utf8') : ''
-  fs.writeFileSync(file, atEnd ? `${text.split('\n').filter((line) => line !== detail).join('\n')}\n${yaml}` : putUnder(text, detail, yaml))
+  fs.writeFileSync(
+    file,
+    atEnd
+      ? `${text
+          .split('\n')
+          .filter((line) => line !== detail)
+          .join('\n')}\n${yaml}`
+      : putUnder(text, detail, yaml),
+  )
 }

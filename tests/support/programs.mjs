@@ -5,7 +5,8 @@ import net from 'node:net'
 import { setTimeout as sleep } from 'node:timers/promises'
 
 /** A reason to skip, if the program is missing. With MEDIC_TEST_ALL that fails instead. */
-export const unless = (program) => !process.env.MEDIC_TEST_ALL && spawnSync(program, ['-h']).error !== undefined && `${program} is not installed`
+export const unless = (program) =>
+  !process.env.MEDIC_TEST_ALL && spawnSync(program, ['-h']).error !== undefined && `${program} is not installed`
 
 /** Starts a server, and resolves once its port accepts. The result's `kill` ends it; so does the end of the tests. */
 export async function serve(program, args, port) {
@@ -16,7 +17,10 @@ export async function serve(program, args, port) {
   process.on('exit', () => child.kill('SIGKILL'))
   while (child.exitCode === null) {
     const socket = net.connect(port, '127.0.0.1')
-    const accepted = await once(socket, 'connect').then(() => true, () => false)
+    const accepted = await once(socket, 'connect').then(
+      () => true,
+      () => false,
+    )
     socket.destroy()
     if (accepted) return { kill: () => (child.kill('SIGKILL'), exited) }
     await sleep(10)

@@ -18,7 +18,13 @@ function kindOf(request, raw, body) {
  * and `tls` holds a key and certificate. `gate` sees every model request first, and a reply that it gives is the one sent.
  */
 export async function startProvider(steps = [ok()], { tls, gate, ...others } = {}) {
-  const scripts = { step: steps, title: [ok('A title')], compaction: [ok('A summary.')], probe: [httpError(404, '')], ...others }
+  const scripts = {
+    step: steps,
+    title: [ok('A title')],
+    compaction: [ok('A summary.')],
+    probe: [httpError(404, '')],
+    ...others,
+  }
   const calls = []
   const counts = {}
   const answer = async (request, response) => {

@@ -14,7 +14,10 @@ function within(ms, work) {
 }
 
 function conversation(ctx, { agent, dispose }) {
-  const events = (type) => (agent.session.snapshotEvents?.() ?? agent.session.events).filter((event) => event.type === type).map((event) => event.data)
+  const events = (type) =>
+    (agent.session.snapshotEvents?.() ?? agent.session.events)
+      .filter((event) => event.type === type)
+      .map((event) => event.data)
   return {
     id: agent.session.id,
     events,
@@ -49,12 +52,19 @@ async function play(ctx, { source, input }) {
     sleep,
     within,
     open: async (agentOptions = { provider, model }) =>
-      conversation(ctx, await agents.create({ sessionId: `session-${randomUUID()}`, meta: { cwd: process.cwd() }, agentOptions })),
-    resume: async (id) => conversation(ctx, await agents.resume({ resumeSessionId: id, agentOptions: { provider, model } })),
+      conversation(
+        ctx,
+        await agents.create({ sessionId: `session-${randomUUID()}`, meta: { cwd: process.cwd() }, agentOptions }),
+      ),
+    resume: async (id) =>
+      conversation(ctx, await agents.resume({ resumeSessionId: id, agentOptions: { provider, model } })),
     /** Resolves at the next event of a type, in any session. */
     next: (type) =>
       new Promise((resolve) => {
-        const stop = ctx.on('session/event', (_, event) => event.type === type && (stop(), setImmediate(resolve, event.data)))
+        const stop = ctx.on(
+          'session/event',
+          (_, event) => event.type === type && (stop(), setImmediate(resolve, event.data)),
+        )
       }),
     async setPluginLoaded(loaded) {
       await plugin.update({ disabled: !loaded })

@@ -8,14 +8,23 @@ import { httpError, refuse, thinkAndUse, useTools } from './replies.mjs'
 import { allParts, hasImage, itemsOf, limitOf, partsOf, tokensIn } from './requests.mjs'
 import { words } from './tasks.mjs'
 
-export const model = (fields) => ({ models: [{ id: 'test-model', contextWindow: 200_000, maxTokens: 4096, ...fields }] })
+export const model = (fields) => ({
+  models: [{ id: 'test-model', contextWindow: 200_000, maxTokens: 4096, ...fields }],
+})
 
-export const REASONING = { reasoning: 'high', ...model({ reasoningEfforts: { off: null, medium: 'medium', high: 'high' } }) }
+export const REASONING = {
+  reasoning: 'high',
+  ...model({ reasoningEfforts: { off: null, medium: 'medium', high: 'high' } }),
+}
 const RESPONSES = { api: 'openai-responses' }
 const MESSAGES = { api: 'anthropic-messages' }
 
 /** A gate from rules, each `[isFaulty(body, raw), reply]`. The first that applies answers. */
-export const strict = (...rules) => () => (call) => rules.find(([isFaulty]) => isFaulty(call.body, call.raw))?.[1]
+export const strict =
+  (...rules) =>
+  () =>
+  (call) =>
+    rules.find(([isFaulty]) => isFaulty(call.body, call.raw))?.[1]
 
 const bad = (message, fields) => refuse(400, message, { type: 'invalid_request_error', ...fields })
 const has = (field) => (body) => field in body
@@ -24,13 +33,17 @@ export const hasDeveloperRole = (body) => itemsOf(body).some((item) => item.role
 
 export const NO_DEVELOPER = [
   hasDeveloperRole,
-  bad('Failed to deserialize the JSON body into the target type: messages[0].role: unknown variant `developer`, ' +
-    'expected one of `system`, `user`, `assistant`, `tool` at line 1 column 61'),
+  bad(
+    'Failed to deserialize the JSON body into the target type: messages[0].role: unknown variant `developer`, ' +
+      'expected one of `system`, `user`, `assistant`, `tool` at line 1 column 61',
+  ),
 ]
 const NO_STORE = [has('store'), bad('Invalid JSON payload received. Unknown name "store": Cannot find field.')]
 const NO_STREAM_OPTIONS = [
   has('stream_options'),
-  httpError(422, { detail: [{ type: 'extra_forbidden', loc: ['body', 'stream_options'], msg: 'Extra inputs are not permitted' }] }),
+  httpError(422, {
+    detail: [{ type: 'extra_forbidden', loc: ['body', 'stream_options'], msg: 'Extra inputs are not permitted' }],
+  }),
 ]
 const OLD_LIMIT_NAME = [has('max_completion_tokens'), bad('不支持的参数：max_completion_tokens，请改用 max_tokens')]
 
@@ -42,10 +55,19 @@ export const DEVELOPER_ROLE = scene('the developer role', [NO_DEVELOPER], {
   ...compat({ supportsDeveloperRole: false }),
 })
 
-export const STACKED = scene('four faults, named one at a time', [NO_DEVELOPER, NO_STORE, NO_STREAM_OPTIONS, OLD_LIMIT_NAME], {
-  settings: REASONING,
-  ...compat({ supportsDeveloperRole: false, supportsStore: false, supportsUsageInStreaming: false, maxTokensField: 'max_tokens' }),
-})
+export const STACKED = scene(
+  'four faults, named one at a time',
+  [NO_DEVELOPER, NO_STORE, NO_STREAM_OPTIONS, OLD_LIMIT_NAME],
+  {
+    settings: REASONING,
+    ...compat({
+      supportsDeveloperRole: false,
+      supportsStore: false,
+      supportsUsageInStreaming: false,
+      maxTokensField: 'max_tokens',
+    }),
+  },
+)
 
 const FIELDS = [
   DEVELOPER_ROLE,
@@ -57,31 +79,52 @@ const FIELDS = [
   scene('`stream_options`', [NO_STREAM_OPTIONS], compat({ supportsUsageInStreaming: false })),
   scene(
     '`strict` on a tool',
-    [[(body) => body.tools?.some((tool) => 'strict' in tool.function), bad('tools.0.function.strict: Extra inputs are not permitted')]],
+    [
+      [
+        (body) => body.tools?.some((tool) => 'strict' in tool.function),
+        bad('tools.0.function.strict: Extra inputs are not permitted'),
+      ],
+    ],
     { settings: { compat: { supportsStrictMode: true } }, ...compat({ supportsStrictMode: false }) },
   ),
-  scene('any reasoning effort', [[has('reasoning_effort'), bad('Unrecognized request argument supplied: reasoning_effort')]], {
-    settings: REASONING,
-    ...compat({ supportsReasoningEffort: false }),
-  }),
+  scene(
+    'any reasoning effort',
+    [[has('reasoning_effort'), bad('Unrecognized request argument supplied: reasoning_effort')]],
+    {
+      settings: REASONING,
+      ...compat({ supportsReasoningEffort: false }),
+    },
+  ),
   scene(
     'one reasoning effort on Responses',
-    [[
-      (body) => body.reasoning?.effort === 'high',
-      bad("Unsupported value: 'high' is not supported with this model. Supported values are: 'medium'.", { param: 'reasoning.effort' }),
-    ]],
+    [
+      [
+        (body) => body.reasoning?.effort === 'high',
+        bad("Unsupported value: 'high' is not supported with this model. Supported values are: 'medium'.", {
+          param: 'reasoning.effort',
+        }),
+      ],
+    ],
     { settings: { ...REASONING, ...RESPONSES }, byHand: { reasoning: 'medium' } },
   ),
-  scene('`prompt_cache_key` on Responses', [[has('prompt_cache_key'), bad("property 'prompt_cache_key' is unsupported")]], {
-    settings: RESPONSES,
-  }),
+  scene(
+    '`prompt_cache_key` on Responses',
+    [[has('prompt_cache_key'), bad("property 'prompt_cache_key' is unsupported")]],
+    {
+      settings: RESPONSES,
+    },
+  ),
   scene('the name `max_completion_tokens`', [OLD_LIMIT_NAME], compat({ maxTokensField: 'max_tokens' })),
   scene(
     'the name `max_tokens`',
-    [[
-      has('max_tokens'),
-      bad("Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead."),
-    ]],
+    [
+      [
+        has('max_tokens'),
+        bad(
+          "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead.",
+        ),
+      ],
+    ],
     { settings: { compat: { maxTokensField: 'max_tokens' } }, ...compat({ maxTokensField: 'max_completion_tokens' }) },
   ),
   STACKED,
@@ -90,7 +133,12 @@ const FIELDS = [
 const LIMITS = [
   scene(
     'an output limit above a stated maximum on Messages',
-    [[above(8192), bad('max_tokens: 32000 > 8192, which is the maximum allowed number of output tokens for test-model')]],
+    [
+      [
+        above(8192),
+        bad('max_tokens: 32000 > 8192, which is the maximum allowed number of output tokens for test-model'),
+      ],
+    ],
     { settings: { ...MESSAGES, ...model({ maxTokens: 32_000 }) }, byHand: model({ maxTokens: 8192 }) },
   ),
   scene(
@@ -98,10 +146,14 @@ const LIMITS = [
     [[above(8192), bad('Invalid max_tokens value, the valid range of max_tokens is [1, 8192]')]],
     { official: true, byHand: { maxTokens: 8192 } },
   ),
-  scene('an output limit above an unstated maximum on Responses', [[above(5000), bad('max_output_tokens 参数过大，请调小后重试')]], {
-    settings: { ...RESPONSES, ...model({ maxTokens: 16_384 }) },
-    byHand: model({ maxTokens: 4096 }),
-  }),
+  scene(
+    'an output limit above an unstated maximum on Responses',
+    [[above(5000), bad('max_output_tokens 参数过大，请调小后重试')]],
+    {
+      settings: { ...RESPONSES, ...model({ maxTokens: 16_384 }) },
+      byHand: model({ maxTokens: 4096 }),
+    },
+  ),
 ]
 
 /** Refuses as vLLM does. `windowFor` gives the server's window from the first step's request. */
@@ -140,33 +192,49 @@ const replies = (body) => itemsOf(body).filter((item) => item.role === 'assistan
 const REPLAYED_REASONING = [
   scene(
     'replayed reasoning',
-    [[
-      (body) => replies(body).some((item) => 'reasoning_content' in item),
-      bad("'messages.3' : for 'role:assistant' the following must be satisfied" +
-        "[('messages.3' : property 'reasoning_content' is unsupported)]"),
-    ]],
+    [
+      [
+        (body) => replies(body).some((item) => 'reasoning_content' in item),
+        bad(
+          "'messages.3' : for 'role:assistant' the following must be satisfied" +
+            "[('messages.3' : property 'reasoning_content' is unsupported)]",
+        ),
+      ],
+    ],
     { from: 2, settings: REASONING, fault: atStep(1, thinkAndUse('Let me look.', '', FIRST_CALL)) },
   ),
   scene(
     'a tool call with no reasoning',
-    [[
-      (body) => replies(body).some((item) => item.tool_calls && typeof item.reasoning_content !== 'string'),
-      bad('thinking is enabled but reasoning_content is missing in assistant tool call message at index 3'),
-    ]],
+    [
+      [
+        (body) => replies(body).some((item) => item.tool_calls && typeof item.reasoning_content !== 'string'),
+        bad('thinking is enabled but reasoning_content is missing in assistant tool call message at index 3'),
+      ],
+    ],
     { from: 2, settings: REASONING, ...compat({ requiresReasoningContentOnAssistantMessages: true }) },
   ),
   scene(
     "reasoning with another model's signature on Messages",
-    [[
-      (body) => allParts(body).some((part) => part.type === 'thinking'),
-      bad('messages.1.content.0: Invalid `signature` in `thinking` block'),
-    ]],
-    { from: 2, settings: { ...REASONING, ...MESSAGES }, fault: atStep(1, thinkAndUse('Let me look.', 'b3RoZXI=', FIRST_CALL)) },
+    [
+      [
+        (body) => allParts(body).some((part) => part.type === 'thinking'),
+        bad('messages.1.content.0: Invalid `signature` in `thinking` block'),
+      ],
+    ],
+    {
+      from: 2,
+      settings: { ...REASONING, ...MESSAGES },
+      fault: atStep(1, thinkAndUse('Let me look.', 'b3RoZXI=', FIRST_CALL)),
+    },
   ),
 ]
 
 const picture = path.join(scratchDir(), 'dot.png')
-fs.writeFileSync(picture, 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==', 'base64')
+fs.writeFileSync(
+  picture,
+  'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==',
+  'base64',
+)
 
 const imageScene = (name, message, settings) =>
   scene(name, [[hasImage, bad(message)]], {
@@ -184,7 +252,12 @@ const IMAGES = [
 ]
 
 const damaged = (name, damage, rule, more) =>
-  scene(name, [rule], { from: 2, prompts: [`hello [damage: ${damage}]`], preload: new URL('damage.mjs', import.meta.url).href, ...more })
+  scene(name, [rule], {
+    from: 2,
+    prompts: [`hello [damage: ${damage}]`],
+    preload: new URL('damage.mjs', import.meta.url).href,
+    ...more,
+  })
 
 const chatCalls = (body) => itemsOf(body).flatMap((item) => item.tool_calls ?? [])
 const callIds = (body) => [
@@ -220,7 +293,10 @@ const HISTORY = [
   damaged(
     'a tool call without its result on Messages',
     'no-result-block',
-    [lacksResult, bad('messages.2: `tool_use` ids were found without `tool_result` blocks immediately after: call_old.')],
+    [
+      lacksResult,
+      bad('messages.2: `tool_use` ids were found without `tool_result` blocks immediately after: call_old.'),
+    ],
     { settings: MESSAGES },
   ),
   damaged('a tool result without its call', 'no-call', [
@@ -235,14 +311,18 @@ const HISTORY = [
   ),
   damaged("arguments that aren't JSON", 'bad-arguments', [
     (body) => chatCalls(body).some((call) => !isJson(call.function.arguments)),
-    bad('<400> InternalError.Algo.InvalidParameter: The "function.arguments" parameter of the code model must be in JSON format.'),
+    bad(
+      '<400> InternalError.Algo.InvalidParameter: The "function.arguments" parameter of the code model must be in JSON format.',
+    ),
   ]),
   scene(
     'a lone surrogate on Messages',
-    [[
-      (_, raw) => /(?<!\\)\\ud83d(?!\\ud[c-f])/i.test(raw),
-      bad('The request body is not valid JSON: no low surrogate in string: line 1 column 412 (char 411)'),
-    ]],
+    [
+      [
+        (_, raw) => /(?<!\\)\\ud83d(?!\\ud[c-f])/i.test(raw),
+        bad('The request body is not valid JSON: no low surrogate in string: line 1 column 412 (char 411)'),
+      ],
+    ],
     { from: 2, settings: MESSAGES, fault: atStep(1, useTools(['glob', { pattern: 'task-step-1 \ud83d' }])) },
   ),
 ]
@@ -266,7 +346,12 @@ export const UNEXPLAINED = [
   }),
   scene(
     'the developer role and `stream_options`, as "参数有误"',
-    [[(body) => hasDeveloperRole(body) || 'stream_options' in body, refuse(400, 'API 调用参数有误，请检查文档。', { code: '1210' })]],
+    [
+      [
+        (body) => hasDeveloperRole(body) || 'stream_options' in body,
+        refuse(400, 'API 调用参数有误，请检查文档。', { code: '1210' }),
+      ],
+    ],
     {
       settings: REASONING,
       needed: ['firstRole', 'stream_options'],

@@ -3,7 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises'
 
 export const ANSWER = 'All done.'
 
-const open = (response, dialect) => response.writeHead(200, { 'content-type': 'text/event-stream' }).write(dialect.open())
+const open = (response, dialect) =>
+  response.writeHead(200, { 'content-type': 'text/event-stream' }).write(dialect.open())
 const flushed = (response, text) => new Promise((resolve) => response.write(text, resolve))
 
 async function begin(response, dialect) {
@@ -27,14 +28,18 @@ export const useTools =
   (...tools) =>
   (response, dialect) => {
     open(response, dialect)
-    response.end(tools.map(([name, args], index) => dialect.tool(index, name, args)).join('') + dialect.finish('tool_calls'))
+    response.end(
+      tools.map(([name, args], index) => dialect.tool(index, name, args)).join('') + dialect.finish('tool_calls'),
+    )
   }
 
 /** Reasons, and then calls one tool. Only Anthropic Messages carries the signature. */
-export const thinkAndUse = (thought, signature, [name, args]) => (response, dialect) => {
-  open(response, dialect)
-  response.end(dialect.thinking(thought, signature) + dialect.tool(1, name, args) + dialect.finish('tool_calls'))
-}
+export const thinkAndUse =
+  (thought, signature, [name, args]) =>
+  (response, dialect) => {
+    open(response, dialect)
+    response.end(dialect.thinking(thought, signature) + dialect.tool(1, name, args) + dialect.finish('tool_calls'))
+  }
 
 /** A reply made of the events that `events(dialect)` gives. */
 export const streamOf = (events, reason) => (response, dialect) => {
@@ -43,28 +48,35 @@ export const streamOf = (events, reason) => (response, dialect) => {
 }
 
 /** Sends `first(dialect)`, is silent or sends keep-alives for `ms`, and then ends with `rest(dialect)`. */
-export const pausing = (ms, first, rest, { keepAliveMs } = {}) => async (response, dialect) => {
-  response.writeHead(200, { 'content-type': 'text/event-stream' }).write(first(dialect))
-  const timer = keepAliveMs && setInterval(() => response.write(dialect.keepAlive()), keepAliveMs).unref()
-  await sleep(ms, undefined, { ref: false })
-  clearInterval(timer)
-  response.end(rest(dialect))
-}
+export const pausing =
+  (ms, first, rest, { keepAliveMs } = {}) =>
+  async (response, dialect) => {
+    response.writeHead(200, { 'content-type': 'text/event-stream' }).write(first(dialect))
+    const timer = keepAliveMs && setInterval(() => response.write(dialect.keepAlive()), keepAliveMs).unref()
+    await sleep(ms, undefined, { ref: false })
+    clearInterval(timer)
+    response.end(rest(dialect))
+  }
 
 export const httpError =
   (status, body, headers = {}) =>
   (response) => {
     const json = typeof body === 'object' && !Buffer.isBuffer(body)
-    response.writeHead(status, { 'content-type': json ? 'application/json' : 'text/plain', ...headers }).end(json ? JSON.stringify(body) : body)
+    response
+      .writeHead(status, { 'content-type': json ? 'application/json' : 'text/plain', ...headers })
+      .end(json ? JSON.stringify(body) : body)
   }
 
 /** An error in the usual envelope. */
-export const refuse = (status, message, fields = {}, headers = {}) => httpError(status, { error: { message, ...fields } }, headers)
+export const refuse = (status, message, fields = {}, headers = {}) =>
+  httpError(status, { error: { message, ...fields } }, headers)
 
-export const after = (ms, reply) => async (...args) => {
-  await sleep(ms, undefined, { ref: false })
-  return reply(...args)
-}
+export const after =
+  (ms, reply) =>
+  async (...args) => {
+    await sleep(ms, undefined, { ref: false })
+    return reply(...args)
+  }
 
 /** Accepts the request and never answers. */
 export const silent = () => () => {}
@@ -125,7 +137,12 @@ export const empty = () => (response, dialect) => {
 
 /** Starts `count` subagents, each told "subtask N", and waits for them. */
 export const spawnSubagents = (count) =>
-  useTools(...Array.from({ length: count }, (_, number) => ['subagent', { description: 'work', prompt: `subtask ${number}`, run_in_background: false }]))
+  useTools(
+    ...Array.from({ length: count }, (_, number) => [
+      'subagent',
+      { description: 'work', prompt: `subtask ${number}`, run_in_background: false },
+    ]),
+  )
 
 /** The number of the subagent that makes a call, or `undefined` for its parent. */
 export const subtaskOf = (call) => (call.raw.includes('tool_calls') ? undefined : /subtask (\d+)/.exec(call.raw)?.[1])

@@ -1,12 +1,16 @@
 // Reads a request's body in any of the three wire formats.
 export const itemsOf = (body) => body.messages ?? body.input
 
-export const partsOf = (item) => (typeof item.content === 'string' ? [{ type: 'text', text: item.content }] : (item.content ?? []))
+export const partsOf = (item) =>
+  typeof item.content === 'string' ? [{ type: 'text', text: item.content }] : (item.content ?? [])
 
 export const allParts = (body) => itemsOf(body).flatMap(partsOf)
 
 export const textsOf = (body, role) =>
-  itemsOf(body).filter((item) => item.role === role).flatMap(partsOf).flatMap((part) => part.text ?? [])
+  itemsOf(body)
+    .filter((item) => item.role === role)
+    .flatMap(partsOf)
+    .flatMap((part) => part.text ?? [])
 
 export const limitOf = (body) => body.max_tokens ?? body.max_completion_tokens ?? body.max_output_tokens
 

@@ -16,7 +16,10 @@ export const QUICK = { initialDelayMs: 20, maxDelayMs: 100 }
  */
 export async function scene(steps, { api, settings = {}, scripts, medic = QUICK, ...options } = {}) {
   const provider = await startProvider(steps, scripts)
-  const routing = api === 'deepseek' ? { deepseek: { url: provider.url, ...settings } } : { routes: { local: route(provider, { ...(api && { api }), ...settings }) } }
+  const routing =
+    api === 'deepseek'
+      ? { deepseek: { url: provider.url, ...settings } }
+      : { routes: { local: route(provider, { ...(api && { api }), ...settings }) } }
   return { provider, dsh: new Dsh({ ...routing, medic: options.plugin === false ? undefined : medic, ...options }) }
 }
 
@@ -32,7 +35,11 @@ export const causesOf = (run) => run.blocks.map((block) => block.cause)
 export const confirmed = (cause) => Array(6).fill(cause)
 
 export function assertSaved(run, causes) {
-  assert.deepEqual({ causes: causesOf(run), code: run.code, answer: run.stdout.trim() }, { causes, code: 0, answer: ANSWER }, run.stderr)
+  assert.deepEqual(
+    { causes: causesOf(run), code: run.code, answer: run.stdout.trim() },
+    { causes, code: 0, answer: ANSWER },
+    run.stderr,
+  )
 }
 
 export function assertLost(run, causes) {
@@ -41,7 +48,10 @@ export function assertLost(run, causes) {
 
 /** Installs into a new home, and plays a turn that dsh alone loses. */
 export async function assertMainJobRuns(version, install) {
-  const { dsh } = await scene([refuse(429, 'Rate limit reached: 403 requests per minute'), cut(), ok()], { version, plugin: false })
+  const { dsh } = await scene([refuse(429, 'Rate limit reached: 403 requests per minute'), cut(), ok()], {
+    version,
+    plugin: false,
+  })
   install(dsh)
   assertSaved(await dsh.turn(), ['rate-limit', 'server-closed'])
   return dsh

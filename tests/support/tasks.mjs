@@ -5,10 +5,12 @@ import { startProvider } from './provider.mjs'
 import { ANSWER, ok, useTools } from './replies.mjs'
 
 /** The step of its task that a call asks for, from 1. It is read from the tool calls that the conversation holds. */
-export const stepOf = (call) => 1 + Math.max(0, ...[...call.raw.matchAll(/task-step-(\d+)/g)].map(([, step]) => Number(step)))
+export const stepOf = (call) =>
+  1 + Math.max(0, ...[...call.raw.matchAll(/task-step-(\d+)/g)].map(([, step]) => Number(step)))
 
 /** The script of a healthy model that calls a tool in each step, and answers in step number `steps`. */
-export const task = (steps) => (call) => (stepOf(call) < steps ? useTools(['glob', { pattern: `task-step-${stepOf(call)}` }]) : ok())
+export const task = (steps) => (call) =>
+  stepOf(call) < steps ? useTools(['glob', { pattern: `task-step-${stepOf(call)}` }]) : ok()
 
 export const words = (count) => 'word '.repeat(count)
 
@@ -42,7 +44,8 @@ async function allAtOnce({ open, sleep }, { parts, limitMs, staggerMs, askWhy })
       let end
       // A log that dsh can't write ends one scene, and not the play.
       const unwritable = ({ message }) => ({ kind: 'unwritable-log', error: { message } })
-      for (const prompt of prompts) if ((end = await chat.sayWithin(limitMs, prompt).catch(unwritable)).kind !== 'completed') break
+      for (const prompt of prompts)
+        if ((end = await chat.sayWithin(limitMs, prompt).catch(unwritable)).kind !== 'completed') break
       const reply = chat.events('assistant/message').at(-1)?.message.content ?? []
       return {
         id: chat.id,
@@ -99,16 +102,23 @@ export async function playScenes(scenes, given = {}) {
 /** Whether a scene's task ended with the whole of its answer. */
 export const isFinished = (scene, { end, answer }) => end === 'completed' && answer === (scene.answer ?? ANSWER)
 
-export const assertFinished = (scene, outcome) => assertOutcome(outcome, { end: 'completed', answer: scene.answer ?? ANSWER })
+export const assertFinished = (scene, outcome) =>
+  assertOutcome(outcome, { end: 'completed', answer: scene.answer ?? ANSWER })
 
 /** The requests for one step of a task. */
 export const sentFor = ({ provider }, step) => provider.steps.filter((call) => stepOf(call) === step)
 
 /** What to print when an assertion about an outcome fails. */
 export const storyOf = ({ end, error, blocks }) =>
-  [`ended as ${end} ${error?.code ?? ''}`, ...blocks.slice(-3).map((block) => `[${block.cause}] ${block.next}`)].join('\n')
+  [`ended as ${end} ${error?.code ?? ''}`, ...blocks.slice(-3).map((block) => `[${block.cause}] ${block.next}`)].join(
+    '\n',
+  )
 
 export function assertOutcome(outcome, expected) {
   const actual = Object.fromEntries(Object.keys(expected).map((key) => [key, outcome[key]]))
-  assert.deepEqual(actual, expected, `${JSON.stringify(actual)} is not ${JSON.stringify(expected)}: ${storyOf(outcome)}`)
+  assert.deepEqual(
+    actual,
+    expected,
+    `${JSON.stringify(actual)} is not ${JSON.stringify(expected)}: ${storyOf(outcome)}`,
+  )
 }

@@ -5,7 +5,13 @@ import { ANSWER, ok, streamOf } from './replies.mjs'
 import { limitOf, textsOf } from './requests.mjs'
 import { stepOf } from './tasks.mjs'
 
-export const PARTS = ['First the par', 'ser, 然后是测试，', 'then the docs,', ' then the release,', ' and last the notes.']
+export const PARTS = [
+  'First the par',
+  'ser, 然后是测试，',
+  'then the docs,',
+  ' then the release,',
+  ' and last the notes.',
+]
 
 /** In step 3, gives the first of `count` parts that the request doesn't hold yet. All but the last end at the cap. */
 export const inParts = (count) => () => (call) => {
@@ -32,13 +38,21 @@ export const untilTold = (reply) => (provider) => (call) => {
 }
 
 export const onlyReasoning = (reason) => streamOf((dialect) => dialect.thinking('I should look at the', 'c2ln'), reason)
-const cutCall = streamOf((dialect) => dialect.tool(0, 'write', '{"file_path":"notes.txt","content":"half of the'), 'length')
+const cutCall = streamOf(
+  (dialect) => dialect.tool(0, 'write', '{"file_path":"notes.txt","content":"half of the'),
+  'length',
+)
 
 export const CUT_CALLS = [
   ['', 'openai-completions'],
   [' on Responses', 'openai-responses'],
   [' on Messages', 'anthropic-messages'],
-].map(([on, api]) => ({ name: `the output cap inside a tool call${on}`, steps: 3, fault: untilTold(cutCall), settings: { api } }))
+].map(([on, api]) => ({
+  name: `the output cap inside a tool call${on}`,
+  steps: 3,
+  fault: untilTold(cutCall),
+  settings: { api },
+}))
 
 export const REASONING_ALONE = [
   { name: 'the output cap in reasoning', steps: 3, fault: untilTold(onlyReasoning('length')), settings: REASONING },
@@ -54,7 +68,8 @@ export const TINY_CAP = {
   fault: () => (call) => (call.index === 0 ? ok('abc '.repeat(limitOf(call.body))) : undefined),
 }
 
-const broken = (step, name, id) => streamOf((dialect) => dialect.tool(0, name, { pattern: `task-step-${step}` }, id), 'tool_calls')
+const broken = (step, name, id) =>
+  streamOf((dialect) => dialect.tool(0, name, { pattern: `task-step-${step}` }, id), 'tool_calls')
 
 export const BROKEN_CALLS = [
   { name: 'a tool call with no name', steps: 3, fault: atStep(2, broken(2, ''), 1) },
@@ -72,7 +87,11 @@ export const FAILED_FINISHES = ['network_error', 'insufficient_system_resource']
   fault: atStep(3, ok('Partial ', { reason }), 1),
 }))
 
-export const EOS_TOKEN = { name: 'a finish_reason of eos_token', steps: 3, fault: atStep(3, ok(ANSWER, { reason: 'eos_token' })) }
+export const EOS_TOKEN = {
+  name: 'a finish_reason of eos_token',
+  steps: 3,
+  fault: atStep(3, ok(ANSWER, { reason: 'eos_token' })),
+}
 
 export const UNFINISHED_REPLIES = [
   ...LONG_ANSWERS,

@@ -27,8 +27,10 @@ export const MAX_BUNDLE_BYTES = 60_000
 export const gzippedBundleBytes = () => gzipSync(fs.readFileSync(path.join(root, 'dist/client.js'))).length
 
 const onPath = process.env.PATH.split(path.delimiter).flatMap((dir) => BROWSERS.map((name) => path.join(dir, name)))
-const executablePath = process.env.CHROMIUM_PATH ?? [...onPath, chromium.executablePath()].find((file) => fs.existsSync(file))
-const NO_BROWSER = 'Chromium is missing: put it on PATH, set CHROMIUM_PATH, or run `npx playwright-core install chromium`'
+const executablePath =
+  process.env.CHROMIUM_PATH ?? [...onPath, chromium.executablePath()].find((file) => fs.existsSync(file))
+const NO_BROWSER =
+  'Chromium is missing: put it on PATH, set CHROMIUM_PATH, or run `npx playwright-core install chromium`'
 
 /** A reason to skip, if there is no browser. With MEDIC_TEST_ALL that fails instead. */
 export const unlessBrowser = !executablePath && !process.env.MEDIC_TEST_ALL && NO_BROWSER
@@ -42,10 +44,19 @@ export function launchBrowser() {
 export class DshWeb extends Dsh {
   constructor({ version, plugin, env, settings, rows = [], ...rest }) {
     super({ version, plugin, env, profile: 'web' })
-    const ownRows = [...ANALYTICS_ROWS.map((id) => ({ id, disabled: true })), { id: 'workspace-controller', config: { documentsDirectory: this.cwd } }]
+    const ownRows = [
+      ...ANALYTICS_ROWS.map((id) => ({ id, disabled: true })),
+      { id: 'workspace-controller', config: { documentsDirectory: this.cwd } },
+    ]
     const welcomed =
-      version === NEW ? { 'ui-settings-general': { welcomeNoticeVersion: '2026-09-28.1' } } : { 'ui-onboarding': { welcomeNoticeVersion: '2026-08-13.1' } }
-    this.configure({ ...rest, settings: { ...welcomed, ...settings }, rows: version === NEW ? [...ownRows, ...rows] : rows })
+      version === NEW
+        ? { 'ui-settings-general': { welcomeNoticeVersion: '2026-09-28.1' } }
+        : { 'ui-onboarding': { welcomeNoticeVersion: '2026-08-13.1' } }
+    this.configure({
+      ...rest,
+      settings: { ...welcomed, ...settings },
+      rows: version === NEW ? [...ownRows, ...rows] : rows,
+    })
   }
 
   async serve(options) {
@@ -64,11 +75,16 @@ export class DshWeb extends Dsh {
   /** The arguments for `fetch` with which dsh's own client would make a call. */
   call(channel, method, payload, headers = {}) {
     const body = JSON.stringify({ type: 'client-request', rpcId: crypto.randomUUID(), method, payload })
-    return [`${this.origin}${channel}/${method}`, { method: 'POST', body, headers: { 'content-type': 'application/json', ...headers } }]
+    return [
+      `${this.origin}${channel}/${method}`,
+      { method: 'POST', body, headers: { 'content-type': 'application/json', ...headers } },
+    ]
   }
 
   pluginCall(request, headers) {
-    return this.version === NEW ? this.call('/api', 'medic/page', request, headers) : this.call('/medic', 'page', request, headers)
+    return this.version === NEW
+      ? this.call('/api', 'medic/page', request, headers)
+      : this.call('/medic', 'page', request, headers)
   }
 
   /** Posts a request to the plugin from outside the page. */
@@ -118,7 +134,9 @@ class Tab {
     Object.assign(this, { page, version, errors: [], logged: [] })
     page.on('console', (message) => this.logged.push(message.text()))
     page.on('pageerror', (error) => this.errors.push(error.message))
-    this.composer = page.locator(version === NEW ? '[contenteditable=true][role=textbox]' : 'textarea:enabled:not([readonly])').first()
+    this.composer = page
+      .locator(version === NEW ? '[contenteditable=true][role=textbox]' : 'textarea:enabled:not([readonly])')
+      .first()
     this.settings = page.locator('.medic-page')
     this.cards = page.locator('[data-chat-flow-kind=medic-verdict] [data-medic-cause]')
     this.whyCards = page.locator('[data-chat-flow-kind=command] [data-medic-cause]')
@@ -132,7 +150,10 @@ class Tab {
   async newSession() {
     const rows = this.page.locator('[data-chat-flow-kind]')
     if ((await rows.count()) === 0) return
-    await this.page.getByRole('button', { name: /^(New session|新建会话)$/i }).last().click()
+    await this.page
+      .getByRole('button', { name: /^(New session|新建会话)$/i })
+      .last()
+      .click()
     await rows.first().waitFor({ state: 'detached' })
   }
 
@@ -146,7 +167,10 @@ class Tab {
   }
 
   async openLatestSession() {
-    await this.page.getByRole('treeitem', { name: /^hello/ }).first().click()
+    await this.page
+      .getByRole('treeitem', { name: /^hello/ })
+      .first()
+      .click()
   }
 
   async openDshSettings() {
@@ -183,5 +207,6 @@ class Tab {
 
 /** Saves a picture of the page for a person to look at, if MEDIC_SCREENSHOTS names a folder. */
 export async function screenshot(tab, name) {
-  if (process.env.MEDIC_SCREENSHOTS) await tab.page.screenshot({ path: path.join(process.env.MEDIC_SCREENSHOTS, `${name}-${tab.version}.png`) })
+  if (process.env.MEDIC_SCREENSHOTS)
+    await tab.page.screenshot({ path: path.join(process.env.MEDIC_SCREENSHOTS, `${name}-${tab.version}.png`) })
 }

@@ -32,14 +32,23 @@ function GoOn({ offer, ...props }: SessionProps & { offer: KeepTrying | null }):
   return (
     <>
       {offer && (
-        <Button small title={t('keepTryingHint')} disabled={outcome === 'asking'} onClick={() => void goOn({ resetAtMs })}>
-          {resetAtMs ? t('resumeAt', { time: clockTime(Math.ceil(resetAtMs / MINUTE_MS) * MINUTE_MS, lang) }) : t('keepTrying')}
+        <Button
+          small
+          title={t('keepTryingHint')}
+          disabled={outcome === 'asking'}
+          onClick={() => void goOn({ resetAtMs })}
+        >
+          {resetAtMs
+            ? t('resumeAt', { time: clockTime(Math.ceil(resetAtMs / MINUTE_MS) * MINUTE_MS, lang) })
+            : t('keepTrying')}
         </Button>
       )}
       <Button small disabled={outcome === 'asking'} onClick={() => void goOn(null)}>
         {t('continue')}
       </Button>
-      {reply?.kind === 'continued' && !reply.isRunning && !isComposerEmpty && <span className="medic-hint">{t('draftFirst')}</span>}
+      {reply?.kind === 'continued' && !reply.isRunning && !isComposerEmpty && (
+        <span className="medic-hint">{t('draftFirst')}</span>
+      )}
       {reply?.kind === 'refused' && <Outcome of={reply} />}
     </>
   )
@@ -51,5 +60,7 @@ export function TurnCard(props: SessionProps & { node: { data: FailedTurn } }): 
   const isLatest = (useLatestTurn(props) ?? node.data.turn) === node.data.turn
   const takesInput = props.useSession((session) => !session.running && !session.subagent)
   const card = reply?.kind === 'cards' && reply.cards[0]
-  return card ? <VerdictCard card={card}>{isLatest && takesInput && <GoOn {...props} offer={card.keepTrying} />}</VerdictCard> : null
+  return card ? (
+    <VerdictCard card={card}>{isLatest && takesInput && <GoOn {...props} offer={card.keepTrying} />}</VerdictCard>
+  ) : null
 }

@@ -28,7 +28,9 @@ function Times({ line }: { line: Line }): ReactNode {
   return (
     <span className="medic-wait-times">
       <span>{line.leftMs === null ? t('tryingAgain') : t('nextTryIn', { time: countdown(line.leftMs - age) })}</span>
-      {line.comingMove && <span>{t('movesIn', { route: line.comingMove.route, time: countdown(line.comingMove.inMs - age) })}</span>}
+      {line.comingMove && (
+        <span>{t('movesIn', { route: line.comingMove.route, time: countdown(line.comingMove.inMs - age) })}</span>
+      )}
     </span>
   )
 }
@@ -57,7 +59,11 @@ function Wait({ line, retryNow }: { line: Line; retryNow: () => void }): ReactNo
         </Button>
       )}
       {line.cause && <Times line={line} />}
-      {card && (isOpen || card.fix) && <div className="medic-wait-fix">{isOpen ? <VerdictCard card={card} /> : card.fix && <FixBox view={card.fix} />}</div>}
+      {card && (isOpen || card.fix) && (
+        <div className="medic-wait-fix">
+          {isOpen ? <VerdictCard card={card} /> : card.fix && <FixBox view={card.fix} />}
+        </div>
+      )}
     </div>
   )
 }
@@ -75,7 +81,9 @@ function SessionWait({ session, isRunning }: { session: string; isRunning: boole
   }, [signal, isBusy])
 
   const line = isBusy && reply?.kind === 'wait' && reply.line
-  return line ? <Wait line={line} retryNow={() => void services.ask({ kind: 'retryNow', session }).then(() => signal.raise())} /> : null
+  return line ? (
+    <Wait line={line} retryNow={() => void services.ask({ kind: 'retryNow', session }).then(() => signal.raise())} />
+  ) : null
 }
 
 /** Says what a conversation is waiting for. It keeps asking only while a turn, a compaction or a subagent runs. */

@@ -41,12 +41,24 @@ export const failedTurns: Definition<FailedTurn> = {
   start(_, { event }, reader) {
     const { turn = 0, reason } = dataOf(event)
     const route = reader.previous(ROUTE_KIND)?.state as Route | undefined
-    return { provider: '', model: '', ...route, turn, atMs: event.time, wasStopped: false, failure: reason?.kind === 'error' ? (reason.error ?? { message: '', code: '' }) : null }
+    return {
+      provider: '',
+      model: '',
+      ...route,
+      turn,
+      atMs: event.time,
+      wasStopped: false,
+      failure: reason?.kind === 'error' ? (reason.error ?? { message: '', code: '' }) : null,
+    }
   },
   update: ({ state }) => state,
   buildViewNode({ key, id, state, start }) {
     if (!state || !start) return null
-    const place = { anchorSeq: start.event.seq + ANCHOR_OFFSET, location: start.location ?? { kind: 'unresolved' }, ...OUTSIDE_THE_FOLD }
+    const place = {
+      anchorSeq: start.event.seq + ANCHOR_OFFSET,
+      location: start.location ?? { kind: 'unresolved' },
+      ...OUTSIDE_THE_FOLD,
+    }
     return { key, id, kind: TURN_KIND, target: 'chat', visibility: 'visible', data: state, ...place }
   },
 }
@@ -67,10 +79,15 @@ export const stoppedWaits: Definition<object> = {
   update: ({ state }) => state,
   buildViewNode({ key, id, matches }) {
     const [wait, end] = [matches.at(-2)?.event, matches.at(-1)]
-    if (wait?.type !== 'llm/retry' || end?.event.type !== 'turn/end' || dataOf(end.event).reason?.kind !== 'aborted') return null
+    if (wait?.type !== 'llm/retry' || end?.event.type !== 'turn/end' || dataOf(end.event).reason?.kind !== 'aborted')
+      return null
     const { provider = '', failure = null } = dataOf(wait)
     const data: FailedTurn = { provider, model: '', turn: Number(id), atMs: end.event.time, wasStopped: true, failure }
-    const place = { anchorSeq: end.event.seq + ANCHOR_OFFSET, location: end.location ?? { kind: 'unresolved' }, ...OUTSIDE_THE_FOLD }
+    const place = {
+      anchorSeq: end.event.seq + ANCHOR_OFFSET,
+      location: end.location ?? { kind: 'unresolved' },
+      ...OUTSIDE_THE_FOLD,
+    }
     return { key, id, kind: STOPPED_KIND, target: 'chat', visibility: 'visible', data, ...place }
   },
 }
@@ -88,8 +105,20 @@ export const retriedTurns: Definition<object> = {
   buildViewNode({ key, id, matches }) {
     const [last, end] = [matches.at(-2), matches.at(-1)]
     if (!last || end?.event.type !== 'turn/end' || !matches.some(({ event }) => event.type === 'llm/retry')) return null
-    const place = { anchorSeq: last.event.seq + NOTES_OFFSET, location: end.location ?? { kind: 'unresolved' }, ...OUTSIDE_THE_FOLD }
-    return { key, id, kind: NOTES_KIND, target: 'chat', visibility: 'visible', data: { turn: Number(id), atMs: end.event.time }, ...place }
+    const place = {
+      anchorSeq: last.event.seq + NOTES_OFFSET,
+      location: end.location ?? { kind: 'unresolved' },
+      ...OUTSIDE_THE_FOLD,
+    }
+    return {
+      key,
+      id,
+      kind: NOTES_KIND,
+      target: 'chat',
+      visibility: 'visible',
+      data: { turn: Number(id), atMs: end.event.time },
+      ...place,
+    }
   },
 }
 

@@ -26,7 +26,10 @@ function Routes({ health, period, overview }: { health: Health; period: Period; 
   const { t, say, lang } = useWords()
   const colourOf = useCauseColours(health.routes)
   const scale = { sinceMs: health.sinceMs, sliceMs: health.sliceMs, top: tallestSlice(health.routes) }
-  const notes = [health.routes.length > 1 && t('worstFirst'), health.beginsMs !== null && !health.trouble && t('historyBegins', { time: formatTime(health.beginsMs, lang) })].filter(Boolean)
+  const notes = [
+    health.routes.length > 1 && t('worstFirst'),
+    health.beginsMs !== null && !health.trouble && t('historyBegins', { time: formatTime(health.beginsMs, lang) }),
+  ].filter(Boolean)
   return (
     <>
       {health.trouble && (
@@ -38,7 +41,14 @@ function Routes({ health, period, overview }: { health: Health; period: Period; 
       {health.routes.length === 0 && !health.trouble && <NothingYet overview={overview} />}
       <ol className="medic-stack">
         {health.routes.map((figures) => (
-          <RouteCard key={JSON.stringify(figures.route)} figures={figures} scale={scale} colourOf={colourOf} period={period} overview={overview} />
+          <RouteCard
+            key={JSON.stringify(figures.route)}
+            figures={figures}
+            scale={scale}
+            colourOf={colourOf}
+            period={period}
+            overview={overview}
+          />
         ))}
       </ol>
     </>

@@ -15,5 +15,13 @@ export function NotifySwitch(): ReactNode {
     setBlocked(isWanted && !result)
   }
   const hint = t(isBlocked ? 'notifyBlocked' : 'notifyHint')
-  return <Checkbox name="notify" label={t('notify')} hint={hint} value={isOn} onChange={(isWanted) => void change(isWanted)} />
+  return (
+    <Checkbox
+      name="notify"
+      label={t('notify')}
+      hint={hint}
+      value={isOn}
+      onChange={(isWanted) => void change(isWanted)}
+    />
+  )
 }

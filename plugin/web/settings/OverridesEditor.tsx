@@ -39,19 +39,45 @@ function OwnFallback({ own, inherited, routes, problem, onChange }: FallbackProp
         onChange={(picked) => onChange(picked ? inherited : null)}
       />
       {own && (
-        <ListEditor<Route> bare kind="fallback" items={own} blank={{ provider: routes[0]?.id ?? '', model: '' }} onChange={onChange}>
-          {(target, index, onTarget) => <FallbackFields target={target} routes={routes} problem={(key) => problem(`fallback[${index}].${key}`)} onChange={onTarget} />}
+        <ListEditor<Route>
+          bare
+          kind="fallback"
+          items={own}
+          blank={{ provider: routes[0]?.id ?? '', model: '' }}
+          onChange={onChange}
+        >
+          {(target, index, onTarget) => (
+            <FallbackFields
+              target={target}
+              routes={routes}
+              problem={(key) => problem(`fallback[${index}].${key}`)}
+              onChange={onTarget}
+            />
+          )}
         </ListEditor>
       )}
     </div>
   )
 }
 
-export function OverridesEditor({ route, model, overview }: { route: RouteView; model: string | null; overview: Overview }): ReactNode {
+export function OverridesEditor({
+  route,
+  model,
+  overview,
+}: {
+  route: RouteView
+  model: string | null
+  overview: Overview
+}): ReactNode {
   const { t } = useWords()
   const { id: provider, levels } = route
-  const givenIn = ({ routes }: Overview): Overrides | null => givenAt(routes.find(({ id }) => id === provider)?.levels.given, model)
-  const { edits, seen, busy, outcome, edit, discard, submit } = useDraft<OverridesForm, Overrides | null>(['providers', provider, 'overrides', model ?? ''], overview, givenIn)
+  const givenIn = ({ routes }: Overview): Overrides | null =>
+    givenAt(routes.find(({ id }) => id === provider)?.levels.given, model)
+  const { edits, seen, busy, outcome, edit, discard, submit } = useDraft<OverridesForm, Overrides | null>(
+    ['providers', provider, 'overrides', model ?? ''],
+    overview,
+    givenIn,
+  )
   const form = { ...overridesForm(givenIn(overview)), ...edits }
   const inherited = overridesForm(model === null ? levels.providerInherits : levels.modelInherits)
   const sharedLimit = model === null ? null : levels.given.maxConcurrent
@@ -59,8 +85,16 @@ export function OverridesEditor({ route, model, overview }: { route: RouteView; 
   const path = model === null ? `providers.${provider}` : `providers.${provider}.models.${model}`
   const problems = outcome?.kind === 'invalid' ? outcome.problems : []
   const problem = (key: string): Text | undefined => problems.find((it) => sameId(it.key, `${path}.${key}`))?.message
-  const common = (key: TextKey): ComponentProps<typeof TextField> => ({ name: key, label: t(key), value: form[key], problem: problem(key), onChange: (value: string) => edit({ [key]: value }) })
-  const text = (key: TextKey, placeholder = t('inherited', { value: inherited[key] || t('none') })): ReactNode => <TextField {...common(key)} placeholder={placeholder} />
+  const common = (key: TextKey): ComponentProps<typeof TextField> => ({
+    name: key,
+    label: t(key),
+    value: form[key],
+    problem: problem(key),
+    onChange: (value: string) => edit({ [key]: value }),
+  })
+  const text = (key: TextKey, placeholder = t('inherited', { value: inherited[key] || t('none') })): ReactNode => (
+    <TextField {...common(key)} placeholder={placeholder} />
+  )
   function choice(key: TextKey, labels: Record<string, Label>): ReactNode {
     const options = Object.entries(labels).map(([value, label]): [string, string] => [value, t(label)])
     const value = labels === SWITCH ? t(inherited[key] === 'true' ? 'on' : 'off') : inherited[key]
@@ -82,11 +116,20 @@ export function OverridesEditor({ route, model, overview }: { route: RouteView; 
         {choice('repair', SWITCH)}
         {choice('stopWhenHopeless', SWITCH)}
         {text('maxWaitMs')}
-        {text('maxConcurrent', sharedLimit === null ? t('maxConcurrent.none') : t('maxConcurrent.shared', { count: sharedLimit }))}
+        {text(
+          'maxConcurrent',
+          sharedLimit === null ? t('maxConcurrent.none') : t('maxConcurrent.shared', { count: sharedLimit }),
+        )}
         {text('maxPaidRetries')}
         {text('maxContinues')}
       </div>
-      <OwnFallback own={form.fallback} inherited={inherited.fallback ?? []} routes={overview.routes} problem={problem} onChange={(fallback) => edit({ fallback })} />
+      <OwnFallback
+        own={form.fallback}
+        inherited={inherited.fallback ?? []}
+        routes={overview.routes}
+        problem={problem}
+        onChange={(fallback) => edit({ fallback })}
+      />
       <h3>{t('defaultPolicy')}</h3>
       {route.source === 'user' && <p className="medic-hint">{t('overrides.policyHint')}</p>}
       <div className="medic-columns">
@@ -98,7 +141,11 @@ export function OverridesEditor({ route, model, overview }: { route: RouteView; 
         {text('maxDelayMs')}
       </div>
       {/* The inherited list is too long for a placeholder. */}
-      <TextField {...common('retryableCodes')} placeholder={t('otherCodes.hint')} hint={t('inherited', { value: inherited.retryableCodes })} />
+      <TextField
+        {...common('retryableCodes')}
+        placeholder={t('otherCodes.hint')}
+        hint={t('inherited', { value: inherited.retryableCodes })}
+      />
       <h3>{t('timers')}</h3>
       <div className="medic-columns">
         {text('undiciTimeoutMs')}

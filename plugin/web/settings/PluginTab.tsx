@@ -23,23 +23,67 @@ const STRATEGIES: Strategy[] = ['fill', 'boost', 'force']
 export function PluginTab({ overview }: { overview: Overview }): ReactNode {
   const { t } = useWords()
   const { settings, defaults, codes, routes, edited } = overview
-  const { edits, seen, busy, outcome, edit, discard, submit } = useDraft<Edits, Settings>(['plugin'], overview, (latest) => latest.settings)
-  const form: Edits = { ...settings, rulesSeen: settings.rules, ...policyForm(settings, codes), maxWaitMs: asTyped('maxWaitMs', settings.maxWaitMs), maxPaidRetries: String(settings.maxPaidRetries), maxContinues: String(settings.maxContinues), keep: String(settings.keep), ...edits }
+  const { edits, seen, busy, outcome, edit, discard, submit } = useDraft<Edits, Settings>(
+    ['plugin'],
+    overview,
+    (latest) => latest.settings,
+  )
+  const form: Edits = {
+    ...settings,
+    rulesSeen: settings.rules,
+    ...policyForm(settings, codes),
+    maxWaitMs: asTyped('maxWaitMs', settings.maxWaitMs),
+    maxPaidRetries: String(settings.maxPaidRetries),
+    maxContinues: String(settings.maxContinues),
+    keep: String(settings.keep),
+    ...edits,
+  }
   const policy = typedPolicy(form)
-  const preview = useReply({ kind: 'schedule', provider: null, policy: { ...policy, maxWaitMs: orUnset(form.maxWaitMs), unattended: form.unattended } }, { delayMs: PREVIEW_DELAY_MS })
+  const preview = useReply(
+    {
+      kind: 'schedule',
+      provider: null,
+      policy: { ...policy, maxWaitMs: orUnset(form.maxWaitMs), unattended: form.unattended },
+    },
+    { delayMs: PREVIEW_DELAY_MS },
+  )
   const problem = problemsIn(outcome, withFieldNames(preview))
 
   function save(): void {
     const rules = form.rules.map((rule) => ({ ...rule, match: orUnset(rule.match) }))
     const fallback = form.fallback.map((target) => ({ ...target, model: orUnset(target.model) }))
     const { rulesSeen, ...fields } = form
-    const typed = { ...fields, ...policy, rules, fallback, maxWaitMs: orUnset(form.maxWaitMs), maxPaidRetries: orUnset(form.maxPaidRetries), maxContinues: orUnset(form.maxContinues), keep: orUnset(form.keep) }
+    const typed = {
+      ...fields,
+      ...policy,
+      rules,
+      fallback,
+      maxWaitMs: orUnset(form.maxWaitMs),
+      maxPaidRetries: orUnset(form.maxPaidRetries),
+      maxContinues: orUnset(form.maxContinues),
+      keep: orUnset(form.keep),
+    }
     const values = Object.fromEntries(Object.entries(typed).filter(([key]) => edits && key in edits))
     void submit({ kind: 'saveSettings', values, seen: { ...seen, rules: rulesSeen } })
   }
-  const flag = (key: Flag): ReactNode => <Checkbox name={key} label={t(key)} hint={t(`${key}.hint`)} value={form[key]} onChange={(on) => edit({ [key]: on })} />
+  const flag = (key: Flag): ReactNode => (
+    <Checkbox
+      name={key}
+      label={t(key)}
+      hint={t(`${key}.hint`)}
+      value={form[key]}
+      onChange={(on) => edit({ [key]: on })}
+    />
+  )
   const number = (key: Count): ReactNode => (
-    <NumberField name={key} label={t(key)} value={form[key]} fallback={asTyped(key, defaults[key])} problem={problem(key)} onChange={(value) => edit({ [key]: value })} />
+    <NumberField
+      name={key}
+      label={t(key)}
+      value={form[key]}
+      fallback={asTyped(key, defaults[key])}
+      problem={problem(key)}
+      onChange={(value) => edit({ [key]: value })}
+    />
   )
 
   return (
@@ -81,11 +125,35 @@ export function PluginTab({ overview }: { overview: Overview }): ReactNode {
           <ScheduleChart reply={preview} />
         </div>
       </section>
-      <ListEditor<Rule> kind="rules" items={form.rules} blank={{ match: '', cause: 'overloaded' }} onChange={(rules) => edit({ rules, rulesSeen: form.rulesSeen })}>
-        {(rule, index, onChange) => <RuleFields rule={rule} overview={overview} problem={(key) => problem(`rules[${index}].${key}`)} onChange={onChange} />}
+      <ListEditor<Rule>
+        kind="rules"
+        items={form.rules}
+        blank={{ match: '', cause: 'overloaded' }}
+        onChange={(rules) => edit({ rules, rulesSeen: form.rulesSeen })}
+      >
+        {(rule, index, onChange) => (
+          <RuleFields
+            rule={rule}
+            overview={overview}
+            problem={(key) => problem(`rules[${index}].${key}`)}
+            onChange={onChange}
+          />
+        )}
       </ListEditor>
-      <ListEditor<Route> kind="fallback" items={form.fallback} blank={{ provider: routes[0]?.id ?? '', model: '' }} onChange={(fallback) => edit({ fallback })}>
-        {(target, index, onChange) => <FallbackFields target={target} routes={routes} problem={(key) => problem(`fallback[${index}].${key}`)} onChange={onChange} />}
+      <ListEditor<Route>
+        kind="fallback"
+        items={form.fallback}
+        blank={{ provider: routes[0]?.id ?? '', model: '' }}
+        onChange={(fallback) => edit({ fallback })}
+      >
+        {(target, index, onChange) => (
+          <FallbackFields
+            target={target}
+            routes={routes}
+            problem={(key) => problem(`fallback[${index}].${key}`)}
+            onChange={onChange}
+          />
+        )}
       </ListEditor>
       <div className="medic-stack">
         <Outcome of={outcome} />

@@ -12,7 +12,11 @@ export function PolicyEditor({ route, overview }: { route: RouteView; overview: 
   const { t } = useWords()
   const provider = route.id
   const writtenIn = ({ routes }: Overview): unknown => routes.find(({ id }) => id === provider)?.written ?? null
-  const { edits, seen, busy, outcome, edit, discard, submit } = useDraft<PolicyForm, unknown>(['providers', provider, 'policy'], overview, writtenIn)
+  const { edits, seen, busy, outcome, edit, discard, submit } = useDraft<PolicyForm, unknown>(
+    ['providers', provider, 'policy'],
+    overview,
+    writtenIn,
+  )
   const form = { ...policyForm(route.form, overview.codes), ...edits }
   const policy = typedPolicy(form)
   const preview = useReply(edits ? { kind: 'schedule', provider, policy } : null, { delayMs: PREVIEW_DELAY_MS })
@@ -25,11 +29,20 @@ export function PolicyEditor({ route, overview }: { route: RouteView; overview: 
         void submit({ kind: 'savePolicy', provider, policy, seen })
       }}
     >
-      <PolicyFields form={form} defaults={route.defaultPolicy} codes={overview.codes} problem={problemsIn(outcome, withFieldNames(preview))} onChange={edit} />
+      <PolicyFields
+        form={form}
+        defaults={route.defaultPolicy}
+        codes={overview.codes}
+        problem={problemsIn(outcome, withFieldNames(preview))}
+        onChange={edit}
+      />
       <ScheduleChart reply={preview ?? { kind: 'schedule', ...route.schedule }} />
       <Outcome of={outcome} />
       <div className="medic-row">
-        <Button disabled={busy || route.written === null} onClick={() => void submit({ kind: 'restorePolicy', provider, seen })}>
+        <Button
+          disabled={busy || route.written === null}
+          onClick={() => void submit({ kind: 'restorePolicy', provider, seen })}
+        >
           {t('restore')}
         </Button>
         <span className="medic-spacer" />

@@ -20,7 +20,10 @@ export function policyForm(policy: Policy, knownCodes: string[]): PolicyForm {
   return {
     mode: policy.mode,
     maxRetries: String(policy.maxRetries),
-    retryableCodes: { ticked: policy.retryableCodes.filter(isKnown), typed: policy.retryableCodes.filter((code) => !isKnown(code)).join(', ') },
+    retryableCodes: {
+      ticked: policy.retryableCodes.filter(isKnown),
+      typed: policy.retryableCodes.filter((code) => !isKnown(code)).join(', '),
+    },
     initialDelayMs: asTyped('initialDelayMs', policy.initialDelayMs),
     maxDelayMs: asTyped('maxDelayMs', policy.maxDelayMs),
     jitterRatio: String(policy.jitterRatio),
@@ -55,10 +58,20 @@ export function PolicyFields({ form, defaults, codes, problem, onChange }: Props
   const always = form.mode === 'always'
   const { ticked, typed } = form.retryableCodes
   const number = (key: NumberKey, disabled = false): ReactNode => (
-    <NumberField name={key} label={t(key)} value={form[key]} fallback={asTyped(key, defaults[key])} problem={problem(key)} disabled={disabled} onChange={(value) => onChange({ [key]: value })} />
+    <NumberField
+      name={key}
+      label={t(key)}
+      value={form[key]}
+      fallback={asTyped(key, defaults[key])}
+      problem={problem(key)}
+      disabled={disabled}
+      onChange={(value) => onChange({ [key]: value })}
+    />
   )
   const tick = (code: string, on: boolean): void =>
-    onChange({ retryableCodes: { typed, ticked: codes.filter((known) => (known === code ? on : ticked.includes(known))) } })
+    onChange({
+      retryableCodes: { typed, ticked: codes.filter((known) => (known === code ? on : ticked.includes(known))) },
+    })
   return (
     <>
       <div className="medic-columns">

@@ -10,7 +10,19 @@ import { UnsavedTag, useUnsavedForms } from './unsaved.js'
 import type { FormPath } from './unsaved.js'
 
 /** Its content is made when it is first opened, and then stays, so that folding it loses no input. */
-function Fold({ title, path, count, open, children }: { title: string; path: FormPath; count: number; open?: boolean; children: ReactNode }): ReactNode {
+function Fold({
+  title,
+  path,
+  count,
+  open,
+  children,
+}: {
+  title: string
+  path: FormPath
+  count: number
+  open?: boolean
+  children: ReactNode
+}): ReactNode {
   const { t } = useWords()
   const [wasOpened, setWasOpened] = useState(false)
   return (
@@ -60,7 +72,13 @@ export function ProviderOverrides({ route, overview }: { route: RouteView; overv
       <div className="medic-stack">
         <p className="medic-hint">{t('overrides.hint')}</p>
         {levels.map((model) => (
-          <Fold key={model ?? ''} title={model ?? t('allModels')} path={[...path, model ?? '']} count={countAt(model)} open={added.some((id) => sameId(id, model ?? ''))}>
+          <Fold
+            key={model ?? ''}
+            title={model ?? t('allModels')}
+            path={[...path, model ?? '']}
+            count={countAt(model)}
+            open={added.some((id) => sameId(id, model ?? ''))}
+          >
             <OverridesEditor route={route} model={model} overview={overview} />
           </Fold>
         ))}

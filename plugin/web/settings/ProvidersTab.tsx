@@ -39,7 +39,12 @@ function ProviderRow({ route, overview }: { route: RouteView; overview: Overview
           <UnsavedTag within={['providers', route.id, 'policy']} />
           <span className="medic-spacer" />
           {route.editable && (
-            <Button small aria-expanded={open} aria-label={t(open ? 'closeProvider' : 'editProvider', { name: route.name })} onClick={() => setOpen(!open)}>
+            <Button
+              small
+              aria-expanded={open}
+              aria-label={t(open ? 'closeProvider' : 'editProvider', { name: route.name })}
+              onClick={() => setOpen(!open)}
+            >
               {t(open ? 'close' : 'edit')}
             </Button>
           )}

@@ -15,9 +15,14 @@ const formOf = ({ place, ruleText }: Card): FormPath => ['health', place.provide
 
 function NewRule({ card, overview }: { card: Card; overview: Overview }): ReactNode {
   const { t, say } = useWords()
-  const { edits, busy, outcome, edit, discard, submit } = useDraft<{ rule: Rule }, null>(formOf(card), overview, () => null)
+  const { edits, busy, outcome, edit, discard, submit } = useDraft<{ rule: Rule }, null>(
+    formOf(card),
+    overview,
+    () => null,
+  )
   const [submitted, setSubmitted] = useState<Rule>()
-  const rule = edits?.rule ?? submitted ?? { match: card.ruleText, provider: card.place.provider, cause: card.verdict.cause }
+  const rule = edits?.rule ??
+    submitted ?? { match: card.ruleText, provider: card.place.provider, cause: card.verdict.cause }
   const typed = { ...rule, match: orUnset(rule.match) }
   const preview = useReply({ kind: 'rulePreview', rule: typed }, { delayMs: PREVIEW_DELAY_MS })
   return (
@@ -30,7 +35,12 @@ function NewRule({ card, overview }: { card: Card; overview: Overview }): ReactN
         void submit({ kind: 'addRule', rule: typed })
       }}
     >
-      <RuleFields rule={rule} overview={overview} problem={problemsIn(outcome)} onChange={(changed) => edit({ rule: changed })} />
+      <RuleFields
+        rule={rule}
+        overview={overview}
+        problem={problemsIn(outcome)}
+        onChange={(changed) => edit({ rule: changed })}
+      />
       <div className="medic-stack" aria-live="polite">
         {preview?.kind === 'rulePreview' && (
           <>

@@ -22,7 +22,11 @@ export function ResetSettings({ edited }: { edited: EditView[] }): ReactNode {
   }
   return (
     <div ref={section} className="medic-stack">
-      {edited.length > 0 && <p className="medic-hint">{t('edited', { keys: edited.map(({ key }) => fieldName(key, lang)).join(lang === 'zh' ? '、' : ', ') })}</p>}
+      {edited.length > 0 && (
+        <p className="medic-hint">
+          {t('edited', { keys: edited.map(({ key }) => fieldName(key, lang)).join(lang === 'zh' ? '、' : ', ') })}
+        </p>
+      )}
       <Button disabled={edited.length === 0} aria-expanded={isAsking} onClick={toggleQuestion}>
         {t('reset')}
       </Button>

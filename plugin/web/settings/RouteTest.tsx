@@ -39,7 +39,12 @@ export function RouteTest({ provider }: { provider: string }): ReactNode {
     <div className="medic-stack" data-medic-test={provider}>
       <div className="medic-row">
         <span className="medic-select">
-          <select className="medic-input" aria-label={t('testModel')} value={model} onChange={(event) => setPicked(event.target.value)}>
+          <select
+            className="medic-input"
+            aria-label={t('testModel')}
+            value={model}
+            onChange={(event) => setPicked(event.target.value)}
+          >
             {models.map((id) => (
               <option key={id}>{id}</option>
             ))}

@@ -14,7 +14,9 @@ export function ScheduleChart({ reply }: { reply: PageReply | undefined }): Reac
       <figcaption className="medic-row">
         <span aria-live="polite">{schedule ? say(schedule.summary) : t('noSchedule')}</span>
         <span className="medic-spacer" />
-        {schedule && delays.length > 0 && <span className="medic-hint">{t('peak', { delay: say(schedule.peak) })}</span>}
+        {schedule && delays.length > 0 && (
+          <span className="medic-hint">{t('peak', { delay: say(schedule.peak) })}</span>
+        )}
       </figcaption>
       <div className="medic-bars" role="img" aria-label={t('schedule')}>
         {delays.map(({ ms, highMs, label }, index) => (

@@ -48,7 +48,13 @@ function Tabs({ overview }: { overview: Overview }): ReactNode {
         ))}
       </div>
       {TABS.map(([name, Panel], index) => (
-        <div key={name} role="tabpanel" id={`${id}-${name}-panel`} aria-labelledby={`${id}-${name}`} hidden={index !== active}>
+        <div
+          key={name}
+          role="tabpanel"
+          id={`${id}-${name}-panel`}
+          aria-labelledby={`${id}-${name}`}
+          hidden={index !== active}
+        >
           {/* History is read only while it is shown. */}
           {(index === active || name !== 'health') && <Panel overview={overview} />}
           {name === 'plugin' && <NotifySwitch />}

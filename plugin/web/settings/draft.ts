@@ -20,7 +20,11 @@ interface Draft<Form, Seen> {
  * What the user has typed over a form, and what the form was filled from when they began.
  * Until they type, the form follows the settings. Their input goes only once it is saved or discarded.
  */
-export function useDraft<Form extends object, Seen>(path: FormPath, overview: Overview, seenIn: (overview: Overview) => Seen): Draft<Form, Seen> {
+export function useDraft<Form extends object, Seen>(
+  path: FormPath,
+  overview: Overview,
+  seenIn: (overview: Overview) => Seen,
+): Draft<Form, Seen> {
   const action = useAction()
   const [draft, setDraft] = useUnsaved<{ edits: Partial<Form>; seen: Seen; wasTold?: boolean }>(path)
   const seen = draft && !draft.wasTold ? draft.seen : seenIn(overview)
@@ -45,5 +49,13 @@ export function useDraft<Form extends object, Seen>(path: FormPath, overview: Ov
     if (reply?.kind === 'conflict') setDraft((before) => before && { ...before, wasTold: true })
   }
 
-  return { edits: draft?.edits, seen, busy: action.busy, outcome: withFieldNames(action.outcome), edit, discard, submit }
+  return {
+    edits: draft?.edits,
+    seen,
+    busy: action.busy,
+    outcome: withFieldNames(action.outcome),
+    edit,
+    discard,
+    submit,
+  }
 }

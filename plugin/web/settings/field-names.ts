@@ -8,7 +8,10 @@ const KEY = /^(?:providers\.(.+?)\.(?:models\.(.+?)\.)?)?(?:(rules|fallback)\[(\
 const LABELS = { en, zh }
 
 /** Chinese sets spaces around a key, but not around a label. */
-const inBoth = (write: (lang: keyof Text) => string): Text => ({ en: write('en'), zh: write('zh').replace(/ (?=[“第])|(?<=”) (?!\()/g, '') })
+const inBoth = (write: (lang: keyof Text) => string): Text => ({
+  en: write('en'),
+  zh: write('zh').replace(/ (?=[“第])|(?<=”) (?!\()/g, ''),
+})
 
 /** A setting's label, with the entry and the provider that it belongs to. */
 export function fieldName(key: string, lang: keyof Text): string {
@@ -16,13 +19,17 @@ export function fieldName(key: string, lang: keyof Text): string {
   const labels = LABELS[lang]
   if (!field || !Object.hasOwn(labels, field)) return key
   let name = `“${labels[field as Label]}”`
-  if (list) name = labels[`${list as 'rules' | 'fallback'}.field`].replace('{number}', String(Number(index) + 1)).replace('{field}', name)
+  if (list)
+    name = labels[`${list as 'rules' | 'fallback'}.field`]
+      .replace('{number}', String(Number(index) + 1))
+      .replace('{field}', name)
   return provider ? `${name} (${model ? `${provider}/${model}` : provider})` : name
 }
 
 function labelled({ key, message }: Problem): Problem {
   // The first delay's message also names the longest.
-  const write = (lang: keyof Text): string => message[lang].replace(key, () => fieldName(key, lang)).replace('maxDelayMs', (other) => fieldName(other, lang))
+  const write = (lang: keyof Text): string =>
+    message[lang].replace(key, () => fieldName(key, lang)).replace('maxDelayMs', (other) => fieldName(other, lang))
   return { key, message: inBoth(write) }
 }
 
@@ -30,5 +37,8 @@ function labelled({ key, message }: Problem): Problem {
 export function withFieldNames(reply: PageReply | undefined): PageReply | undefined {
   if (reply?.kind === 'invalid') return { ...reply, problems: reply.problems.map(labelled) }
   if (reply?.kind !== 'conflict') return reply
-  return { ...reply, message: inBoth((lang) => reply.message[lang].replace(/`(\w+)`/g, (_, key: string) => fieldName(key, lang))) }
+  return {
+    ...reply,
+    message: inBoth((lang) => reply.message[lang].replace(/`(\w+)`/g, (_, key: string) => fieldName(key, lang))),
+  }
 }

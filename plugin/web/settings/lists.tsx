@@ -43,7 +43,12 @@ export function ListEditor<Item>({ kind, items, blank, bare, onChange, children 
               >
                 ↑
               </Button>
-              <Button small look="quiet" aria-label={t('remove', { number: index + 1 })} onClick={() => rearrange(without(index), ':scope > button')}>
+              <Button
+                small
+                look="quiet"
+                aria-label={t('remove', { number: index + 1 })}
+                onClick={() => rearrange(without(index), ':scope > button')}
+              >
                 ✕
               </Button>
             </div>
@@ -61,12 +66,27 @@ type Problems = (key: string) => Text | undefined
 
 const providerOptions = (routes: RouteView[]): [string, string][] => routes.map(({ id }) => [id, id])
 
-export function RuleFields({ rule, overview, problem, onChange }: { rule: Rule; overview: Overview; problem: Problems; onChange: (rule: Rule) => void }): ReactNode {
+export function RuleFields({
+  rule,
+  overview,
+  problem,
+  onChange,
+}: {
+  rule: Rule
+  overview: Overview
+  problem: Problems
+  onChange: (rule: Rule) => void
+}): ReactNode {
   const { t, say } = useWords()
   const { match, cause } = rule
   return (
     <div className="medic-columns">
-      <TextField label={t('match')} value={match} problem={problem('match')} onChange={(text) => onChange({ ...rule, match: text })} />
+      <TextField
+        label={t('match')}
+        value={match}
+        problem={problem('match')}
+        onChange={(text) => onChange({ ...rule, match: text })}
+      />
       <SelectField
         label={t('provider')}
         value={rule.provider ?? ''}
@@ -76,7 +96,10 @@ export function RuleFields({ rule, overview, problem, onChange }: { rule: Rule; 
       <SelectField
         label={t('cause')}
         value={cause}
-        hint={overview.causes.filter((it) => it.cause === cause).map((it) => t('cause.hint', { handling: say(it.handling) })).join('')}
+        hint={overview.causes
+          .filter((it) => it.cause === cause)
+          .map((it) => t('cause.hint', { handling: say(it.handling) }))
+          .join('')}
         options={overview.causes.map((it) => [it.cause, `${say(it.title)} · ${say(it.handling)}`])}
         onChange={(picked) => onChange({ ...rule, cause: picked })}
       />
@@ -84,14 +107,36 @@ export function RuleFields({ rule, overview, problem, onChange }: { rule: Rule; 
   )
 }
 
-export function FallbackFields({ target, routes, problem, onChange }: { target: Route; routes: RouteView[]; problem: Problems; onChange: (target: Route) => void }): ReactNode {
+export function FallbackFields({
+  target,
+  routes,
+  problem,
+  onChange,
+}: {
+  target: Route
+  routes: RouteView[]
+  problem: Problems
+  onChange: (target: Route) => void
+}): ReactNode {
   const { t } = useWords()
   const list = useId()
   const models = routes.find(({ id }) => id === target.provider)?.models ?? []
   return (
     <div className="medic-columns">
-      <SelectField label={t('provider')} value={target.provider} problem={problem('provider')} options={providerOptions(routes)} onChange={(provider) => onChange({ ...target, provider })} />
-      <TextField label={t('model')} value={target.model} list={list} problem={problem('model')} onChange={(model) => onChange({ ...target, model })} />
+      <SelectField
+        label={t('provider')}
+        value={target.provider}
+        problem={problem('provider')}
+        options={providerOptions(routes)}
+        onChange={(provider) => onChange({ ...target, provider })}
+      />
+      <TextField
+        label={t('model')}
+        value={target.model}
+        list={list}
+        problem={problem('model')}
+        onChange={(model) => onChange({ ...target, model })}
+      />
       <datalist id={list}>
         {models.map((model) => (
           <option key={model} value={model} />

@@ -46,7 +46,8 @@ export function typedOverrides({ fallback, ...texts }: Partial<OverridesForm>): 
   return { ...values, fallback: fallback?.map((target) => ({ ...target, model: orUnset(target.model) })) ?? null }
 }
 
-export const countSet = (form: OverridesForm): number => Object.values(form).filter((value) => value !== '' && value !== null).length
+export const countSet = (form: OverridesForm): number =>
+  Object.values(form).filter((value) => value !== '' && value !== null).length
 
 export const sameId = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase()
 

@@ -18,7 +18,9 @@ function subscribe(listener: () => void): () => void {
 const askBeforeLeaving = (event: BeforeUnloadEvent): void => event.preventDefault()
 
 /** Like `useState`, but the value outlives the component. `undefined` means that nothing is unsaved. */
-export function useUnsaved<Draft>(path: FormPath): [Draft | undefined, (change: (before: Draft | undefined) => Draft | undefined) => void] {
+export function useUnsaved<Draft>(
+  path: FormPath,
+): [Draft | undefined, (change: (before: Draft | undefined) => Draft | undefined) => void] {
   const key = JSON.stringify(path)
   const read = (): Draft | undefined => drafts.get(key) as Draft | undefined
   function update(change: (before: Draft | undefined) => Draft | undefined): void {

@@ -10,9 +10,20 @@ export const hasWindowsStd = () => fs.existsSync(run('rustc', ['--print', 'targe
 /** Where rustup can't add the target, the standard library is built from its source in RUST_SRC_PATH. */
 function stdFromSource(libDir) {
   const source = process.env.RUST_SRC_PATH
-  const env = { RUSTC_BOOTSTRAP: '1', __CARGO_TESTS_ONLY_SRC_ROOT: source, CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUSTFLAGS: `-Lnative=${libDir}` }
+  const env = {
+    RUSTC_BOOTSTRAP: '1',
+    __CARGO_TESTS_ONLY_SRC_ROOT: source,
+    CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUSTFLAGS: `-Lnative=${libDir}`,
+  }
   for (const name of ['rsbegin', 'rsend']) {
-    const args = ['--target', TARGET, '--emit=obj', '-o', path.join(libDir, `${name}.o`), path.join(source, 'rtstartup', `${name}.rs`)]
+    const args = [
+      '--target',
+      TARGET,
+      '--emit=obj',
+      '-o',
+      path.join(libDir, `${name}.o`),
+      path.join(source, 'rtstartup', `${name}.rs`),
+    ]
     run('rustc', args, { env: { ...process.env, ...env } })
   }
   return { env, args: ['-Zbuild-std'] }

@@ -20,7 +20,14 @@ export class Wine {
   constructor() {
     run('wine', ['winecfg', '-v', 'win10'], { env: { ...process.env, ...this.#env }, stdio: 'ignore' })
     const dll = path.join(this.#env.WINEPREFIX, 'drive_c/windows/system32/bcryptprimitives.dll')
-    if (!fs.existsSync(dll)) run('x86_64-w64-mingw32-gcc', ['-shared', '-o', dll, path.join(import.meta.dirname, 'process-prng.c'), '-ladvapi32'])
+    if (!fs.existsSync(dll))
+      run('x86_64-w64-mingw32-gcc', [
+        '-shared',
+        '-o',
+        dll,
+        path.join(import.meta.dirname, 'process-prng.c'),
+        '-ladvapi32',
+      ])
   }
 
   /** Runs Node to its end, in the environment of `dsh`. Output goes to files, since Node fails on Wine's pipes. */
@@ -29,7 +36,12 @@ export class Wine {
     const descriptors = outputs.map((file) => fs.openSync(file, 'w'))
     const env = { ...dsh.spawnOptions.env, ...this.#env, DSH_HOME: windowsPath(dsh.home) }
     const preload = ['--no-deprecation', '--require', windowsPath(path.join(import.meta.dirname, 'no-keep-alive.cjs'))]
-    const child = spawn('wine', [this.#node, ...preload, ...args], { cwd: dsh.cwd, env, stdio: ['ignore', ...descriptors], timeout: RUN_LIMIT_MS })
+    const child = spawn('wine', [this.#node, ...preload, ...args], {
+      cwd: dsh.cwd,
+      env,
+      stdio: ['ignore', ...descriptors],
+      timeout: RUN_LIMIT_MS,
+    })
     const [code] = await once(child, 'exit')
     descriptors.forEach((descriptor) => fs.closeSync(descriptor))
     const [stdout, stderr] = outputs.map((file) => fs.readFileSync(file, 'utf8'))

@@ -10,7 +10,15 @@ import { VerdictList } from './VerdictList.js'
 
 const COLUMNS = ['cause', 'failures', 'turnsLost', 'turnsSaved', 'timeLost'] as const
 
-function CauseVerdicts({ overview, ...about }: { route: Route; cause: Cause; period: Period; overview: Overview }): ReactNode {
+function CauseVerdicts({
+  overview,
+  ...about
+}: {
+  route: Route
+  cause: Cause
+  period: Period
+  overview: Overview
+}): ReactNode {
   const { t } = useWords()
   const { answer, refusal } = useLiveReply({ kind: 'verdicts', ...about })
   return (
@@ -22,7 +30,17 @@ function CauseVerdicts({ overview, ...about }: { route: Route; cause: Cause; per
   )
 }
 
-export function CauseTable({ figures, colourOf, period, overview }: { figures: RouteHealth; colourOf: ColourOf; period: Period; overview: Overview }): ReactNode {
+export function CauseTable({
+  figures,
+  colourOf,
+  period,
+  overview,
+}: {
+  figures: RouteHealth
+  colourOf: ColourOf
+  period: Period
+  overview: Overview
+}): ReactNode {
   const { t, say, lang } = useWords()
   const [opened, setOpened] = useState<Cause>()
   return (
@@ -41,7 +59,11 @@ export function CauseTable({ figures, colourOf, period, overview }: { figures: R
           <Fragment key={cause}>
             <tr>
               <th scope="row">
-                <button type="button" aria-expanded={cause === opened} onClick={() => setOpened(cause === opened ? undefined : cause)}>
+                <button
+                  type="button"
+                  aria-expanded={cause === opened}
+                  onClick={() => setOpened(cause === opened ? undefined : cause)}
+                >
                   <span className="medic-swatch" data-colour={colourOf(cause)} />
                   {say(title)}
                 </button>

@@ -14,11 +14,21 @@ export interface Scale {
   top: number
 }
 
-const sliceTotals = (causes: CauseHealth[]): number[] => (causes[0]?.counts ?? []).map((_, slice) => causes.reduce((sum, { counts }) => sum + (counts[slice] ?? 0), 0))
+const sliceTotals = (causes: CauseHealth[]): number[] =>
+  (causes[0]?.counts ?? []).map((_, slice) => causes.reduce((sum, { counts }) => sum + (counts[slice] ?? 0), 0))
 
-export const tallestSlice = (routes: RouteHealth[]): number => Math.max(1, ...routes.flatMap(({ causes }) => sliceTotals(causes)))
+export const tallestSlice = (routes: RouteHealth[]): number =>
+  Math.max(1, ...routes.flatMap(({ causes }) => sliceTotals(causes)))
 
-export function FailureChart({ causes, scale, colourOf }: { causes: CauseHealth[]; scale: Scale; colourOf: ColourOf }): ReactNode {
+export function FailureChart({
+  causes,
+  scale,
+  colourOf,
+}: {
+  causes: CauseHealth[]
+  scale: Scale
+  colourOf: ColourOf
+}): ReactNode {
   const { t, say, lang } = useWords()
   const startOf = (slice: number): string => formatTime(scale.sinceMs + slice * scale.sliceMs, lang)
   const unit = t('failuresPer', { hours: scale.sliceMs / HOUR_MS })
@@ -29,11 +39,21 @@ export function FailureChart({ causes, scale, colourOf }: { causes: CauseHealth[
         <span>{scale.top.toLocaleString(lang)}</span>
         <span>0</span>
       </div>
-      <div className="medic-bars" data-fill role="img" aria-label={t('failuresPeak', { unit, count: Math.max(...totals) })}>
+      <div
+        className="medic-bars"
+        data-fill
+        role="img"
+        aria-label={t('failuresPeak', { unit, count: Math.max(...totals) })}
+      >
         {totals.map((_, slice) => {
-          const parts = causes.map(({ cause, title, counts }) => ({ cause, title, count: counts[slice] ?? 0 })).filter(({ count }) => count > 0)
+          const parts = causes
+            .map(({ cause, title, counts }) => ({ cause, title, count: counts[slice] ?? 0 }))
+            .filter(({ count }) => count > 0)
           return (
-            <div key={slice} title={[startOf(slice), ...parts.map(({ title, count }) => `${say(title)} ${count}`)].join('\n')}>
+            <div
+              key={slice}
+              title={[startOf(slice), ...parts.map(({ title, count }) => `${say(title)} ${count}`)].join('\n')}
+            >
               {parts.map(({ cause, count }) => (
                 <span key={cause} data-colour={colourOf(cause)} style={{ height: `${(100 * count) / scale.top}%` }} />
               ))}

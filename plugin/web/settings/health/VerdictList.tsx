@@ -6,7 +6,15 @@ import { RecentVerdict } from '../RecentVerdict.js'
 /** What the attempts folded into one card share. It leaves out the time, so that one more retry doesn't close an open card. */
 function identity({ place, verdict }: Card): string {
   const tool = verdict.cause === 'tool-timeout' && verdict
-  return JSON.stringify([place.session, place.turn, place.provider, verdict.cause, verdict.also, verdict.remedy && [verdict.remedy.en, place.model], tool])
+  return JSON.stringify([
+    place.session,
+    place.turn,
+    place.provider,
+    verdict.cause,
+    verdict.also,
+    verdict.remedy && [verdict.remedy.en, place.model],
+    tool,
+  ])
 }
 
 export function VerdictList({ verdicts, overview }: { verdicts: PastVerdict[]; overview: Overview }): ReactNode {
