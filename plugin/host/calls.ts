@@ -1,13 +1,13 @@
-// Puts every model call through an Attempt.
-import { Attempt, type Surroundings } from './attempt.js'
+// Puts every model call through a `ModelCall`.
+import { ModelCall, type Surroundings } from './model-call.js'
 import type { CallOptions, Chunk, Context } from './dsh.js'
 
 /** dsh never repeats a compaction request, so its chunks are held back until an attempt is the last. */
-async function* repeated(around: Surroundings, options: CallOptions, first: Attempt): AsyncGenerator<Chunk> {
-  for (let attempt = first; ; attempt = new Attempt(around, options, () => around.dispatch(options), false)) {
+async function* repeated(around: Surroundings, options: CallOptions, first: ModelCall): AsyncGenerator<Chunk> {
+  for (let call = first; ; call = new ModelCall(around, options, () => around.dispatch(options), false)) {
     const chunks: Chunk[] = []
-    for await (const chunk of attempt) chunks.push(chunk)
-    if (!(await attempt.retryWait)) return yield* chunks
+    for await (const chunk of call) chunks.push(chunk)
+    if (!(await call.retryWait)) return yield* chunks
   }
 }
 
@@ -17,8 +17,8 @@ export function watchCalls(ctx: Context, around: Surroundings, refreshSettings: 
     // The same messages inside a call are that call, sent anew by us or by another plugin.
     if (!around.driver.isRunning || outer?.options.messages === options.messages) return next()
     refreshSettings()
-    const attempt = new Attempt(around, options, next, outer !== undefined && options.purpose === undefined)
-    return options.purpose === 'compaction' ? repeated(around, options, attempt) : attempt
+    const call = new ModelCall(around, options, next, outer !== undefined && options.purpose === undefined)
+    return options.purpose === 'compaction' ? repeated(around, options, call) : call
   }
   ctx.on('llm/stream', listener, { prepend: true })
 }

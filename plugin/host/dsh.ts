@@ -2,7 +2,7 @@
 // The types are written out because the plugin may not depend on dsh's packages.
 import { randomUUID } from 'node:crypto'
 import { fileURLToPath } from 'node:url'
-import type { Failure, HostSnapshot, Mutation, Namespace, Op, Policy, Route, TurnMark } from '../core.generated.js'
+import type { Failure, DshSnapshot, Mutation, Namespace, Op, Policy, Route, TurnMark } from '../core.generated.js'
 
 export interface Message {
   readonly id: string
@@ -168,7 +168,7 @@ export interface Context {
 /** The plugins of dsh's whose config a fix may change. */
 const ROWS_IN_FIXES = /^(compaction-basic|tool-web|tool-fs-search|(bash|pwsh)-sandbox)$/
 
-function readRows(ctx: Context): Pick<HostSnapshot, 'interface' | 'rows'> {
+function readRows(ctx: Context): Pick<DshSnapshot, 'interface' | 'rows'> {
   const rows = [...(ctx.get('loader')?.entries() ?? [])].map(({ options: { id = '', name = '', config } }) => ({
     id,
     name,
@@ -184,7 +184,7 @@ function readRows(ctx: Context): Pick<HostSnapshot, 'interface' | 'rows'> {
   }
 }
 
-export function readSettings(ctx: Context): HostSnapshot {
+export function readSettings(ctx: Context): DshSnapshot {
   const [llm, settings] = [ctx.get('llm'), ctx.get('settings')]
   const configurable = llm?.listConfigurableProviders() ?? []
   const providers = (llm?.listProviders() ?? []).map(({ id, name }) => {

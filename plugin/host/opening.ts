@@ -34,7 +34,7 @@ export class Opening implements Tap {
   }
 
   watchesTimer(ms: number): boolean {
-    return this.plan.patience?.timersMs.includes(ms) ?? false
+    return this.plan.extendableTimers?.timersMs.includes(ms) ?? false
   }
 
   async allowsMoreTime(): Promise<boolean> {

@@ -6,7 +6,7 @@ import { type Context, onKeyStored, readSettings } from './dsh.js'
 export function copySettings(ctx: Context, driver: Driver): boolean {
   try {
     const snapshot = readSettings(ctx)
-    driver.use((medic) => medic.setHost(snapshot))
+    driver.use((medic) => medic.setDshSettings(snapshot))
     return true
   } catch {
     return false

@@ -90,12 +90,10 @@ for (const version of [OLD, NEW]) {
       const dsh = new Dsh({ version, routes: { local: route(await startProvider()) }, medic })
       const run = await dsh.inside(async ({ ctx, sleep }) => {
         await sleep(1000)
-        ctx
-          .get('llm')
-          .registerAdapter(['local2'], {
-            providerInfo: (id) => ({ id, name: id }),
-            providerRetryPolicy: () => undefined,
-          })
+        ctx.get('llm').registerAdapter(['local2'], {
+          providerInfo: (id) => ({ id, name: id }),
+          providerRetryPolicy: () => undefined,
+        })
         await sleep(5000)
       })
       assert.equal(said(run).length, 1, run.stderr)

@@ -28,7 +28,7 @@ const FORMS = Object.entries(TYPED).reduce(
 /** The policy that saving each form would write to deepseek-official, for the forms that are accepted. */
 function acceptedPolicies() {
   const medic = new Medic('null', scratchDir())
-  medic.setHost({
+  medic.setDshSettings({
     providers: [{ id: 'deepseek-official', settingsNs: 'llm-deepseek' }],
     namespaces: [{ ns: 'llm-deepseek' }],
   })

@@ -13,7 +13,7 @@ use crate::error::Error;
 use crate::output::{HEADING, shown};
 
 /// A mistake in a shared file is listed once, with all the profiles that it affects.
-struct Finding {
+struct ListedMistake {
     mistake: Mistake,
     profiles: Vec<String>,
 }
@@ -21,9 +21,9 @@ struct Finding {
 fn timer_warnings(profile: &Profile, active: &ActiveConfig) -> Vec<Mistake> {
     let (settings, _) = active.settings();
     let mut warnings = Vec::new();
-    for provider in &active.host.providers {
+    for provider in &active.dsh.providers {
         let id = &provider.id;
-        for warning in TimerBoard::from(active.host.timers(id, &settings)).warnings {
+        for warning in TimerBoard::from(active.dsh.timers(id, &settings)).warnings {
             let problem = text!("{id}: {warning}", "{id}：{warning}", warning = warning);
             warnings.push(Mistake {
                 kind: MistakeKind::PointlessTimer,
@@ -38,14 +38,14 @@ fn timer_warnings(profile: &Profile, active: &ActiveConfig) -> Vec<Mistake> {
 
 fn check(profile: &Profile, saved: Saved) -> Vec<Mistake> {
     let active =
-        ActiveConfig { host: profile.host(), config: profile.config_of("medic").clone(), saved, trouble: None };
+        ActiveConfig { dsh: profile.dsh_settings(), config: profile.config_of("medic").clone(), saved, trouble: None };
     let mut found = mistakes::find(profile, &active, profile.provider_list());
     found.extend(timer_warnings(profile, &active));
-    found.extend(mistakes::small_windows(profile, &active.host));
+    found.extend(mistakes::small_windows(profile, &active.dsh));
     found
 }
 
-fn findings(app: &App, profiles: &[(Option<String>, Profile)]) -> Vec<Finding> {
+fn findings(app: &App, profiles: &[(Option<String>, Profile)]) -> Vec<ListedMistake> {
     let state = app.home.state_file();
     let saved = state.read().map_err(|error| Mistake {
         kind: MistakeKind::UnreadableFile,
@@ -53,14 +53,14 @@ fn findings(app: &App, profiles: &[(Option<String>, Profile)]) -> Vec<Finding> {
         problem: state.advice(&error),
         fix: None,
     });
-    let mut findings: Vec<Finding> = Vec::new();
+    let mut findings: Vec<ListedMistake> = Vec::new();
     for (name, profile) in profiles {
         let found = check(profile, saved.clone().unwrap_or_default());
         for mistake in found.into_iter().chain(saved.clone().err()) {
             match findings.iter_mut().find(|finding| finding.mistake == mistake) {
                 Some(known) if known.profiles.last() == name.as_ref() => {}
                 Some(known) => known.profiles.extend(name.clone()),
-                None => findings.push(Finding { mistake, profiles: name.iter().cloned().collect() }),
+                None => findings.push(ListedMistake { mistake, profiles: name.iter().cloned().collect() }),
             }
         }
     }
@@ -72,7 +72,7 @@ fn severity(mistake: &Mistake) -> Text {
     if mistake.kind.is_warning() { text!("warning", "警告") } else { text!("mistake", "错误") }
 }
 
-fn block(Finding { mistake, profiles }: &Finding, lang: Lang) -> String {
+fn block(ListedMistake { mistake, profiles }: &ListedMistake, lang: Lang) -> String {
     let line = |text: &Text| printable(text.get(lang));
     let names = words::names(&profiles.iter().map(String::as_str).collect::<Vec<_>>());
     let file = &mistake.file;
@@ -88,7 +88,7 @@ pub(crate) fn run(app: &App) -> Result<(), Error> {
     let (profiles, lang) = (app.home.profiles(), app.out.lang);
     let findings = findings(app, &profiles);
     if app.out.json {
-        for Finding { mistake, profiles } in &findings {
+        for ListedMistake { mistake, profiles } in &findings {
             app.out.print_json(&json!({
                 "severity": severity(mistake).en,
                 "kind": mistake.kind,

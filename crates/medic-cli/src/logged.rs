@@ -8,7 +8,7 @@ use medic_core::record::{Attempt, Place, Timings};
 use medic_core::text;
 use medic_core::text::Text;
 use medic_core::verdict::Verdict;
-use medic_store::logs::{Call, Fault, Sequel};
+use medic_store::logs::{AfterFailure, Call, Fault};
 
 use crate::App;
 
@@ -24,7 +24,7 @@ pub(crate) fn verdict(app: &App, call: &Call) -> Option<Verdict> {
             max_tokens: call.target.max_tokens,
             ..Evidence::default()
         };
-        diagnose(&evidence, &context).map(|diagnosis| diagnosis.verdict)
+        diagnose(&evidence, &context).map(|diagnosed| diagnosed.verdict)
     };
     match call.fault.as_ref()? {
         // To continue a capped reply, the plugin hands it to dsh as a failure with these words.
@@ -41,10 +41,10 @@ pub(crate) fn verdict(app: &App, call: &Call) -> Option<Verdict> {
                 (!message.starts_with("summar")).then(|| Failure { message: message.clone(), ..Failure::default() });
             let request = failure.and_then(|failure| of_request(Ending::Failed { failure }));
             let request = request.filter(|verdict| verdict.certainty > Certainty::Guess);
-            Some(request.map_or_else(|| compaction_failed(context.host, &message, None), compaction_request_failed))
+            Some(request.map_or_else(|| compaction_failed(context.dsh, &message, None), compaction_request_failed))
         }
         Fault::ToolTimeout { tool, limit_ms } => {
-            Some(tool_timed_out(context.host, tool, &limit_ms.map(|ms| ms.to_string()).unwrap_or_default()))
+            Some(tool_timed_out(context.dsh, tool, &limit_ms.map(|ms| ms.to_string()).unwrap_or_default()))
         }
     }
 }
@@ -72,13 +72,13 @@ pub(crate) fn attempt(app: &App, call: &Call, session: &str, conversation: &str)
 }
 
 fn next(call: &Call) -> Text {
-    match (call.sequel, &call.fault) {
-        (Some(Sequel::Retry { retry, of, delay_ms }), _) => {
+    match (call.after_failure, &call.fault) {
+        (Some(AfterFailure::Retry { retry, of, delay_ms }), _) => {
             let of = of.map_or_else(Text::default, |max| text!(" of {max}", "（最多 {max} 次）"));
             let delay = Text::duration(delay_ms);
             text!("retry {retry}{of} in {delay}", "{delay}后进行第 {retry} 次重试{of}", of = of, delay = delay)
         }
-        (Some(Sequel::TurnFailed), _) => text!("no retry followed", "此后没有重试"),
+        (Some(AfterFailure::TurnFailed), _) => text!("no retry followed", "此后没有重试"),
         (None, Some(Fault::Request(_))) => text!("the log shows no wait for a retry", "日志中没有等待重试的记录"),
         (None, _) => unrepeated(call.purpose()),
     }

@@ -12,7 +12,7 @@ use std::time::Instant;
 
 use corpus::Case;
 use medic_core::cause::Retry;
-use medic_core::diagnose::provider::Finding;
+use medic_core::diagnose::provider::RuleMatch;
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
@@ -44,7 +44,7 @@ fn report(cases: &[Case]) {
     });
     let (findings, mut times): (Vec<_>, Vec<_>) = runs.unzip();
     let results = || cases.iter().zip(&findings);
-    let count = |holds: fn(&Case, &Finding) -> bool| results().filter(|(case, found)| holds(case, found)).count();
+    let count = |holds: fn(&Case, &RuleMatch) -> bool| results().filter(|(case, found)| holds(case, found)).count();
     let print_share = |name: &str, right: usize| {
         let permille = right * 1000 / cases.len();
         println!("{name:<10} {right}/{} ({}.{}%)", cases.len(), permille / 10, permille % 10);

@@ -14,11 +14,12 @@ use crate::text::{Lang, Text};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "lowercase")]
 pub enum Scope {
-    /// The route's section in dsh's settings.
-    Route,
+    /// The provider's section in dsh's settings. Stored files and `--json` call it `route`.
+    #[serde(rename = "route")]
+    Provider,
     /// The model's entry in that section's `models` or `modelOverrides`.
     Model,
-    /// The route's entry under the plugin's `providers`.
+    /// The provider's entry under the plugin's `providers`.
     Medic,
 }
 
@@ -100,7 +101,7 @@ impl Snippet {
 
 /// A setting of dsh's that does by itself what one of our repairs does.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum DshSetting {
+pub enum PermanentSetting {
     /// A key under `compat`, and its value.
     Compat(&'static str, Value),
     /// The model's output limit.

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};
 
-use medic_core::config::host::HostSnapshot;
+use medic_core::config::dsh::DshSnapshot;
 use medic_core::engine::{Engine, Now};
 use medic_core::evidence::body;
 use medic_core::evidence::{Evidence, RequestBodies};
@@ -51,7 +51,7 @@ impl Medic {
         self.engine.take_records().into_iter().for_each(|record| history.write(record));
         for news in history.news() {
             match news {
-                News::Opened(recollection) => self.engine.recall(recollection, self.now()),
+                News::Opened(earlier_runs) => self.engine.recall(earlier_runs, self.now()),
                 News::Trouble(line) => self.engine.say(&line),
             }
         }
@@ -77,10 +77,10 @@ impl Medic {
 
     /// Takes dsh's settings.
     #[napi(catch_unwind)]
-    pub fn set_host(&mut self, #[napi(ts_arg_type = "core.HostSnapshot")] snapshot: Value) -> Result<()> {
-        let mut host: medic_core::config::host::Host = from_js::<HostSnapshot>(snapshot)?.into();
-        host.profile = self.current_profile().map(Into::into);
-        self.follow_host(host);
+    pub fn set_dsh_settings(&mut self, #[napi(ts_arg_type = "core.DshSnapshot")] snapshot: Value) -> Result<()> {
+        let mut dsh: medic_core::config::dsh::DshSettings = from_js::<DshSnapshot>(snapshot)?.into();
+        dsh.profile = self.current_profile().map(Into::into);
+        self.follow_dsh_settings(dsh);
         Ok(())
     }
 
@@ -186,7 +186,7 @@ impl Medic {
     }
 
     /// What to do now, and when to ask again.
-    #[napi(catch_unwind, ts_return_type = "core.Agenda")]
+    #[napi(catch_unwind, ts_return_type = "core.PollResult")]
     pub fn poll(&mut self) -> Result<Value> {
         self.exchange_with_history();
         to_js(self.engine.poll(self.now()))

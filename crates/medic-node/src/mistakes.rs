@@ -56,9 +56,9 @@ impl Medic {
     pub fn name_mistakes_at_start(&mut self, has_other_plugins: bool) {
         let Some(running) = &self.profile else { return };
         let mut active: ActiveConfig = self.page.active().clone();
-        let mut expected = running.at_start.host().providers;
-        expected.retain(|provider| active.host.provider(&provider.id).is_none() && !provider.user.is_null());
-        active.host.providers.extend(expected);
+        let mut expected = running.at_start.dsh_settings().providers;
+        expected.retain(|provider| active.dsh.provider(&provider.id).is_none() && !provider.user.is_null());
+        active.dsh.providers.extend(expected);
         let list = if has_other_plugins { ProviderList::Partial } else { running.at_start.provider_list() };
         self.say_once(mistakes::find(&running.at_start, &active, list));
     }

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use medic_core::config::ActiveConfig;
 use medic_core::config::change::{self, Action, Job, Mutation, Rejection, WriteError};
-use medic_core::config::host::Host;
+use medic_core::config::dsh::DshSettings;
 use medic_core::config::settings::Route;
 use medic_core::record::Attempt;
 use medic_core::text;
@@ -123,7 +123,7 @@ impl Page {
 
     /// Copies the settings file before a job writes to it. Without a copy, the job is turned down.
     fn with_copy(&mut self, job: Job) -> Job {
-        let Some(file) = self.active.host.files.settings.as_ref().filter(|_| !job.mutations.is_empty()) else {
+        let Some(file) = self.active.dsh.files.settings.as_ref().filter(|_| !job.mutations.is_empty()) else {
             return job;
         };
         match SettingsCopy::take(Path::new(file)) {
@@ -153,7 +153,7 @@ impl Medic {
 
     fn update_engine(&mut self) {
         let active = &self.page.active;
-        self.engine.configure(active.settings().0, active.host_for_engine());
+        self.engine.configure(active.settings().0, active.dsh_settings_for_engine());
     }
 
     /// Gives the engine its first settings.
@@ -162,8 +162,8 @@ impl Medic {
         self.update_engine();
     }
 
-    pub(crate) fn follow_host(&mut self, host: Host) {
-        self.page.active.host = host;
+    pub(crate) fn follow_dsh_settings(&mut self, dsh: DshSettings) {
+        self.page.active.dsh = dsh;
         self.read_state();
         self.update_engine();
     }
@@ -196,7 +196,7 @@ impl Medic {
             Err(why) => refused(why),
             Ok(PageRequest::Act { .. }) => return Err(failed("an action goes to pagePlan")),
             Ok(PageRequest::Overview) => {
-                self.follow_host(self.page.active.host.clone());
+                self.follow_dsh_settings(self.page.active.dsh.clone());
                 PageReply::Overview(Box::new(overview(&self.page.active)))
             }
             Ok(PageRequest::Mistakes) => PageReply::Mistakes { mistakes: self.current_mistakes() },

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use medic_core::config::change::{Mutation, WriteError};
-use medic_core::config::host::HostSnapshot;
-use medic_core::engine::{Agenda, Finished, Recovery, Request, SessionEvent};
+use medic_core::config::dsh::DshSnapshot;
+use medic_core::engine::{Finished, PollResult, Recovery, Request, SessionEvent};
 use medic_core::evidence::Evidence;
 use medic_view::protocol::{PageReply, PageRequest};
 use ts_rs::{Config, TS, TypeVisitor};
@@ -27,10 +27,10 @@ impl TypeVisitor for Declarations {
 #[test]
 fn the_generated_types_are_current() {
     let mut all = Declarations { config: Config::new().with_large_int("number"), by_name: BTreeMap::new() };
-    all.visit::<Agenda>();
+    all.visit::<PollResult>();
     all.visit::<Evidence>();
     all.visit::<Finished>();
-    all.visit::<HostSnapshot>();
+    all.visit::<DshSnapshot>();
     all.visit::<Mutation>();
     all.visit::<PageReply>();
     all.visit::<PageRequest>();

@@ -13,7 +13,7 @@ fn a_history_of_version_1_opens_whole() {
     let read = json!([
         history.failures("root").unwrap(),
         history.turns_since(0).unwrap(),
-        history.recollection().unwrap().answered_origins
+        history.earlier_runs().unwrap().answered_origins
     ]);
     insta::assert_snapshot!(serde_json::to_string_pretty(&read).unwrap());
 }

@@ -45,7 +45,7 @@ pub(crate) mod tests {
             place: Place { session: "session-ccc41e50-1111".into(), turn, ..Place::default() },
             attempt,
             purpose,
-            verdict: diagnose(&evidence, &Context::default()).map(|diagnosis| diagnosis.verdict),
+            verdict: diagnose(&evidence, &Context::default()).map(|diagnosed| diagnosed.verdict),
             next: Some(Text::same("stop")),
             ..Attempt::default()
         }

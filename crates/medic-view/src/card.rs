@@ -1,7 +1,7 @@
 //! A failure as the chat and the settings page show it.
 
 use medic_core::cause::{Cause, Certainty};
-use medic_core::config::change::host_before_fix;
+use medic_core::config::change::dsh_settings_before_fix;
 use medic_core::config::settings::Route;
 use medic_core::config::{ActiveConfig, Fix};
 use medic_core::diagnose::{Context, diagnose};
@@ -125,24 +125,24 @@ pub(crate) fn cards(active: &ActiveConfig, folded: &[Folded]) -> Vec<Card> {
 
 fn logged_card(active: &ActiveConfig, end: &TurnEnd) -> Option<Card> {
     let ((settings, _), place) = (active.settings(), &end.place);
-    let verdict_of = |ending: &Ending, host| {
+    let verdict_of = |ending: &Ending, dsh| {
         let context = Context {
             provider: &place.provider,
             model: &place.model,
-            host,
+            dsh,
             settings: settings.for_route(&place.route()),
             at_ms: Some(place.at_ms),
             ..Context::default()
         };
         diagnose(&Evidence { ending: ending.clone(), ..Evidence::default() }, &context).map(|found| found.verdict)
     };
-    let redactor = active.host.provider(&place.provider).map(Redactor::for_provider).unwrap_or_default();
+    let redactor = active.dsh.provider(&place.provider).map(Redactor::for_provider).unwrap_or_default();
     let masked =
         end.failure.as_ref().map(|failure| Failure { message: redactor.mask(&failure.message), ..failure.clone() });
     let ending = masked.map_or(Ending::MaxTokens, |failure| Ending::Failed { failure });
-    let cause = verdict_of(&ending, &active.host)?.cause;
-    let host = host_before_fix(active, &fix_id(place, cause));
-    let verdict = verdict_of(&ending, &host);
+    let cause = verdict_of(&ending, &active.dsh)?.cause;
+    let dsh = dsh_settings_before_fix(active, &fix_id(place, cause));
+    let verdict = verdict_of(&ending, &dsh);
     let note = text!(
         "dsh-medic has no record of this request, so this rests on the logged error alone and the evidence is thinner.",
         "dsh-medic 没有这次请求的记录，以上结论仅依据日志中的错误，证据较少。"

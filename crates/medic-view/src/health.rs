@@ -151,7 +151,7 @@ fn cause_health(figures: &CauseFigures, slices: Slices) -> CauseHealth {
 
 fn route_health(active: &ActiveConfig, figures: &RouteFigures, advice: &[Advice], slices: Slices) -> RouteHealth {
     let (settings, _) = active.settings();
-    let timers = active.host.timers(&figures.route.provider, settings.for_route(&figures.route));
+    let timers = active.dsh.timers(&figures.route.provider, settings.for_route(&figures.route));
     let first_byte = figures.first_byte_ms.map(|times| spread(times, first_byte_limit(&timers)));
     let silence = figures.longest_silence_ms.map(|times| spread(times, silence_limit(&timers)));
     let warning = [&first_byte, &silence].into_iter().flatten().find(|it| it.close).map(|it| {

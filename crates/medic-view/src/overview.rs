@@ -2,7 +2,7 @@
 
 use medic_core::cause::Cause;
 use medic_core::config::change::as_setting;
-use medic_core::config::host::{Host, Provider, Timers};
+use medic_core::config::dsh::{DshSettings, Provider, Timers};
 use medic_core::config::policy::{Mode, Plan, Policy, Source};
 use medic_core::config::settings::{Overrides, Settings};
 use medic_core::config::{ActiveConfig, POLICY_KEY, words};
@@ -23,7 +23,7 @@ const OTHER_CODES: [&str; 2] = ["STREAM_CLOSED", "MALFORMED_RESPONSE"];
 /// One active provider.
 #[derive(Debug, Clone, PartialEq, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
-pub struct RouteView {
+pub struct ProviderView {
     /// Its id.
     pub id: String,
     /// Its display name.
@@ -83,7 +83,7 @@ pub struct CauseName {
 #[serde(rename_all = "camelCase")]
 pub struct Overview {
     /// The active providers.
-    pub routes: Vec<RouteView>,
+    pub providers: Vec<ProviderView>,
     /// The file that holds the providers' settings.
     pub file: String,
     /// Whether there is anything of ours to take out of it.
@@ -123,7 +123,7 @@ fn note(route: &Provider, source: Source) -> Option<Text> {
 
 /// Says so if the policy that we wrote to the file is no longer the one in force.
 fn outdated_note(active: &ActiveConfig, route: &Provider, plan: &Plan) -> Option<Text> {
-    let in_file = active.host.provider(&route.id)?.own_policy.as_ref()?;
+    let in_file = active.dsh.provider(&route.id)?.own_policy.as_ref()?;
     (active.is_persisted(route) && as_setting(in_file) != as_setting(&plan.policy)).then(|| {
         text!(
             "dsh's settings still hold a policy that dsh-medic wrote earlier ({old}). Write to every provider updates it.",
@@ -141,7 +141,7 @@ fn form(policy: Policy, default: &Policy) -> Policy {
     Policy { max_retries: default.max_retries, retryable_codes: default.retryable_codes.clone(), ..policy }
 }
 
-fn levels(provider: &str, host: &Host, settings: &Settings) -> Levels {
+fn levels(provider: &str, dsh: &DshSettings, settings: &Settings) -> Levels {
     // The general settings without `providers`, for the timers that the provider would have without its entry.
     let mut general = Settings::default();
     general.recover = settings.recover;
@@ -153,16 +153,16 @@ fn levels(provider: &str, host: &Host, settings: &Settings) -> Levels {
     };
     Levels {
         given: settings.provider(provider).cloned().unwrap_or_default(),
-        provider_inherits: inherited(settings, host.timers(provider, &general)),
-        model_inherits: inherited(settings.for_provider(provider), host.timers(provider, settings)),
+        provider_inherits: inherited(settings, dsh.timers(provider, &general)),
+        model_inherits: inherited(settings.for_provider(provider), dsh.timers(provider, settings)),
     }
 }
 
-fn route_view(active: &ActiveConfig, route: &Provider, host: &Host, settings: &Settings) -> RouteView {
-    let plan = host.plan(&route.id, settings);
+fn provider_view(active: &ActiveConfig, route: &Provider, dsh: &DshSettings, settings: &Settings) -> ProviderView {
+    let plan = dsh.plan(&route.id, settings);
     let models = route.value["models"].as_array().into_iter().flatten();
     let (outdated, default_policy) = (outdated_note(active, route, &plan), active.default_policy(&route.id));
-    RouteView {
+    ProviderView {
         id: route.id.clone(),
         name: if route.name.is_empty() { route.id.clone() } else { route.name.clone() },
         models: models.filter_map(|model| model["id"].as_str().map(String::from)).collect(),
@@ -173,8 +173,8 @@ fn route_view(active: &ActiveConfig, route: &Provider, host: &Host, settings: &S
         persisted: active.is_persisted(route) && outdated.is_none(),
         editable: route.namespace.is_some(),
         note: outdated.or_else(|| note(route, plan.source)),
-        timers: host.timers(&route.id, settings).into(),
-        levels: levels(&route.id, host, settings),
+        timers: dsh.timers(&route.id, settings).into(),
+        levels: levels(&route.id, dsh, settings),
         form: form(route.own_policy.clone().unwrap_or(plan.policy), &default_policy),
         default_policy,
     }
@@ -182,9 +182,9 @@ fn route_view(active: &ActiveConfig, route: &Provider, host: &Host, settings: &S
 
 /// Providers, timers and the plugin's settings.
 pub fn overview(active: &ActiveConfig) -> Overview {
-    let ((settings, problems), host) = (active.settings(), active.host_for_engine());
+    let ((settings, problems), dsh) = (active.settings(), active.dsh_settings_for_engine());
     Overview {
-        routes: host.providers.iter().map(|route| route_view(active, route, &host, &settings)).collect(),
+        providers: dsh.providers.iter().map(|route| provider_view(active, route, &dsh, &settings)).collect(),
         file: active.file().into(),
         can_unpersist: active.can_unpersist(),
         settings,

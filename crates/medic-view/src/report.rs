@@ -12,7 +12,7 @@ fn anonymizer(active: &ActiveConfig, attempt: &Attempt, settings: &Settings) -> 
     // A verdict may be older than the settings, and `next` may name a fallback that is no longer active.
     let fallbacks = settings.fallback_for(&attempt.place.route());
     let providers = fallbacks.iter().map(|route| route.provider.as_str()).chain([attempt.place.provider.as_str()]);
-    let mut anonymizer = Anonymizer::new(&active.host, providers);
+    let mut anonymizer = Anonymizer::new(&active.dsh, providers);
     anonymizer.hide_host_of(attempt.origin.as_deref().unwrap_or_default());
     for model in fallbacks.iter().map(|route| &route.model).chain([&attempt.place.model]) {
         anonymizer.hide_folder_of(model);
@@ -22,8 +22,8 @@ fn anonymizer(active: &ActiveConfig, attempt: &Attempt, settings: &Settings) -> 
 
 pub(crate) fn report(active: &ActiveConfig, attempt: &Attempt, verdict: &Verdict, note: Option<&Text>) -> Text {
     let ((settings, _), place) = (active.settings(), &attempt.place);
-    let plan = active.host_for_engine().plan(&place.provider, settings.for_route(&place.route()));
-    let api = active.host.provider(&place.provider).and_then(|route| route.value["api"].as_str());
+    let plan = active.dsh_settings_for_engine().plan(&place.provider, settings.for_route(&place.route()));
+    let api = active.dsh.provider(&place.provider).and_then(|route| route.value["api"].as_str());
     let anonymizer = anonymizer(active, attempt, &settings);
     let also = verdict.also.map(|also| format!(", also {also}")).unwrap_or_default();
     let facts = [

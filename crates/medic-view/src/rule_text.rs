@@ -109,7 +109,7 @@ pub(crate) fn rule_text(verdict: &Verdict) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use medic_core::config::host::Host;
+    use medic_core::config::dsh::DshSettings;
     use medic_core::config::settings::Settings;
     use medic_core::diagnose::{Context, diagnose};
     use medic_core::evidence::{Ending, Evidence, Failure, Wire};
@@ -122,8 +122,8 @@ mod tests {
         let body = wire["body"].as_str().unwrap_or_default().into();
         let wire = Some(Wire { body, ..serde_json::from_value(wire.clone()).unwrap() });
         let evidence = Evidence { ending: Ending::Failed { failure }, wire, ..Evidence::default() };
-        let (host, settings) = (&Host::default(), &Settings::read(config).0);
-        diagnose(&evidence, &Context { host, settings, ..Context::default() }).unwrap().verdict
+        let (dsh, settings) = (&DshSettings::default(), &Settings::read(config).0);
+        diagnose(&evidence, &Context { dsh, settings, ..Context::default() }).unwrap().verdict
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! A route's timers side by side.
 
-use medic_core::config::host::{NODE_TIMER_MS, SDK_TIMER_MS, Timers, WATCHDOG_MS};
+use medic_core::config::dsh::{NODE_TIMER_MS, SDK_TIMER_MS, Timers, WATCHDOG_MS};
 use medic_core::config::words::span;
 use medic_core::text;
 use medic_core::text::Text;
@@ -111,16 +111,19 @@ impl From<Timers> for TimerBoard {
 mod tests {
     use std::fmt::Write;
 
-    use medic_core::config::host::{Host, Provider};
+    use medic_core::config::dsh::{DshSettings, Provider};
     use medic_core::config::settings::Settings;
     use serde_json::{Value, json};
 
     use super::*;
 
     /// The pi-ai route `local`.
-    fn host(mut value: Value) -> Host {
+    fn dsh_with_local(mut value: Value) -> DshSettings {
         value["defaultInput"] = json!(["text"]);
-        Host { providers: vec![Provider { id: "local".into(), value, ..Provider::default() }], ..Host::default() }
+        DshSettings {
+            providers: vec![Provider { id: "local".into(), value, ..Provider::default() }],
+            ..DshSettings::default()
+        }
     }
 
     #[test]
@@ -139,7 +142,7 @@ mod tests {
         let mut shown = String::new();
         for (route, config) in cases {
             writeln!(shown, "{route} {config}").unwrap();
-            let board = TimerBoard::from(host(route).timers("local", &Settings::read(&config).0));
+            let board = TimerBoard::from(dsh_with_local(route).timers("local", &Settings::read(&config).0));
             for timer in board.timers {
                 let first = timer.first.map(|first| format!(" ({})", first.en)).unwrap_or_default();
                 writeln!(shown, "  {}: {}{first}", timer.name.en, timer.limit.en).unwrap();

@@ -1,6 +1,6 @@
 // The form for the plugin's settings at one level: a provider, or one of its models.
 import type { ComponentProps, ReactNode } from 'react'
-import type { Overrides, Overview, Route, RouteView, Text } from '../../core.generated.js'
+import type { Overrides, Overview, Route, ProviderView, Text } from '../../core.generated.js'
 import { Button, Outcome, SelectField, TextField } from '../controls.js'
 import type { Label } from '../labels.js'
 import { useWords } from '../services.js'
@@ -16,7 +16,7 @@ const MODES: Record<string, Label> = { normal: 'mode.normal', always: 'mode.alwa
 interface FallbackProps {
   own: Route[] | null
   inherited: Route[]
-  routes: RouteView[]
+  routes: ProviderView[]
   problem: (key: string) => Text | undefined
   onChange: (own: Route[] | null) => void
 }
@@ -65,7 +65,7 @@ export function OverridesEditor({
   model,
   overview,
 }: {
-  route: RouteView
+  route: ProviderView
   model: string | null
   overview: Overview
 }): ReactNode {
@@ -126,7 +126,7 @@ export function OverridesEditor({
       <OwnFallback
         own={form.fallback}
         inherited={inherited.fallback ?? []}
-        routes={overview.routes}
+        routes={overview.providers}
         problem={problem}
         onChange={(fallback) => edit({ fallback })}
       />

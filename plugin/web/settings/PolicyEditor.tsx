@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react'
-import type { Overview, RouteView } from '../../core.generated.js'
+import type { Overview, ProviderView } from '../../core.generated.js'
 import { Button, Outcome, problemsIn } from '../controls.js'
 import { useReply, useWords } from '../services.js'
 import { useDraft } from './draft.js'
@@ -8,7 +8,7 @@ import { PREVIEW_DELAY_MS, PolicyFields, policyForm, typedPolicy } from './Polic
 import type { PolicyForm } from './PolicyFields.js'
 import { ScheduleChart } from './ScheduleChart.js'
 
-export function PolicyEditor({ route, overview }: { route: RouteView; overview: Overview }): ReactNode {
+export function PolicyEditor({ route, overview }: { route: ProviderView; overview: Overview }): ReactNode {
   const { t } = useWords()
   const provider = route.id
   const writtenIn = ({ routes }: Overview): unknown => routes.find(({ id }) => id === provider)?.written ?? null

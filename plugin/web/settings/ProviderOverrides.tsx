@@ -1,7 +1,7 @@
 // The plugin's settings for a provider and for each of its models, folded away until they are wanted.
 import { useState } from 'react'
 import type { FormEvent, ReactNode } from 'react'
-import type { Overview, RouteView } from '../../core.generated.js'
+import type { Overview, ProviderView } from '../../core.generated.js'
 import { Button, Tag, TextField } from '../controls.js'
 import { useWords } from '../services.js'
 import { countSet, givenAt, overridesForm, sameId } from './overrides.js'
@@ -56,7 +56,7 @@ function AddModel({ onAdd }: { onAdd: (id: string) => void }): ReactNode {
   )
 }
 
-export function ProviderOverrides({ route, overview }: { route: RouteView; overview: Overview }): ReactNode {
+export function ProviderOverrides({ route, overview }: { route: ProviderView; overview: Overview }): ReactNode {
   const { t } = useWords()
   const { given } = route.levels
   const path = ['providers', route.id, 'overrides']

@@ -1,6 +1,6 @@
 import { useState } from 'react'
 import type { ReactNode } from 'react'
-import type { Overview, RouteView, TimerView } from '../../core.generated.js'
+import type { Overview, ProviderView, TimerView } from '../../core.generated.js'
 import { Button, Outcome, Tag, Warnings } from '../controls.js'
 import { useAction, useWords } from '../services.js'
 import { ProviderOverrides } from './ProviderOverrides.js'
@@ -25,7 +25,7 @@ function Timers({ timers }: { timers: TimerView[] }): ReactNode {
   )
 }
 
-function ProviderRow({ route, overview }: { route: RouteView; overview: Overview }): ReactNode {
+function ProviderRow({ route, overview }: { route: ProviderView; overview: Overview }): ReactNode {
   const { t, say } = useWords()
   const [open, setOpen] = useState(false)
   return (
@@ -83,11 +83,11 @@ function Persist({ overview }: { overview: Overview }): ReactNode {
 
 export function ProvidersTab({ overview }: { overview: Overview }): ReactNode {
   const { t } = useWords()
-  if (overview.routes.length === 0) return <p className="medic-dim">{t('noProviders')}</p>
+  if (overview.providers.length === 0) return <p className="medic-dim">{t('noProviders')}</p>
   return (
     <div className="medic-sections">
       <ul className="medic-stack">
-        {overview.routes.map((route) => (
+        {overview.providers.map((route) => (
           <ProviderRow key={route.id} route={route} overview={overview} />
         ))}
       </ul>

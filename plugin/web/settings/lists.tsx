@@ -2,7 +2,7 @@
 import { useId, useRef } from 'react'
 import type { ReactNode } from 'react'
 import { flushSync } from 'react-dom'
-import type { Overview, RouteView, Rule, Route, Text } from '../../core.generated.js'
+import type { Overview, ProviderView, Rule, Route, Text } from '../../core.generated.js'
 import { Button, SelectField, TextField } from '../controls.js'
 import { useWords } from '../services.js'
 
@@ -64,7 +64,7 @@ export function ListEditor<Item>({ kind, items, blank, bare, onChange, children 
 
 type Problems = (key: string) => Text | undefined
 
-const providerOptions = (routes: RouteView[]): [string, string][] => routes.map(({ id }) => [id, id])
+const providerOptions = (routes: ProviderView[]): [string, string][] => routes.map(({ id }) => [id, id])
 
 export function RuleFields({
   rule,
@@ -90,7 +90,7 @@ export function RuleFields({
       <SelectField
         label={t('provider')}
         value={rule.provider ?? ''}
-        options={[['', t('anyProvider')], ...providerOptions(overview.routes)]}
+        options={[['', t('anyProvider')], ...providerOptions(overview.providers)]}
         onChange={(provider) => onChange({ match, cause, ...(provider && { provider }) })}
       />
       <SelectField
@@ -114,7 +114,7 @@ export function FallbackFields({
   onChange,
 }: {
   target: Route
-  routes: RouteView[]
+  routes: ProviderView[]
   problem: Problems
   onChange: (target: Route) => void
 }): ReactNode {

@@ -39,7 +39,7 @@ pub(crate) fn diagnose(text: &str, context: &Context<'_>, redactor: &Redactor) -
     let Exchange { wire, error } = exchange::read(&text);
     let judge = |ending, wire: Option<Wire>| {
         let evidence = Evidence { ending, wire, ..Evidence::default() };
-        medic_core::diagnose::diagnose(&evidence, context).map(|diagnosis| diagnosis.verdict)
+        medic_core::diagnose::diagnose(&evidence, context).map(|diagnosed| diagnosed.verdict)
     };
     if wire.status.is_some() || wire.proxy_status.is_some() || error.is_some() {
         let ending = ending_of(&wire, error.map(|message| redactor.mask(&message)));

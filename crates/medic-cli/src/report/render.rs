@@ -1,7 +1,7 @@
 //! A report as tables for a terminal, or as Markdown for strangers.
 
 use comfy_table::{CellAlignment, Table, presets};
-use medic_core::config::host::Host;
+use medic_core::config::dsh::DshSettings;
 use medic_core::diagnose::explain;
 use medic_core::redact::{Anonymizer, Redactor};
 use medic_core::stats::Percentiles;
@@ -36,7 +36,8 @@ pub(super) fn markdown(report: &Report, lang: Lang) -> String {
         "dsh-medic {version} on {os}. Provider ids, paths, addresses and error text are left out.",
         "dsh-medic {version}，{os}。已略去提供方 id、路径、地址和错误原文。"
     );
-    let anonymizer = Anonymizer::new(&Host::default(), report.routes.iter().map(|it| it.route.provider.as_str()));
+    let anonymizer =
+        Anonymizer::new(&DshSettings::default(), report.routes.iter().map(|it| it.route.provider.as_str()));
     Page { report, lang, markdown: true, anonymizer }.render(footer.get(lang))
 }
 

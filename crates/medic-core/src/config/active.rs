@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::host::{Host, Provider};
+use super::dsh::{DshSettings, Provider};
 use super::json::{get, same, same_path, set, to_value};
 use super::policy::Policy;
 use super::rule_edits::{self, RULES_KEY, RuleEdits};
@@ -14,7 +14,7 @@ use crate::text::Text;
 #[derive(Debug, Clone, Default)]
 pub struct ActiveConfig {
     /// dsh's settings as they stand, the policies that we wrote included.
-    pub host: Host,
+    pub dsh: DshSettings,
     /// The config of the plugin's row, from YAML.
     pub config: Value,
     /// The contents of our state file.
@@ -107,7 +107,7 @@ impl ActiveConfig {
 
     /// The file that holds the providers' settings.
     pub fn file(&self) -> &str {
-        self.host.files.settings.as_deref().unwrap_or("settings.yaml")
+        self.dsh.files.settings.as_deref().unwrap_or("settings.yaml")
     }
 
     pub(super) fn entry(&self, provider: &str) -> Option<&Entry> {
@@ -126,28 +126,28 @@ impl ActiveConfig {
 
     /// Whether the ledger lists any active provider.
     pub fn can_unpersist(&self) -> bool {
-        self.host.providers.iter().any(|route| self.entry(&route.id).is_some())
+        self.dsh.providers.iter().any(|route| self.entry(&route.id).is_some())
     }
 
     /// dsh's settings as they would be had we written nothing, so that our policy doesn't pass for the user's.
-    pub fn host_for_engine(&self) -> Host {
-        let mut host = self.host.clone();
+    pub fn dsh_settings_for_engine(&self) -> DshSettings {
+        let mut dsh = self.dsh.clone();
         if self.saved.ledger.is_empty() {
-            return host;
+            return dsh;
         }
         let (settings, _) = self.settings();
         // With `recover` off, dsh itself retries by whatever the file holds.
-        for route in host.providers.iter_mut().filter(|route| settings.for_provider(&route.id).recover) {
+        for route in dsh.providers.iter_mut().filter(|route| settings.for_provider(&route.id).recover) {
             if let Some(entry) = self.entry_held(route) {
                 route.own_policy.clone_from(&entry.own_policy);
             }
         }
-        host
+        dsh
     }
 
     /// Whether `recover` is on in general, or for one of the active providers.
     pub(super) fn recovers_any(&self, settings: &Settings) -> bool {
-        settings.recover || self.host.providers.iter().any(|route| settings.for_provider(&route.id).recover)
+        settings.recover || self.dsh.providers.iter().any(|route| settings.for_provider(&route.id).recover)
     }
 
     /// Whether the policy is to be written without being asked for.

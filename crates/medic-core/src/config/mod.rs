@@ -2,7 +2,7 @@
 
 mod active;
 pub mod change;
-pub mod host;
+pub mod dsh;
 mod json;
 pub mod mistakes;
 pub mod policy;

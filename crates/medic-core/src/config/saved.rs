@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ts_rs::TS;
 
-use super::host::Provider;
+use super::dsh::Provider;
 use super::json::{get, same};
 use super::policy::Policy;
 use super::rule_edits::RULES_KEY;

@@ -27,7 +27,7 @@ impl Situation<'_> {
             || step.refusals.count.max(step.retries) >= FAILURES_BEFORE_LAST_RESORT;
         let is_unexplained = matches!(self.attempt.status, Some(400 | 406 | 415 | 422))
             && !matches!(verdict.cause, Cause::ModelNotFound | Cause::WrongEndpoint | Cause::Permission)
-            && (verdict.cause == Cause::InvalidRequest || !self.attempt.diagnosis.is_certain());
+            && (verdict.cause == Cause::InvalidRequest || !self.attempt.diagnosed.is_certain());
         self.search.next_trial(Allowed {
             // dsh's compaction, or ours, is the likelier cure for a request that is called too large.
             experiments: (is_unexplained || verdict.cause == Cause::InvalidRequest) && !self.compaction_comes_first(),

@@ -39,7 +39,7 @@ pub(super) fn confirming(it: &Situation<'_>) -> Delay {
 }
 
 pub(super) fn backoff(it: &Situation<'_>) -> Delay {
-    let (policy, diagnosis) = (&it.plan.policy, &it.attempt.diagnosis);
+    let (policy, diagnosed) = (&it.plan.policy, &it.attempt.diagnosed);
     let plain = |ms, pace| Delay { stated_ms: 0, ..Delay::fixed(ms, pace) };
     let number = it.step.retries.saturating_add(1);
 
@@ -49,18 +49,18 @@ pub(super) fn backoff(it: &Situation<'_>) -> Delay {
         return plain(policy.paid_delay_ms(number, it.random), pace);
     }
 
-    let made_server_work = it.attempt.is_paid() || diagnosis.verdict.cause == Cause::GatewayTimeout;
+    let made_server_work = it.attempt.is_paid() || diagnosed.verdict.cause == Cause::GatewayTimeout;
     // If every hopeful sign ended the wait, a sign that misleads would use up the retries in seconds.
     let trusts_signs = !it.step.ended_last_wait_in_vain;
     let ends_on_return = it.attempt.is_watchable && trusts_signs;
-    if made_server_work || diagnosis.verdict.retry != Retry::Yes || it.plan.growth() == Growth::Doubling {
+    if made_server_work || diagnosed.verdict.retry != Retry::Yes || it.plan.growth() == Growth::Doubling {
         return Delay { ends_on_return, ..plain(policy.delay_ms(number, Growth::Doubling, it.random), Pace::Backoff) };
     }
 
     let (gentle_ms, longest_ms) = (policy.delay_ms(number, Growth::Gentle, it.random), policy.longest_delay_ms());
     // Each refusal would use up the allowance again, so stay quiet for one whole window.
-    if diagnosis.counts_refusals
-        && let Some(window_ms) = diagnosis.window_ms
+    if diagnosed.counts_refusals
+        && let Some(window_ms) = diagnosed.window_ms
     {
         return plain(window_ms.min(longest_ms).max(gentle_ms), Pace::Backoff);
     }
@@ -69,7 +69,7 @@ pub(super) fn backoff(it: &Situation<'_>) -> Delay {
     let dsh_has_time_ms = it.dsh_policy.span_ms().saturating_sub(it.step.failing_for_ms);
     if ends_on_return {
         // A health check can be wrong, so one real request goes out by the time that dsh alone would send its last.
-        let may_mislead = diagnosis.verdict.cause == Cause::ModelLoading && dsh_has_time_ms > 0;
+        let may_mislead = diagnosed.verdict.cause == Cause::ModelLoading && dsh_has_time_ms > 0;
         let latest_ms = if may_mislead { dsh_has_time_ms.clamp(gentle_ms, longest_ms) } else { longest_ms };
         return Delay { latest_ms, pace: Pace::Watching, ..gentle };
     }

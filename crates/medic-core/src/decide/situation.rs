@@ -7,7 +7,7 @@ use crate::cause::{Cause, Certainty, Retry};
 use crate::config::policy::{Mode, Plan, Policy, Source};
 use crate::config::settings::{DEFAULT_MAX_WAIT_MS, Route, Settings};
 use crate::diagnose::provider::SHORT_WAIT_MS;
-use crate::diagnose::{Diagnosis, Proof};
+use crate::diagnose::{Proof, VerdictWithProof};
 use crate::evidence::{Failure, ReplyShape};
 use crate::repair::Search;
 use crate::text;
@@ -31,7 +31,7 @@ const MAY_OVERFLOW_ANY_WINDOW_TOKENS: u64 = 28_000;
 #[derive(Debug, Clone)]
 pub struct FailedAttempt {
     /// What went wrong.
-    pub diagnosis: Diagnosis,
+    pub diagnosed: VerdictWithProof,
     /// The failure as dsh reported it, or one that we made for a reply that dsh would have kept.
     pub reported: Failure,
     /// The HTTP status.
@@ -57,12 +57,12 @@ pub struct FailedAttempt {
 impl FailedAttempt {
     /// The provider accepted it, so it probably cost tokens.
     pub fn is_paid(&self) -> bool {
-        self.diagnosis.was_accepted
+        self.diagnosed.was_accepted
     }
 
     /// A 4xx with no words in it. A relay's bad upstream sends these, and so does a server that will never serve us.
     pub fn is_bare_refusal(&self) -> bool {
-        matches!(self.status, Some(400..=404)) && self.diagnosis.verdict.quote.is_none()
+        matches!(self.status, Some(400..=404)) && self.diagnosed.verdict.quote.is_none()
     }
 
     /// Whether the provider answered with an error that we may try to get around by editing the request.
@@ -70,7 +70,7 @@ impl FailedAttempt {
     /// A check on content, the key, the account or the client is never ours to get around.
     pub fn may_be_repaired(&self) -> bool {
         use Cause::{Auth, BalanceExhausted, ContentFilter, RateLimit, UsageWindow};
-        let verdict = &self.diagnosis.verdict;
+        let verdict = &self.diagnosed.verdict;
         let is_off_limits = matches!(verdict.cause, ContentFilter | Auth | BalanceExhausted | RateLimit | UsageWindow)
             || verdict.also == Some(ContentFilter)
             || matches!(self.status, Some(401..=403 | 408 | 429 | 451));
@@ -79,7 +79,7 @@ impl FailedAttempt {
 
     /// Whether it counts toward [`Refusals`].
     pub fn is_refusal(&self) -> bool {
-        let verdict = &self.diagnosis.verdict;
+        let verdict = &self.diagnosed.verdict;
         !verdict.cause.is_unfinished_reply() && (verdict.retry != Retry::Yes || self.is_bare_refusal())
     }
 }
@@ -295,7 +295,7 @@ impl Situation<'_> {
 /// What the answer says, and whether to believe it.
 impl Situation<'_> {
     pub(super) fn verdict(&self) -> &Verdict {
-        &self.attempt.diagnosis.verdict
+        &self.attempt.diagnosed.verdict
     }
 
     pub(super) fn stated_wait_ms(&self) -> Option<u64> {
@@ -348,7 +348,7 @@ impl Situation<'_> {
     /// How often the answer must come before we act on it.
     fn answers_needed(&self) -> u32 {
         let just_worked = self.route.just_worked;
-        match self.attempt.diagnosis.proof {
+        match self.attempt.diagnosed.proof {
             Proof::Complete => return 1,
             Proof::WrongProtocol if !just_worked => return 1,
             Proof::WrongSetting if !just_worked => return FEW_ANSWERS,
@@ -377,7 +377,7 @@ impl Situation<'_> {
     }
 
     pub(super) fn compaction_comes_first(&self) -> bool {
-        let may_be_overflow = self.attempt.diagnosis.proof == Proof::Complete || self.may_be_true_overflow();
+        let may_be_overflow = self.attempt.diagnosed.proof == Proof::Complete || self.may_be_true_overflow();
         self.can_compact()
             && (self.dsh_would_compact() || self.verdict().cause == Cause::ContextOverflow && may_be_overflow)
     }
@@ -400,7 +400,7 @@ impl Situation<'_> {
     }
 
     pub(super) fn overflow_is_proven(&self) -> bool {
-        let has_proof = self.attempt.diagnosis.proof == Proof::Complete;
+        let has_proof = self.attempt.diagnosed.proof == Proof::Complete;
         self.verdict().cause == Cause::ContextOverflow
             && (has_proof || self.may_be_true_overflow() && self.is_believed())
     }
@@ -408,7 +408,7 @@ impl Situation<'_> {
     /// The words say overflow, and the request is large enough for that to be true.
     fn may_be_true_overflow(&self) -> bool {
         let Some(tokens) = self.attempt.request_tokens else { return false };
-        let window = self.attempt.diagnosis.tokens.limit.or(self.route.context_window);
+        let window = self.attempt.diagnosed.tokens.limit.or(self.route.context_window);
         // The estimate is rough, and the reply needs room too.
         let enough = window.map_or(u64::MAX, |window| window / 2).min(MAY_OVERFLOW_ANY_WINDOW_TOKENS);
         self.verdict().cause == Cause::ContextOverflow && tokens >= enough && tokens > self.route.largest_served_tokens

@@ -9,7 +9,7 @@ use crate::cause::{Certainty, Retry};
 use crate::config::policy::{MAX_TIMER_MS, Plan, Policy};
 use crate::config::settings::Settings;
 use crate::diagnose::provider::Tokens;
-use crate::diagnose::{Diagnosis, Proof, explain};
+use crate::diagnose::{Proof, VerdictWithProof, explain};
 use crate::evidence::{Failure, ReplyShape};
 use crate::repair::Search;
 use crate::verdict::Verdict;
@@ -17,7 +17,7 @@ use crate::verdict::Verdict;
 const OVERFLOW: &str = "CONTEXT_WINDOW_EXCEEDED";
 
 fn attempt(code: &str, cause: Cause, wait_ms: Option<u64>) -> FailedAttempt {
-    let diagnosis = Diagnosis {
+    let diagnosed = VerdictWithProof {
         verdict: Verdict { wait_ms, ..explain(cause) },
         window_ms: None,
         counts_refusals: false,
@@ -28,7 +28,7 @@ fn attempt(code: &str, cause: Cause, wait_ms: Option<u64>) -> FailedAttempt {
     };
     let reported = Failure { code: code.into(), ..Failure::default() };
     FailedAttempt {
-        diagnosis,
+        diagnosed,
         reported,
         status: None,
         request_tokens: None,
@@ -101,7 +101,7 @@ fn first_failures_are_decided_by_verdict_and_settings() {
 fn paid_attempts_and_the_users_own_policy_keep_doubling() {
     let after = |source, was_accepted, retries| {
         let mut cut = attempt("TRANSPORT", Cause::ServerClosed, None);
-        cut.diagnosis.was_accepted = was_accepted;
+        cut.diagnosed.was_accepted = was_accepted;
         let edit = |it: &mut Situation<'_>| (it.step.retries, it.step.paid_retries) = (retries, retries);
         delay_or_stop(&decide_with(&Value::Null, source, &cut, edit))
     };
@@ -114,7 +114,7 @@ fn paid_attempts_and_the_users_own_policy_keep_doubling() {
 #[test]
 fn a_limiter_that_counts_refusals_gets_a_quiet_window() {
     let mut counting = attempt("RATE_LIMIT", Cause::RateLimit, None);
-    (counting.diagnosis.window_ms, counting.diagnosis.counts_refusals) = (Some(60_000), true);
+    (counting.diagnosed.window_ms, counting.diagnosed.counts_refusals) = (Some(60_000), true);
     assert_eq!(delay_or_stop(&decide_with(&Value::Null, Source::Medic, &counting, |_| ())), Ok(60_000));
 }
 
@@ -167,7 +167,7 @@ fn only_wrong_guesses_are_corrected_and_never_into_or_out_of_an_overflow() {
 fn a_guess_is_retried_as_unknown_and_another_plugins_own_code_is_not() {
     let decision = |code, cause| {
         let mut guessed = attempt(code, cause, None);
-        guessed.diagnosis.verdict.certainty = Certainty::Guess;
+        guessed.diagnosed.verdict.certainty = Certainty::Guess;
         delay_or_stop(&decide_with(&Value::Null, Source::Medic, &guessed, |_| ()))
     };
     let decisions = [
@@ -203,7 +203,7 @@ proptest! {
         });
         prop_assert_ne!(&Settings::read(&config).0.policy, &Policy::medic_default());
         let mut attempt = FailedAttempt { is_watchable, ..attempt(code, cause, wait_ms) };
-        attempt.diagnosis = Diagnosis { window_ms, counts_refusals, was_accepted, ..attempt.diagnosis };
+        attempt.diagnosed = VerdictWithProof { window_ms, counts_refusals, was_accepted, ..attempt.diagnosed };
         let decision = decide_with(&config, if users_own { Source::User } else { Source::Medic }, &attempt, |it| {
             it.step = StepRecord { retries, paid_retries, failing_for_ms, ..it.step.clone() };
             it.route = RouteRecord { just_worked, never_answered, has_other_waiters, ..it.route };
@@ -214,7 +214,7 @@ proptest! {
             return Ok(());
         };
         if delay.pace != Pace::Confirming {
-            let stated = wait_ms.filter(|_| attempt.diagnosis.verdict.retry != Retry::No).unwrap_or(0);
+            let stated = wait_ms.filter(|_| attempt.diagnosed.verdict.retry != Retry::No).unwrap_or(0);
             prop_assert!(stated.min(MAX_TIMER_MS) <= delay.stated_ms);
         }
         prop_assert!(delay.stated_ms <= delay.usual_ms && delay.usual_ms <= delay.latest_ms && delay.latest_ms <= MAX_TIMER_MS);

@@ -5,8 +5,8 @@ use serde_json::Value;
 use super::{Case, finish_reason, found, socket};
 use crate::cause::Certainty::{Certain, Guess, Likely};
 use crate::cause::{Cause, Layer, Retry};
-use crate::config::host::NODE_TIMER_MS;
-use crate::diagnose::provider::{self, Finding, Headers, Reply};
+use crate::config::dsh::NODE_TIMER_MS;
+use crate::diagnose::provider::{self, Headers, Reply, RuleMatch};
 use crate::evidence::{Ending, Failure, ReplyShape, Wire};
 use crate::redact::printable;
 use crate::text;
@@ -18,7 +18,7 @@ const CONNECTION_DIES_ASLEEP_MS: u64 = 30_000;
 /// Begins the code of a finding that one of the user's rules made.
 pub(super) const USER_RULE_LABEL: &str = "rules: ";
 
-type Classifier = fn(&Case<'_>, &Failure) -> Option<Finding>;
+type Classifier = fn(&Case<'_>, &Failure) -> Option<RuleMatch>;
 
 const RANKED: [Classifier; 9] = [
     harness_code,
@@ -32,25 +32,26 @@ const RANKED: [Classifier; 9] = [
     reported_words,
 ];
 
-pub(super) fn classify(case: &Case<'_>) -> Option<Finding> {
+pub(super) fn classify(case: &Case<'_>) -> Option<RuleMatch> {
     let failure = match &case.evidence.ending {
         Ending::Cancelled => return None,
         Ending::Done => return flaw_in(case.evidence.reply.as_ref()?).map(|cause| found(cause, Certain)),
         Ending::MaxTokens => return Some(found(Cause::OutputCap, Certain)),
         Ending::Failed { failure } => failure,
     };
-    let mut finding =
+    let mut rule_match =
         RANKED.iter().find_map(|classifier| classifier(case, failure)).unwrap_or_else(|| found(Cause::Unknown, Guess));
     #[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "a float cast saturates")]
     let reported_wait = failure.provider_retry_after_ms.map(|ms| ms.ceil() as u64);
-    finding.wait_ms = finding.wait_ms.or(reported_wait);
-    if finding.cause == Cause::ContextOverflow {
-        finding.tokens.requested = finding.tokens.requested.or(case.evidence.input_tokens.filter(|count| *count > 0));
+    rule_match.wait_ms = rule_match.wait_ms.or(reported_wait);
+    if rule_match.cause == Cause::ContextOverflow {
+        rule_match.tokens.requested =
+            rule_match.tokens.requested.or(case.evidence.input_tokens.filter(|count| *count > 0));
     }
-    if is_due_to_sleep(case, finding.cause) {
+    if is_due_to_sleep(case, rule_match.cause) {
         return Some(found(Cause::MachineSlept, Likely));
     }
-    Some(apply_user_rule(case, failure, finding))
+    Some(apply_user_rule(case, failure, rule_match))
 }
 
 /// What is wrong with a reply that dsh takes for a success.
@@ -61,7 +62,7 @@ fn flaw_in(reply: &ReplyShape) -> Option<Cause> {
     (reply.has_reasoning && !reply.has_text && reply.tool_calls == 0).then_some(Cause::NoAnswer)
 }
 
-fn ended_by_us(case: &Case<'_>, _: &Failure) -> Option<Finding> {
+fn ended_by_us(case: &Case<'_>, _: &Failure) -> Option<RuleMatch> {
     case.wire()?.stalled.then(|| found(Cause::Stalled, Likely))
 }
 
@@ -81,33 +82,33 @@ pub(super) fn error_body<'a>(case: &Case<'a>) -> Option<&'a str> {
     error_in(case.wire()?)
 }
 
-fn apply_user_rule(case: &Case<'_>, failure: &Failure, finding: Finding) -> Finding {
+fn apply_user_rule(case: &Case<'_>, failure: &Failure, rule_match: RuleMatch) -> RuleMatch {
     let rules = &case.context.settings.rules;
     if rules.is_empty() {
-        return finding;
+        return rule_match;
     }
     let socket =
         case.wire().and_then(|wire| wire.error.as_ref()).map(|error| format!("{} {}", error.code, error.message));
     let sources =
-        [&finding.message, &failure.message, error_body(case).unwrap_or_default(), &socket.unwrap_or_default()];
+        [&rule_match.message, &failure.message, error_body(case).unwrap_or_default(), &socket.unwrap_or_default()];
     let error = printable(&sources.join(" ")).to_lowercase();
     let applies = |provider: &String| provider.eq_ignore_ascii_case(case.context.provider);
     let mut candidates = rules.iter().filter(|rule| rule.provider.as_ref().is_none_or(applies));
     let Some(rule) = candidates.find(|rule| error.contains(&printable(&rule.text).to_lowercase())) else {
-        return finding;
+        return rule_match;
     };
     let quoted = case.redactor.quote(&rule.text);
-    Finding {
-        wait_ms: finding.wait_ms,
-        message: finding.message,
+    RuleMatch {
+        wait_ms: rule_match.wait_ms,
+        message: rule_match.message,
         code: Some(format!("{USER_RULE_LABEL}\"{quoted}\"")),
-        tokens: finding.tokens,
+        tokens: rule_match.tokens,
         ..found(rule.cause, Certain)
     }
 }
 
 /// Codes that dsh and its plugins raise themselves, before or instead of a request.
-fn harness_code(_: &Case<'_>, failure: &Failure) -> Option<Finding> {
+fn harness_code(_: &Case<'_>, failure: &Failure) -> Option<RuleMatch> {
     let cause = match failure.code.as_str() {
         "QUEUE_TIMEOUT" | "QUEUE_FULL" => Cause::GateQueue,
         "MISSING_CREDENTIAL" | "INVALID_CREDENTIAL" | "NO_ADAPTER" | "UNKNOWN_MODEL" | "INVALID_CONFIG" => {
@@ -116,7 +117,7 @@ fn harness_code(_: &Case<'_>, failure: &Failure) -> Option<Finding> {
         "UNSUPPORTED_REASONING_EFFORT" | "UNSUPPORTED_OPTION" | "UNSUPPORTED_CONTENT" => Cause::RouteConfig,
         "ACCOUNT_SIGN_IN_REQUIRED" | "ACCOUNT_TOKEN_INVALID" => {
             let advice = text!("Sign in to your DeepSeek account in dsh again.", "请在 dsh 中重新登录 DeepSeek 账户。");
-            return Some(Finding { advice: Some(advice), ..found(Cause::Auth, Certain) });
+            return Some(RuleMatch { advice: Some(advice), ..found(Cause::Auth, Certain) });
         }
         "IMAGE_OFFLOAD_REQUIRED" => Cause::RequestTooLarge,
         "CONTENT_REFUSED" => Cause::ContentFilter,
@@ -127,26 +128,30 @@ fn harness_code(_: &Case<'_>, failure: &Failure) -> Option<Finding> {
     Some(found(cause, Certain))
 }
 
-fn read_reply(case: &Case<'_>, status: Option<u16>, headers: &Headers, body: &str) -> Finding {
-    let host = case.url().and_then(|url| url.host_str().map(String::from)).unwrap_or_default();
-    let sender = format!("{} {host}", case.context.provider);
+fn read_reply(case: &Case<'_>, status: Option<u16>, headers: &Headers, body: &str) -> RuleMatch {
+    let hostname = case.url().and_then(|url| url.host_str().map(String::from)).unwrap_or_default();
+    let sender = format!("{} {hostname}", case.context.provider);
     provider::classify(&Reply { status, headers, body, sender: sender.trim(), received_at_ms: case.context.at_ms })
 }
 
-fn provider_reply(case: &Case<'_>, failure: &Failure) -> Option<Finding> {
+fn provider_reply(case: &Case<'_>, failure: &Failure) -> Option<RuleMatch> {
     let wire = case.wire()?;
-    let finding = read_reply(case, wire.status, &wire.headers, error_body(case)?);
+    let rule_match = read_reply(case, wire.status, &wire.headers, error_body(case)?);
     // dsh knows wordings of an overflow that we may not, and its compaction must not be lost to our vaguer reading.
     if failure.code == "CONTEXT_WINDOW_EXCEEDED"
-        && matches!(finding.cause, Cause::Unknown | Cause::InvalidRequest | Cause::ServerError)
+        && matches!(rule_match.cause, Cause::Unknown | Cause::InvalidRequest | Cause::ServerError)
     {
-        return Some(Finding { message: finding.message, code: finding.code, ..found(Cause::ContextOverflow, Likely) });
+        return Some(RuleMatch {
+            message: rule_match.message,
+            code: rule_match.code,
+            ..found(Cause::ContextOverflow, Likely)
+        });
     }
-    Some(finding)
+    Some(rule_match)
 }
 
 /// The watchdog and the SDK both show on the wire as an abort, so only dsh's words tell them apart.
-fn aborted_by_timer(case: &Case<'_>, failure: &Failure) -> Option<Finding> {
+fn aborted_by_timer(case: &Case<'_>, failure: &Failure) -> Option<RuleMatch> {
     if failure.message.contains("stream idle timeout") {
         return Some(found(Cause::IdleWatchdog, Certain));
     }
@@ -157,9 +162,9 @@ fn aborted_by_timer(case: &Case<'_>, failure: &Failure) -> Option<Finding> {
     Some(match case.wire() {
         Some(_) => found(Cause::SdkTimeout, Certain),
         None if ran_five_minutes(case) => {
-            Finding { also: Some(Cause::SdkTimeout), ..found(Cause::NodeHeadersTimeout, Likely) }
+            RuleMatch { also: Some(Cause::SdkTimeout), ..found(Cause::NodeHeadersTimeout, Likely) }
         }
-        None => Finding { also: Some(Cause::NodeHeadersTimeout), ..found(Cause::SdkTimeout, Guess) },
+        None => RuleMatch { also: Some(Cause::NodeHeadersTimeout), ..found(Cause::SdkTimeout, Guess) },
     })
 }
 
@@ -185,7 +190,7 @@ fn is_whole_answer(body: &str) -> bool {
 }
 
 /// A reply that began well, with no error in it.
-fn broken_stream(case: &Case<'_>, failure: &Failure) -> Option<Finding> {
+fn broken_stream(case: &Case<'_>, failure: &Failure) -> Option<RuleMatch> {
     if reports_http_error(case, failure) {
         return None;
     }
@@ -213,7 +218,7 @@ fn broken_stream(case: &Case<'_>, failure: &Failure) -> Option<Finding> {
             "服务器没有以流式方式响应。请在服务器或网关上开启流式输出，并确认路由的 api 与之匹配。"
         );
         let retry = if is_whole_answer(body) { Retry::No } else { Retry::Yes };
-        return Some(Finding { advice: Some(advice), retry, ..found(Cause::MalformedStream, Likely) });
+        return Some(RuleMatch { advice: Some(advice), retry, ..found(Cause::MalformedStream, Likely) });
     }
     let cause = match () {
         () if empty => Cause::EmptyResponse,
@@ -231,11 +236,11 @@ fn broken_stream(case: &Case<'_>, failure: &Failure) -> Option<Finding> {
 }
 
 /// The few words that the SDKs and dsh leave of a network error, for calls whose wire we didn't see.
-fn transport_words(case: &Case<'_>, failure: &Failure) -> Option<Finding> {
+fn transport_words(case: &Case<'_>, failure: &Failure) -> Option<RuleMatch> {
     if reports_http_error(case, failure) || failure.message.contains('{') {
         return None;
     }
-    let either = |cause, also, certainty| Some(Finding { also: Some(also), ..found(cause, certainty) });
+    let either = |cause, also, certainty| Some(RuleMatch { also: Some(also), ..found(cause, certainty) });
     let message = failure.message.trim().trim_end_matches('.').to_lowercase();
     let began = case.evidence.first_content_ms.is_some();
     let cut = message == "terminated" || message.starts_with("deepseek api stream from");
@@ -254,10 +259,10 @@ fn transport_words(case: &Case<'_>, failure: &Failure) -> Option<Finding> {
 
 /// What dsh passed on of the provider's words, and last of all dsh's own code.
 #[expect(clippy::unnecessary_wraps, reason = "it has the type of every classifier")]
-fn reported_words(case: &Case<'_>, failure: &Failure) -> Option<Finding> {
+fn reported_words(case: &Case<'_>, failure: &Failure) -> Option<RuleMatch> {
     let in_code = failure.code.strip_prefix("HTTP_").and_then(|status| status.parse().ok());
-    let finding = read_reply(case, failure.status.or(in_code), &Headers::new(), &failure.message);
-    let (cause, certainty) = match (failure.code.as_str(), finding.cause) {
+    let rule_match = read_reply(case, failure.status.or(in_code), &Headers::new(), &failure.message);
+    let (cause, certainty) = match (failure.code.as_str(), rule_match.cause) {
         ("CONTEXT_WINDOW_EXCEEDED", Cause::Unknown | Cause::InvalidRequest | Cause::ServerError) => {
             (Cause::ContextOverflow, Likely)
         }
@@ -268,8 +273,8 @@ fn reported_words(case: &Case<'_>, failure: &Failure) -> Option<Finding> {
         ("TRANSPORT", Cause::Unknown) => (Cause::ServerClosed, Guess),
         // With no status in it, this is the adapter's own refusal to build the request.
         ("INVALID_REQUEST", Cause::Unknown) => (Cause::InvalidRequest, Likely),
-        (_, Cause::Unknown) => return Some(Finding { retry: Retry::Yes, certainty: Guess, ..finding }),
-        _ => return Some(finding),
+        (_, Cause::Unknown) => return Some(RuleMatch { retry: Retry::Yes, certainty: Guess, ..rule_match }),
+        _ => return Some(rule_match),
     };
-    Some(Finding { message: finding.message, wait_ms: finding.wait_ms, ..found(cause, certainty) })
+    Some(RuleMatch { message: rule_match.message, wait_ms: rule_match.wait_ms, ..found(cause, certainty) })
 }

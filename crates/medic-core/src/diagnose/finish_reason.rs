@@ -1,6 +1,6 @@
 //! The word with which a server ends a reply, when dsh doesn't know it and so reports a failure.
 
-use super::provider::Finding;
+use super::provider::RuleMatch;
 use super::{Case, found};
 use crate::cause::Cause;
 use crate::cause::Certainty::{Guess, Likely};
@@ -59,7 +59,7 @@ pub fn unknown_finish_word(failure: &Failure) -> Option<String> {
     word_in(failure).filter(|word| meaning_of(word).is_none())
 }
 
-pub(super) fn failed_finish(case: &Case<'_>, failure: &Failure) -> Option<Finding> {
+pub(super) fn failed_finish(case: &Case<'_>, failure: &Failure) -> Option<RuleMatch> {
     if case.evidence.status() >= Some(300) {
         return None;
     }

@@ -4,7 +4,7 @@ use super::Context;
 use super::fix::rows::{raise_summary_cap, raise_tool_limit};
 use super::fix::{Advice, shorten};
 use crate::cause::{Cause, Certainty, Retry};
-use crate::config::host::Host;
+use crate::config::dsh::DshSettings;
 use crate::redact::Redactor;
 use crate::text;
 use crate::text::Text;
@@ -30,21 +30,21 @@ fn certain(cause: Cause, verdict: Text, evidence: Text, advice: Advice<'_>) -> V
 }
 
 /// A compaction that dsh ended with `error`. `cap` is the output limit of its request.
-pub fn compaction_failed(host: &Host, error: &str, cap: Option<u64>) -> Verdict {
+pub fn compaction_failed(dsh: &DshSettings, error: &str, cap: Option<u64>) -> Verdict {
     let (verdict, fix) = if error.contains("truncated at the token cap") {
         let verdict = text!(
             "Compaction failed: the summary was cut off at its token cap.",
             "上下文压缩失败：摘要在 token 上限处被截断。"
         );
-        (verdict, raise_summary_cap(host, cap))
+        (verdict, raise_summary_cap(dsh, cap))
     } else if error.contains("no text summary") {
         let verdict = text!(
             "Compaction failed: the model's reply held no summary text.",
             "上下文压缩失败：模型的回复中没有摘要文本。"
         );
-        (verdict, raise_summary_cap(host, cap))
+        (verdict, raise_summary_cap(dsh, cap))
     } else {
-        (Cause::CompactionFailed.meaning(), shorten(host).into())
+        (Cause::CompactionFailed.meaning(), shorten(dsh).into())
     };
     let error = Redactor::default().quote(error);
     certain(Cause::CompactionFailed, verdict, text!("dsh logged \"{error}\"", "dsh 记录了“{error}”"), fix)
@@ -60,7 +60,7 @@ pub fn compaction_request_failed(request: Verdict) -> Verdict {
 }
 
 /// A tool that ran past its limit. `report` is dsh's message, or the limit in ms.
-pub fn tool_timed_out(host: &Host, tool: &str, report: &str) -> Verdict {
+pub fn tool_timed_out(dsh: &DshSettings, tool: &str, report: &str) -> Verdict {
     let tool = Redactor::for_names().quote(tool);
     let limit_ms =
         report.split(|c: char| !c.is_ascii_digit()).rfind(|digits| !digits.is_empty()).and_then(|ms| ms.parse().ok());
@@ -69,5 +69,5 @@ pub fn tool_timed_out(host: &Host, tool: &str, report: &str) -> Verdict {
         Some(ms) => text!("dsh stopped it after {time}", "dsh 在 {time}后将其终止", time = Text::duration(ms)),
         None => text!("dsh stopped it", "dsh 已将其终止"),
     };
-    certain(Cause::ToolTimeout, verdict, evidence, raise_tool_limit(host, &tool, limit_ms))
+    certain(Cause::ToolTimeout, verdict, evidence, raise_tool_limit(dsh, &tool, limit_ms))
 }

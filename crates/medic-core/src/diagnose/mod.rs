@@ -20,9 +20,9 @@ use std::sync::LazyLock;
 use url::Url;
 
 use crate::cause::{Cause, Certainty};
-use crate::config::host::{Host, Provider, Timers};
+use crate::config::dsh::{DshSettings, Provider, Timers};
 use crate::config::settings::Settings;
-use crate::diagnose::provider::{Finding, Tokens};
+use crate::diagnose::provider::{RuleMatch, Tokens};
 use crate::evidence::{Evidence, Failure, Wire};
 use crate::redact::Redactor;
 use crate::verdict::Verdict;
@@ -32,7 +32,7 @@ pub(crate) use fix::suggest_lower_headroom;
 pub use fix::{make_permanent, snippets_for, suggest_unattended};
 pub use hidden::{compaction_failed, compaction_request_failed, tool_timed_out};
 
-static NO_HOST: LazyLock<Host> = LazyLock::new(Host::default);
+static NO_DSH_SETTINGS: LazyLock<DshSettings> = LazyLock::new(DshSettings::default);
 static DEFAULT_SETTINGS: LazyLock<Settings> = LazyLock::new(Settings::default);
 
 /// What is known of a call besides its evidence. The default knows nothing.
@@ -43,7 +43,7 @@ pub struct Context<'a> {
     /// The model's id.
     pub model: &'a str,
     /// dsh's settings.
-    pub host: &'a Host,
+    pub dsh: &'a DshSettings,
     /// Ours.
     pub settings: &'a Settings,
     /// Whether this address has ever answered; `None` when that isn't known.
@@ -59,7 +59,7 @@ impl Default for Context<'_> {
         Self {
             provider: "",
             model: "",
-            host: &NO_HOST,
+            dsh: &NO_DSH_SETTINGS,
             settings: &DEFAULT_SETTINGS,
             answered_before: None,
             is_fallback: false,
@@ -84,7 +84,7 @@ pub enum Proof {
 
 /// A verdict, with what only a decision needs.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Diagnosis {
+pub struct VerdictWithProof {
     /// The verdict.
     pub verdict: Verdict,
     /// The length of the rate-limit window, where the error names one.
@@ -101,7 +101,7 @@ pub struct Diagnosis {
     pub was_accepted: bool,
 }
 
-impl Diagnosis {
+impl VerdictWithProof {
     /// Whether a code or a measurement names the cause, and not only words.
     pub fn is_certain(&self) -> bool {
         self.verdict.certainty == Certainty::Certain
@@ -125,11 +125,11 @@ impl<'a> Case<'a> {
     }
 
     fn route(&self) -> Option<&'a Provider> {
-        self.context.host.provider(self.context.provider)
+        self.context.dsh.provider(self.context.provider)
     }
 
     fn timers(&self) -> Timers {
-        self.context.host.timers(self.context.provider, self.context.settings)
+        self.context.dsh.timers(self.context.provider, self.context.settings)
     }
 
     /// The request's URL, or else the route's.
@@ -140,7 +140,7 @@ impl<'a> Case<'a> {
 
     /// A local server is the user's own to fix.
     fn is_local(&self) -> bool {
-        self.url().as_ref().is_some_and(crate::config::host::is_local)
+        self.url().as_ref().is_some_and(crate::config::dsh::is_local)
     }
 
     /// The output limit or context window that dsh has for the model.
@@ -150,8 +150,8 @@ impl<'a> Case<'a> {
 }
 
 /// A finding that rests on something other than a provider's words.
-fn found(cause: Cause, certainty: Certainty) -> Finding {
-    Finding {
+fn found(cause: Cause, certainty: Certainty) -> RuleMatch {
+    RuleMatch {
         cause,
         also: None,
         retry: cause.usual_retry(),
@@ -166,17 +166,17 @@ fn found(cause: Cause, certainty: Certainty) -> Finding {
     }
 }
 
-fn write_up(case: &Case<'_>, finding: &Finding) -> Verdict {
-    let quote = Some(case.redactor.quote(&finding.message)).filter(|quote| !quote.is_empty());
-    let advice = fix::fix(case, finding);
+fn write_up(case: &Case<'_>, rule_match: &RuleMatch) -> Verdict {
+    let quote = Some(case.redactor.quote(&rule_match.message)).filter(|quote| !quote.is_empty());
+    let advice = fix::fix(case, rule_match);
     Verdict {
-        cause: finding.cause,
-        also: finding.also,
-        retry: finding.retry,
-        wait_ms: finding.wait_ms,
-        certainty: finding.certainty,
-        verdict: summary::summary(case, finding),
-        evidence: observed::observed(case, finding, quote.as_deref()),
+        cause: rule_match.cause,
+        also: rule_match.also,
+        retry: rule_match.retry,
+        wait_ms: rule_match.wait_ms,
+        certainty: rule_match.certainty,
+        verdict: summary::summary(case, rule_match),
+        evidence: observed::observed(case, rule_match, quote.as_deref()),
         snippets: advice.snippets(case.context),
         fix: advice.words,
         changes: advice.changes,
@@ -187,22 +187,22 @@ fn write_up(case: &Case<'_>, finding: &Finding) -> Verdict {
 }
 
 /// Diagnoses one call. A call that succeeded or was cancelled has no verdict.
-pub fn diagnose(evidence: &Evidence, context: &Context<'_>) -> Option<Diagnosis> {
-    let redactor = match (&evidence.wire, context.host.provider(context.provider)) {
+pub fn diagnose(evidence: &Evidence, context: &Context<'_>) -> Option<VerdictWithProof> {
+    let redactor = match (&evidence.wire, context.dsh.provider(context.provider)) {
         (Some(wire), _) => Redactor::for_request(wire),
         (None, Some(provider)) => Redactor::for_provider(provider),
         (None, None) => Redactor::default(),
     };
     let case = Case { evidence, context, redactor };
-    let finding = classify::classify(&case)?;
-    Some(Diagnosis {
-        verdict: write_up(&case, &finding),
-        window_ms: finding.window_ms,
-        counts_refusals: finding.counts_refusals,
+    let rule_match = classify::classify(&case)?;
+    Some(VerdictWithProof {
+        verdict: write_up(&case, &rule_match),
+        window_ms: rule_match.window_ms,
+        counts_refusals: rule_match.counts_refusals,
         reported_message: case.failure().map(|failure| case.redactor.quote(&failure.message)).unwrap_or_default(),
-        tokens: finding.tokens,
-        proof: proof::proof(&case, &finding),
-        was_accepted: proof::was_accepted(&case, &finding),
+        tokens: rule_match.tokens,
+        proof: proof::proof(&case, &rule_match),
+        was_accepted: proof::was_accepted(&case, &rule_match),
     })
 }
 

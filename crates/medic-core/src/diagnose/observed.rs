@@ -2,7 +2,7 @@
 
 use super::Case;
 use crate::cause::{Cause, Layer};
-use crate::diagnose::provider::Finding;
+use crate::diagnose::provider::RuleMatch;
 use crate::evidence::{Ending, Wire};
 use crate::text;
 use crate::text::Text;
@@ -28,9 +28,9 @@ pub(super) fn keep_alives_arrived(case: &Case<'_>) -> bool {
     case.wire().is_some_and(|wire| wire.chunks_since_content >= MIN_KEEP_ALIVES && is_sustained(wire))
 }
 
-pub(super) fn observed(case: &Case<'_>, finding: &Finding, quote: Option<&str>) -> Text {
+pub(super) fn observed(case: &Case<'_>, rule_match: &RuleMatch, quote: Option<&str>) -> Text {
     let mut facts = Vec::new();
-    let code = finding.code.as_deref().map(|code| case.redactor.quote(code));
+    let code = rule_match.code.as_deref().map(|code| case.redactor.quote(code));
     if let Some(status) = case.evidence.status().filter(|status| *status >= 300 || quote.is_some()) {
         facts.push(Text::same(format!("HTTP {status}")));
     }
@@ -45,7 +45,7 @@ pub(super) fn observed(case: &Case<'_>, finding: &Finding, quote: Option<&str>) 
     match &case.evidence.ending {
         Ending::Failed { failure } if !has_own_account && !failure.message.is_empty() => {
             // A parser's complaint quotes the text that it choked on, which is the model's reply.
-            let from_parser = matches!(finding.cause, Cause::MalformedStream | Cause::StreamTruncated);
+            let from_parser = matches!(rule_match.cause, Cause::MalformedStream | Cause::StreamTruncated);
             let words = if from_parser { failure.message.split([':', '"', '\'']).next() } else { None };
             let report = case.redactor.quote(format!("{} {}", failure.code, words.unwrap_or(&failure.message)).trim());
             facts.push(text!("dsh reported \"{report}\"", "dsh 报告“{report}”"));
@@ -54,8 +54,8 @@ pub(super) fn observed(case: &Case<'_>, finding: &Finding, quote: Option<&str>) 
         _ => {}
     }
     match case.wire() {
-        Some(wire) => facts.extend(exchange(case, wire, finding)),
-        None => facts.extend(missing_wire(case, finding)),
+        Some(wire) => facts.extend(exchange(case, wire, rule_match)),
+        None => facts.extend(missing_wire(case, rule_match)),
     }
     Text::list(&facts)
 }
@@ -77,7 +77,7 @@ fn socket_error(case: &Case<'_>, wire: &Wire) -> Option<Text> {
     Some(Text::same(case.redactor.quote(&both)))
 }
 
-fn exchange(case: &Case<'_>, wire: &Wire, finding: &Finding) -> Vec<Text> {
+fn exchange(case: &Case<'_>, wire: &Wire, rule_match: &RuleMatch) -> Vec<Text> {
     let header = |name: &&str| {
         let value = wire.headers.get(*name)?;
         let shown = if *name == "location" { case.redactor.url(value) } else { case.redactor.quote(value) };
@@ -101,7 +101,7 @@ fn exchange(case: &Case<'_>, wire: &Wire, finding: &Finding) -> Vec<Text> {
         (_, Some(ms)) if wire.status >= Some(300) => {
             facts.push(text!("answered in {time}", "{time}后收到响应", time = Text::duration(ms)));
         }
-        (_, Some(ms)) => facts.extend(stream(case, wire, ms, finding).into_iter().chain([text!(
+        (_, Some(ms)) => facts.extend(stream(case, wire, ms, rule_match).into_iter().chain([text!(
             "{total} in all",
             "共 {total}",
             total = total
@@ -119,7 +119,7 @@ fn exchange(case: &Case<'_>, wire: &Wire, finding: &Finding) -> Vec<Text> {
     facts
 }
 
-fn stream(case: &Case<'_>, wire: &Wire, headers_ms: u64, finding: &Finding) -> Vec<Text> {
+fn stream(case: &Case<'_>, wire: &Wire, headers_ms: u64, rule_match: &RuleMatch) -> Vec<Text> {
     let (evidence, bytes) = (case.evidence, wire.bytes);
     let mut facts = vec![text!("headers after {time}", "{time}后收到响应头", time = Text::duration(headers_ms))];
     facts.extend(
@@ -133,22 +133,22 @@ fn stream(case: &Case<'_>, wire: &Wire, headers_ms: u64, finding: &Finding) -> V
     facts.push(text!("longest silence {time}", "最长静默 {time}", time = Text::duration(evidence.longest_silence_ms)));
     if keep_alives_arrived(case) {
         facts.push(text!("keep-alives were arriving", "期间一直有保活数据"));
-    } else if finding.cause.layer() == Layer::Timers {
+    } else if rule_match.cause.layer() == Layer::Timers {
         facts.push(text!("no keep-alives", "没有保活数据"));
-    } else if wire.complete && finding.cause == Cause::StreamTruncated {
+    } else if wire.complete && rule_match.cause == Cause::StreamTruncated {
         facts.push(text!("the HTTP body ended cleanly", "HTTP 响应体正常结束"));
     }
     facts
 }
 
-fn missing_wire(case: &Case<'_>, finding: &Finding) -> Option<Text> {
+fn missing_wire(case: &Case<'_>, rule_match: &RuleMatch) -> Option<Text> {
     match case.evidence.total_ms {
         _ if case.evidence.ending == Ending::Done => None,
         None => Some(text!(
             "from the reported error alone, so the evidence is thinner than for a watched request",
             "仅依据已报告的错误，证据不如实时观测的请求充分"
         )),
-        Some(_) if matches!(finding.cause, Cause::RouteConfig | Cause::GateQueue) => {
+        Some(_) if matches!(rule_match.cause, Cause::RouteConfig | Cause::GateQueue) => {
             Some(text!("no request was sent", "没有发出请求"))
         }
         Some(ms) => Some(text!(

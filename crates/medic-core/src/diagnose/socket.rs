@@ -3,7 +3,7 @@
 use super::{Case, found};
 use crate::cause::Certainty::{Certain, Likely};
 use crate::cause::{Cause, Retry};
-use crate::diagnose::provider::Finding;
+use crate::diagnose::provider::RuleMatch;
 use crate::evidence::Failure;
 use crate::text;
 
@@ -64,10 +64,10 @@ impl MessageSays {
     }
 }
 
-fn by_code(case: &Case<'_>, code: &str, says: MessageSays) -> Option<Finding> {
+fn by_code(case: &Case<'_>, code: &str, says: MessageSays) -> Option<RuleMatch> {
     let connected = case.wire().is_some_and(|wire| wire.connected_ms.is_some());
     let in_handshake = !connected && case.wire().is_some_and(|wire| wire.url.starts_with("https:"));
-    let passing = |cause| Finding { retry: Retry::Yes, ..found(cause, Certain) };
+    let passing = |cause| RuleMatch { retry: Retry::Yes, ..found(cause, Certain) };
     Some(match code {
         "UND_ERR_HEADERS_TIMEOUT" => found(Cause::NodeHeadersTimeout, Certain),
         "UND_ERR_BODY_TIMEOUT" => found(Cause::NodeBodyTimeout, Certain),
@@ -76,7 +76,7 @@ fn by_code(case: &Case<'_>, code: &str, says: MessageSays) -> Option<Finding> {
         "UND_ERR_CONNECT_TIMEOUT" | "ETIMEDOUT" => found(Cause::ConnectTimeout, Certain),
         // A laptop that is offline gets the same answer as a mistyped name, so only a name that never worked is hopeless.
         "ENOTFOUND" if case.context.answered_before == Some(false) => {
-            Finding { retry: Retry::No, ..found(Cause::Dns, Certain) }
+            RuleMatch { retry: Retry::No, ..found(Cause::Dns, Certain) }
         }
         "ENOTFOUND" | "EAI_AGAIN" | "EAI_FAIL" | "EAI_NODATA" => passing(Cause::Dns),
         _ if PLAIN_PORT.contains(&code) && case.context.answered_before != Some(true) => {
@@ -84,7 +84,7 @@ fn by_code(case: &Case<'_>, code: &str, says: MessageSays) -> Option<Finding> {
                 "This port doesn't speak TLS. Start baseURL with http:// instead of https://, or use the server's TLS port.",
                 "该端口不使用 TLS。请把 baseURL 的 https:// 改为 http://，或改用服务器的 TLS 端口。"
             );
-            Finding { advice: Some(advice), ..found(Cause::Tls, Certain) }
+            RuleMatch { advice: Some(advice), ..found(Cause::Tls, Certain) }
         }
         _ if code.contains("CERT") || code.starts_with("UNABLE_TO_") || code == "INVALID_CA" => {
             found(Cause::Tls, Certain)
@@ -103,28 +103,28 @@ fn by_code(case: &Case<'_>, code: &str, says: MessageSays) -> Option<Finding> {
     })
 }
 
-pub(super) fn socket_error(case: &Case<'_>, _: &Failure) -> Option<Finding> {
+pub(super) fn socket_error(case: &Case<'_>, _: &Failure) -> Option<RuleMatch> {
     let wire = case.wire()?;
     if let Some(status) = wire.proxy_status {
         let retry = if matches!(status, 401 | 407) { Retry::No } else { Retry::Yes };
         let also = (status >= 500).then_some(Cause::ServerUnreachable);
-        return Some(Finding { also, retry, ..found(Cause::Proxy, Certain) });
+        return Some(RuleMatch { also, retry, ..found(Cause::Proxy, Certain) });
     }
     let error = wire.error.as_ref()?;
-    let finding = by_code(case, &error.code, MessageSays::read(&error.message))?;
+    let rule_match = by_code(case, &error.code, MessageSays::read(&error.message))?;
     // Behind a proxy, the only address that we look up and connect to is the proxy's.
-    let before_connecting = matches!(finding.cause, Cause::ServerUnreachable | Cause::Dns | Cause::ConnectTimeout);
-    Some(if wire.proxy.is_some() && before_connecting { found(Cause::Proxy, Certain) } else { finding })
+    let before_connecting = matches!(rule_match.cause, Cause::ServerUnreachable | Cause::Dns | Cause::ConnectTimeout);
+    Some(if wire.proxy.is_some() && before_connecting { found(Cause::Proxy, Certain) } else { rule_match })
 }
 
 /// A socket error named in free text.
-pub(super) fn named_in(case: &Case<'_>, message: &str) -> Option<Finding> {
+pub(super) fn named_in(case: &Case<'_>, message: &str) -> Option<RuleMatch> {
     let lower = message.to_lowercase();
     let is_code =
         |word: &&str| word.len() > 4 && word.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
     let codes = message.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(is_code);
     let worded = WORDINGS.iter().filter(|(words, _)| lower.contains(words)).map(|(_, code)| *code);
     let says = MessageSays::read(message);
-    let finding = codes.chain(worded).find_map(|code| by_code(case, code, says))?;
-    Some(Finding { certainty: Likely, ..finding })
+    let rule_match = codes.chain(worded).find_map(|code| by_code(case, code, says))?;
+    Some(RuleMatch { certainty: Likely, ..rule_match })
 }

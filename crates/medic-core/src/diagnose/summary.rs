@@ -2,33 +2,33 @@
 
 use super::Case;
 use crate::cause::{Cause, Certainty, Retry};
-use crate::diagnose::provider::Finding;
+use crate::diagnose::provider::RuleMatch;
 use crate::text;
 use crate::text::Text;
 
-pub(super) fn summary(case: &Case<'_>, finding: &Finding) -> Text {
-    let mut line = particular(case, finding).unwrap_or_else(|| finding.cause.meaning());
-    if let Some(wait_ms) = finding.wait_ms.filter(|_| finding.retry != Retry::No) {
+pub(super) fn summary(case: &Case<'_>, rule_match: &RuleMatch) -> Text {
+    let mut line = particular(case, rule_match).unwrap_or_else(|| rule_match.cause.meaning());
+    if let Some(wait_ms) = rule_match.wait_ms.filter(|_| rule_match.retry != Retry::No) {
         line =
             line.then(&text!("It asks for a wait of {wait}.", "它要求等待 {wait}。", wait = Text::duration(wait_ms)));
     }
-    if finding.certainty == Certainty::Guess && finding.cause != Cause::Unknown {
+    if rule_match.certainty == Certainty::Guess && rule_match.cause != Cause::Unknown {
         line = text!("A guess: {line}", "推测：{line}", line = line);
     }
-    match finding.also {
+    match rule_match.also {
         Some(also) => line.then(&text!("The same evidence also fits [{also}].", "同样的证据也符合 [{also}]。")),
         None => line,
     }
 }
 
 /// A sentence with this call's own figures, where it has any.
-fn particular(case: &Case<'_>, finding: &Finding) -> Option<Text> {
+fn particular(case: &Case<'_>, rule_match: &RuleMatch) -> Option<Text> {
     let measured = |ms: u64| (ms > 0).then(|| Text::duration(ms));
     let silence = || measured(case.evidence.last_silence_ms);
     let quiet = || case.wire().map_or_else(silence, |wire| measured(wire.quiet_ms));
     let address = || case.url().map(|url| url.origin().ascii_serialization());
     let began = case.evidence.first_content_ms.is_some();
-    Some(match finding.cause {
+    Some(match rule_match.cause {
         Cause::IdleWatchdog if began => text!(
             "dsh's idle watchdog ended the call: the reply had begun, then produced nothing for {time}.",
             "dsh 的空闲看门狗结束了调用：回复已经开始，但随后 {time}没有任何输出。",
@@ -59,7 +59,7 @@ fn particular(case: &Case<'_>, finding: &Finding) -> Option<Text> {
             "{time}内没有收到任何数据，Node 的 HTTP 响应体计时器已放弃。",
             time = quiet()?
         ),
-        Cause::ServerUnreachable if finding.certainty == Certainty::Certain => {
+        Cause::ServerUnreachable if rule_match.certainty == Certainty::Certain => {
             let address = address()?;
             text!("The server at {address} was never reached.", "始终没有连上 {address} 上的服务器。")
         }
@@ -69,7 +69,7 @@ fn particular(case: &Case<'_>, finding: &Finding) -> Option<Text> {
         Cause::ServerClosed if case.wire()?.status.is_none() => {
             text!("The connection was made, then cut before any response.", "连接已建立，但在收到响应之前被切断。")
         }
-        Cause::ContextOverflow | Cause::RequestTooLarge => size(case, finding)?,
+        Cause::ContextOverflow | Cause::RequestTooLarge => size(case, rule_match)?,
         Cause::OutputCap => {
             let cap = case.evidence.output_limit()?;
             text!(
@@ -97,9 +97,9 @@ fn particular(case: &Case<'_>, finding: &Finding) -> Option<Text> {
     })
 }
 
-fn size(case: &Case<'_>, finding: &Finding) -> Option<Text> {
-    let overflow = finding.cause == Cause::ContextOverflow;
-    let counts = match (finding.tokens.requested, finding.tokens.limit, case.model_setting("contextWindow")) {
+fn size(case: &Case<'_>, rule_match: &RuleMatch) -> Option<Text> {
+    let overflow = rule_match.cause == Cause::ContextOverflow;
+    let counts = match (rule_match.tokens.requested, rule_match.tokens.limit, case.model_setting("contextWindow")) {
         (Some(requested), Some(limit), _) => {
             text!(
                 "It has {requested} tokens, and the limit is {limit}.",
@@ -114,5 +114,5 @@ fn size(case: &Case<'_>, finding: &Finding) -> Option<Text> {
         (Some(requested), None, _) => text!("It has {requested} tokens.", "请求有 {requested} 个 token。"),
         (None, None, _) => return None,
     };
-    Some(finding.cause.meaning().then(&counts))
+    Some(rule_match.cause.meaning().then(&counts))
 }

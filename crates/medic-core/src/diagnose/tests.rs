@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::cause::Retry;
-use crate::config::host::tests::host;
+use crate::config::dsh::tests::dsh_with_local;
 use crate::text::Lang;
 
 const URL: &str = "http://127.0.0.1:8080/v1/chat/completions";
@@ -18,14 +18,14 @@ fn watched(code: &str, message: &str, mut wire: Value) -> Evidence {
 }
 
 fn verdict_with(evidence: &Evidence, config: &Value, answered_before: Option<bool>) -> Verdict {
-    let host = host(
+    let dsh = dsh_with_local(
         json!({ "streamIdleTimeoutMs": 300_000, "apiKeyEnv": "LOCAL_KEY", "models": [{ "id": "m", "contextWindow": 32_768 }] }),
     );
     let settings = Settings::read(config).0;
     let context = Context {
         provider: "local",
         model: "m",
-        host: &host,
+        dsh: &dsh,
         settings: &settings,
         answered_before,
         ..Context::default()

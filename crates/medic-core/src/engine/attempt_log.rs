@@ -95,7 +95,7 @@ impl AttemptLog {
         was_trial: bool,
         time: Time,
     ) {
-        let (now, cause) = (time.awake_ms, attempt.diagnosis.verdict.cause);
+        let (now, cause) = (time.awake_ms, attempt.diagnosed.verdict.cause);
         // A reply that reached its end is progress, so the time for recovering starts anew after it.
         if cause.is_unfinished_reply() {
             self.first_failure_at = None;

@@ -8,7 +8,7 @@ use super::session::FailedCall;
 use super::watch::Watch;
 use crate::cause::Cause;
 use crate::decide::FailedAttempt;
-use crate::diagnose::{Diagnosis, true_ending, unknown_finish_word};
+use crate::diagnose::{VerdictWithProof, true_ending, unknown_finish_word};
 use crate::evidence::{Ending, Evidence, Failure};
 use crate::record::{Attempt, Timings};
 use crate::repair::output_limit;
@@ -42,8 +42,8 @@ pub(super) fn with_measurements(blank: Attempt, evidence: &Evidence) -> Attempt 
     }
 }
 
-pub(super) fn watch_for(diagnosis: &Diagnosis, evidence: &Evidence) -> Option<Watch> {
-    Watch::for_failure(diagnosis.verdict.cause, evidence.wire.as_ref()?)
+pub(super) fn watch_for(diagnosed: &VerdictWithProof, evidence: &Evidence) -> Option<Watch> {
+    Watch::for_failure(diagnosed.verdict.cause, evidence.wire.as_ref()?)
 }
 
 /// How the call would have ended had dsh known the server's finish reason. `end_word` is one that we have learned.
@@ -71,16 +71,16 @@ fn failure_for_reply(cause: Cause) -> Failure {
 pub(super) fn failed_call(
     call: &Call,
     evidence: &Evidence,
-    diagnosis: &Diagnosis,
+    diagnosed: &VerdictWithProof,
     record: &Attempt,
     never_answered: bool,
 ) -> FailedCall {
-    let reported = &evidence.failure().cloned().unwrap_or_else(|| failure_for_reply(diagnosis.verdict.cause));
+    let reported = &evidence.failure().cloned().unwrap_or_else(|| failure_for_reply(diagnosed.verdict.cause));
     let attempt = FailedAttempt {
         reported: reported.clone(),
         status: evidence.status(),
         request_tokens: request_tokens(evidence),
-        is_watchable: watch_for(diagnosis, evidence).is_some(),
+        is_watchable: watch_for(diagnosed, evidence).is_some(),
         total_ms: evidence.total_ms.unwrap_or(0),
         had_output: evidence.first_content_ms.is_some(),
         reply: evidence.reply.clone().unwrap_or_default(),
@@ -92,16 +92,16 @@ pub(super) fn failed_call(
             .filter(|_| evidence.ending == Ending::MaxTokens)
             .and_then(output_limit),
         unknown_finish_word: unknown_finish_word(reported),
-        diagnosis: diagnosis.clone(),
+        diagnosed: diagnosed.clone(),
     };
     let message = match evidence.failure() {
         None => reported.message.clone(),
-        Some(_) if diagnosis.reported_message.is_empty() => reported.code.clone(),
-        Some(_) => diagnosis.reported_message.clone(),
+        Some(_) if diagnosed.reported_message.is_empty() => reported.code.clone(),
+        Some(_) => diagnosed.reported_message.clone(),
     };
     FailedCall {
         record: Attempt {
-            verdict: Some(Verdict { phases: evidence.phases(), ..diagnosis.verdict.clone() }),
+            verdict: Some(Verdict { phases: evidence.phases(), ..diagnosed.verdict.clone() }),
             ..record.clone()
         },
         shown: Failure { message, ..completed_failure(&attempt, &reported.code) },
@@ -117,7 +117,7 @@ pub(super) fn failed_call(
 /// dsh's failure under `code`, with what the wire showed filled in. The message stays as it is.
 pub(super) fn completed_failure(attempt: &FailedAttempt, code: &str) -> Failure {
     let reported = &attempt.reported;
-    let stated_ms = attempt.diagnosis.verdict.wait_ms.filter(|ms| *ms > 0);
+    let stated_ms = attempt.diagnosed.verdict.wait_ms.filter(|ms| *ms > 0);
     let stated_ms = stated_ms.map(|ms| f64::from(u32::try_from(ms).unwrap_or(u32::MAX)));
     Failure {
         message: reported.message.clone(),

@@ -55,7 +55,7 @@ impl FallbackState {
     pub(super) fn plan_return(&mut self, attempt: &FailedAttempt, now: u64) {
         let usual_ms = FIRST_RETURN_MS.saturating_mul(2u64.saturating_pow(self.returns));
         let slow_ms = attempt.total_ms.saturating_mul(RETURN_AFTER_ATTEMPT_LENGTHS);
-        let stated_ms = attempt.diagnosis.verdict.wait_ms.unwrap_or(0);
+        let stated_ms = attempt.diagnosed.verdict.wait_ms.unwrap_or(0);
         self.return_at = now + usual_ms.max(slow_ms).max(stated_ms).min(LATEST_RETURN_MS);
     }
 

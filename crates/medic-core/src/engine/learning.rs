@@ -66,7 +66,7 @@ impl Learner<'_> {
         let found = std::mem::take(&mut on_route.search).in_force();
         learned.repairs.learn(&found);
 
-        let timers = self.context.host.timers(&route.provider, self.context.settings);
+        let timers = self.context.dsh.timers(&route.provider, self.context.settings);
         let usual_limit_ms = first_output_limit_ms(&timers).unwrap_or(u64::MAX).min(timers.node_ms);
         let slow_ms = self.evidence.first_content_ms.filter(|ms| *ms > usual_limit_ms);
         let is_news = slow_ms.is_some() && learned.first_output_ms == 0;
@@ -108,12 +108,12 @@ impl Learner<'_> {
 
     /// Learns from a step's or a compaction's failure, and says whether it was for lack of a repair that we left out.
     pub(super) fn learn_from_failure(&mut self, attempt: &FailedAttempt) -> bool {
-        let (route, diagnosis) = (&self.call.route, &attempt.diagnosis);
-        self.health.set_watch(route, examine::watch_for(diagnosis, self.evidence));
+        let (route, diagnosed) = (&self.call.route, &attempt.diagnosed);
+        self.health.set_watch(route, examine::watch_for(diagnosed, self.evidence));
         // A limit that names a time window counts requests or tokens, and not how many run at once.
-        let may_be_one_too_many = matches!(diagnosis.verdict.cause, Cause::RateLimit | Cause::Overloaded)
-            && !diagnosis.was_accepted
-            && diagnosis.window_ms.is_none();
+        let may_be_one_too_many = matches!(diagnosed.verdict.cause, Cause::RateLimit | Cause::Overloaded)
+            && !diagnosed.was_accepted
+            && diagnosed.window_ms.is_none();
         if may_be_one_too_many {
             let others_now = self.calls.in_flight(|other| other == route);
             self.health.concurrency(route).refused(others_now, self.traffic.most_others, self.time.elapsed_ms);
@@ -125,7 +125,7 @@ impl Learner<'_> {
     }
 
     fn learn_from_refusal(&mut self, attempt: &FailedAttempt) -> bool {
-        let (route, settings, verdict) = (&self.call.route, self.context.settings, &attempt.diagnosis.verdict);
+        let (route, settings, verdict) = (&self.call.route, self.context.settings, &attempt.diagnosed.verdict);
         let Some(log) = self.session.as_deref_mut().and_then(|session| session.log(self.call.purpose)) else {
             return false;
         };

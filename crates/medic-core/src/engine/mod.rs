@@ -41,7 +41,7 @@ use self::outbox::Outbox;
 use self::route_health::RouteHealth;
 use self::session::Session;
 use self::waits::Waits;
-use crate::config::host::Host;
+use crate::config::dsh::DshSettings;
 use crate::config::settings::{Route, Settings};
 use crate::record::Record;
 use crate::text::{Lang, Text};
@@ -50,7 +50,7 @@ use crate::text::{Lang, Text};
 #[derive(Debug)]
 pub struct Engine {
     settings: Settings,
-    host: Host,
+    dsh: DshSettings,
     default_lang: Lang,
     rng: fastrand::Rng,
     clock: Clock,
@@ -68,7 +68,7 @@ impl Engine {
     pub fn new(seed: u64, default_lang: Lang, presenter: Presenter) -> Self {
         Self {
             settings: Settings::default(),
-            host: Host::default(),
+            dsh: DshSettings::default(),
             default_lang,
             rng: fastrand::Rng::with_seed(seed),
             clock: Clock::default(),
@@ -97,18 +97,20 @@ impl Engine {
     }
 
     /// Replaces the plugin's settings and dsh's.
-    pub fn configure(&mut self, settings: Settings, host: Host) {
+    pub fn configure(&mut self, settings: Settings, dsh: DshSettings) {
         let settings_before = std::mem::replace(&mut self.settings, settings);
-        let host_before = std::mem::replace(&mut self.host, host);
-        self.outbox.lang = self.host.locale.as_deref().map_or(self.default_lang, Lang::from_locale);
-        for provider in &self.host.providers {
-            let (id, plan) = (&provider.id, self.host.plan(&provider.id, self.settings.for_provider(&provider.id)));
-            if host_before.provider(id).is_none() || host_before.plan(id, settings_before.for_provider(id)) != plan {
+        let dsh_settings_before = std::mem::replace(&mut self.dsh, dsh);
+        self.outbox.lang = self.dsh.locale.as_deref().map_or(self.default_lang, Lang::from_locale);
+        for provider in &self.dsh.providers {
+            let (id, plan) = (&provider.id, self.dsh.plan(&provider.id, self.settings.for_provider(&provider.id)));
+            if dsh_settings_before.provider(id).is_none()
+                || dsh_settings_before.plan(id, settings_before.for_provider(id)) != plan
+            {
                 self.outbox.say(&Text::same(format!("route={id} {} source={}", plan.policy, plan.source)));
             }
         }
-        for before in &host_before.providers {
-            if self.host.provider(&before.id).is_none_or(|now| now.value != before.value) {
+        for before in &dsh_settings_before.providers {
+            if self.dsh.provider(&before.id).is_none_or(|now| now.value != before.value) {
                 self.start_afresh(&before.id);
             }
         }
@@ -116,7 +118,7 @@ impl Engine {
 
     /// Notes that the user has stored another key under `name`.
     pub fn key_changed(&mut self, name: &str) {
-        for provider in self.host.providers_using_key(name) {
+        for provider in self.dsh.providers_using_key(name) {
             self.start_afresh(&provider);
         }
     }
@@ -130,8 +132,8 @@ impl Engine {
     }
 
     /// Takes in what history knows.
-    pub fn recall(&mut self, recollection: Recollection, now: Now) {
-        self.health.recall(recollection, self.clock.advance(now));
+    pub fn recall(&mut self, earlier_runs: EarlierRuns, now: Now) {
+        self.health.recall(earlier_runs, self.clock.advance(now));
     }
 
     /// Takes dsh's answer to [`Effect::LookUpModel`].

@@ -16,7 +16,7 @@ pub type Id = u32;
 
 /// What history knows from earlier dsh processes.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Recollection {
+pub struct EarlierRuns {
     /// The scheme, host and port of every server that has answered.
     pub answered_origins: Vec<String>,
     /// When each route last finished a reply, in ms since the epoch.
@@ -194,7 +194,7 @@ pub enum Continuation {
 /// The timers that may be given more time before the first output.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
-pub struct Patience {
+pub struct ExtendableTimers {
     /// Their lengths. When one is due, ask `allows_more_time`.
     pub timers_ms: Vec<u64>,
 }
@@ -219,7 +219,7 @@ pub struct SendPlan {
     /// Give an id to each tool call that has none.
     pub fills_call_ids: bool,
     /// Absent when dsh's timers are left alone.
-    pub patience: Option<Patience>,
+    pub extendable_timers: Option<ExtendableTimers>,
     /// End the call after a silence this long in mid-reply, unless a tool call has begun.
     pub stall_ms: Option<u64>,
 }
@@ -278,7 +278,7 @@ pub enum Effect {
 /// What to do now, and when to ask again.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
-pub struct Agenda {
+pub struct PollResult {
     /// In order.
     pub effects: Vec<Effect>,
     /// Absent when nothing is waiting on the clock.

@@ -11,7 +11,7 @@ use super::route_health::RouteHealth;
 use super::session::{FailedCall, Session};
 use super::waits::{Wait, Waits};
 use crate::cause::{Cause, Layer};
-use crate::config::host::Host;
+use crate::config::dsh::DshSettings;
 use crate::config::policy::{Mode, Policy};
 use crate::config::settings::{Route, Settings};
 use crate::decide::{
@@ -30,7 +30,7 @@ const LONG_WAIT_MS: u64 = 120_000;
 /// The parts of the engine that one session's failure concerns.
 pub(super) struct Recoverer<'a> {
     pub(super) settings: &'a Settings,
-    pub(super) host: &'a Host,
+    pub(super) dsh: &'a DshSettings,
     pub(super) session: &'a mut Session,
     pub(super) health: &'a mut RouteHealth,
     pub(super) waits: &'a mut Waits,
@@ -51,7 +51,7 @@ impl Recoverer<'_> {
         was_trial: bool,
         dsh_will_ask: bool,
     ) -> (Decision, Option<Id>) {
-        let (purpose, cause) = (failed.record.purpose, failed.attempt.diagnosis.verdict.cause);
+        let (purpose, cause) = (failed.record.purpose, failed.attempt.diagnosed.verdict.cause);
         let policy = self.policy(&failed.route);
         if let Some(log) = self.session.log(purpose) {
             log.note_failure(&failed.route, &policy, &failed.attempt, was_trial, self.time);
@@ -85,7 +85,7 @@ impl Recoverer<'_> {
                 self.outbox.report(failed.record.clone(), Some(next));
                 failed.went_to_compaction = true;
                 if let Some(log) = self.session.log(Purpose::Step) {
-                    log.has_asked_for_room |= failed.attempt.diagnosis.verdict.cause == Cause::OutputCap;
+                    log.has_asked_for_room |= failed.attempt.diagnosed.verdict.cause == Cause::OutputCap;
                 }
             }
             self.session.pending = Some((failed, decision));
@@ -108,7 +108,7 @@ impl Recoverer<'_> {
     }
 
     fn policy(&self, route: &Route) -> Policy {
-        self.host.plan(&route.provider, self.settings.for_route(route)).policy
+        self.dsh.plan(&route.provider, self.settings.for_route(route)).policy
     }
 
     /// The policy that the `next` line and dsh's countdown count by.
@@ -144,7 +144,7 @@ impl Recoverer<'_> {
         let step = StepRecord {
             requester: self.session.requester(failed.record.purpose),
             compaction_was_declined: failed.went_to_compaction,
-            ended_last_wait_in_vain: self.session.shortened_wait == Some(failed.attempt.diagnosis.verdict.cause),
+            ended_last_wait_in_vain: self.session.shortened_wait == Some(failed.attempt.diagnosed.verdict.cause),
             missed_a_repair: failed.missed_a_repair,
             is_on_fallback: failed.route != failed.chosen,
             is_returning: self.session.fallback(&failed.chosen).is_returning(),
@@ -160,8 +160,8 @@ impl Recoverer<'_> {
         let no_search = Search::default();
         decide(&Situation {
             settings,
-            plan: &self.host.plan(provider, settings),
-            dsh_policy: &self.host.dsh_policy(provider),
+            plan: &self.dsh.plan(provider, settings),
+            dsh_policy: &self.dsh.dsh_policy(provider),
             attempt: &failed.attempt,
             step,
             search: self.session.log(failed.record.purpose).map_or(&no_search, |log| &log.on(&failed.route).search),
@@ -188,7 +188,7 @@ impl Recoverer<'_> {
 
     /// Gives the wait, if the call is to be repeated.
     fn carry_out(&mut self, mut failed: FailedCall, decision: &Decision) -> Option<Id> {
-        let (purpose, cause) = (failed.record.purpose, failed.attempt.diagnosis.verdict.cause);
+        let (purpose, cause) = (failed.record.purpose, failed.attempt.diagnosed.verdict.cause);
         let mut next = self.next_line(&failed, decision);
         failed.shown.code.clone_from(&decision.code);
         let wait = match &decision.action {
@@ -236,7 +236,7 @@ impl Recoverer<'_> {
         }
         if let Some(verdict) = failed.record.verdict.as_mut().filter(|_| decision.could_be_waited_out) {
             let (provider, model) = (&*failed.chosen.provider, &*failed.chosen.model);
-            let context = Context { provider, model, host: self.host, settings: self.settings, ..Context::default() };
+            let context = Context { provider, model, dsh: self.dsh, settings: self.settings, ..Context::default() };
             suggest_unattended(&context, verdict);
         }
         self.report(failed, decision, next);
@@ -271,7 +271,7 @@ impl Recoverer<'_> {
         };
         let Place { provider, model, .. } = &record.place;
         let settings = self.settings.for_route(&record.place.route());
-        let context = Context { provider, model, host: self.host, settings, ..Context::default() };
+        let context = Context { provider, model, dsh: self.dsh, settings, ..Context::default() };
         let settings: Vec<_> = edits.iter().filter_map(Edit::setting).collect();
         if let (Some((fix, changes)), Some(verdict)) = (make_permanent(&context, &settings), &mut record.verdict) {
             (verdict.fix, verdict.snippets) = (fix, snippets_for(&context, &changes));
@@ -312,7 +312,7 @@ impl Recoverer<'_> {
             Amendment::AllowFullTime => log.has_stalled = true,
             Amendment::EndWithReplySoFar { is_complete } => {
                 log.continuing = Some(Continuing::Ended { is_complete: *is_complete });
-                if failed.attempt.diagnosis.verdict.cause != Cause::EmptyResponse {
+                if failed.attempt.diagnosed.verdict.cause != Cause::EmptyResponse {
                     self.session.note_unfinished();
                 }
             }
@@ -320,7 +320,7 @@ impl Recoverer<'_> {
     }
 
     fn leave_route(&mut self, failed: &FailedCall, to: &Route, retry_here_in_ms: Option<u64>) {
-        let verdict = &failed.attempt.diagnosis.verdict;
+        let verdict = &failed.attempt.diagnosed.verdict;
         let (now, state) = (self.time.elapsed_ms, self.session.fallback(&failed.chosen));
         state.switch(&failed.route, retry_here_in_ms.map(|ms| now + ms), (*to != failed.chosen).then(|| to.clone()));
         if failed.route == failed.chosen {
@@ -339,14 +339,14 @@ impl Recoverer<'_> {
         let is_long = self.step_record(failed).failing_for_ms.saturating_add(delay.usual_ms) >= LONG_WAIT_MS;
         let Some(log) = self.session.log(failed.record.purpose).filter(|_| is_long) else { return };
         if !std::mem::replace(&mut log.has_raised_alert, true) {
-            let (place, cause) = (failed.record.place.clone(), failed.attempt.diagnosis.verdict.cause);
+            let (place, cause) = (failed.record.place.clone(), failed.attempt.diagnosed.verdict.cause);
             self.outbox.alert(Alert { place, cause, is_lost: false });
         }
     }
 
     /// Starts the wait before the next attempt, with its countdown.
     fn start_wait(&mut self, failed: &FailedCall, decision: &Decision, delay: Delay, chain: Chain<'_>) -> Id {
-        let (place, cause) = (&failed.record.place, failed.attempt.diagnosis.verdict.cause);
+        let (place, cause) = (&failed.record.place, failed.attempt.diagnosed.verdict.cause);
         let to = if let Action::FallBack { to, .. } = &decision.action { to } else { &failed.route };
         let mut wait = Wait::new(place, to.clone(), cause, delay, self.time.elapsed_ms);
         (wait.coming_move, wait.is_unattended) = (decision.coming_move.clone(), decision.is_unattended);

@@ -1,7 +1,7 @@
 //! How long a route's good replies take, and the timers that follow from that.
 
-use super::protocol::Patience;
-use crate::config::host::{NODE_TIMER_MS, Timers};
+use super::protocol::ExtendableTimers;
+use crate::config::dsh::{NODE_TIMER_MS, Timers};
 use crate::config::policy::MAX_TIMER_MS;
 
 /// With fewer good replies on record, we can't tell a stall from a route that is just slow.
@@ -65,9 +65,9 @@ impl FirstOutputLimits {
     }
 
     /// What the host needs in order to ask [`Self::allow`].
-    pub(super) fn patience(self, timers: &Timers) -> Option<Patience> {
+    pub(super) fn extendable_timers(self, timers: &Timers) -> Option<ExtendableTimers> {
         let timers_ms = timers.watchdog_ms.into_iter().chain(timers.sdk_ms).collect();
-        (self.sure_ms.max(self.while_alive_ms) > 0).then_some(Patience { timers_ms })
+        (self.sure_ms.max(self.while_alive_ms) > 0).then_some(ExtendableTimers { timers_ms })
     }
 
     /// A value for Node's own timers, unless their default will do.

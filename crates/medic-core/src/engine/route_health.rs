@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::clock::Time;
 use super::concurrency::Concurrency;
 use super::outbox::Outbox;
-use super::protocol::{Id, Recollection};
+use super::protocol::{EarlierRuns, Id};
 use super::reply_times::ReplyTimes;
 use super::watch::Watch;
 use crate::config::settings::Route;
@@ -58,13 +58,13 @@ impl RouteHealth {
     }
 
     /// Takes in what earlier dsh processes saw.
-    pub(super) fn recall(&mut self, recollection: Recollection, time: Time) {
-        self.answered.extend(recollection.answered_origins);
+    pub(super) fn recall(&mut self, earlier_runs: EarlierRuns, time: Time) {
+        self.answered.extend(earlier_runs.answered_origins);
         self.knows_history = true;
-        for (route, replies) in recollection.replies {
+        for (route, replies) in earlier_runs.replies {
             self.learned(&route).replies.add(replies);
         }
-        for (route, at_ms) in recollection.last_successes {
+        for (route, at_ms) in earlier_runs.last_successes {
             let left_ms = JUST_WORKED_MS.saturating_sub(time.epoch_ms.saturating_sub(at_ms));
             let health = self.of(&route);
             health.trusted_until = health.trusted_until.max(time.awake_ms + left_ms);

@@ -6,7 +6,7 @@ use super::protocol::{Continuation, SendPlan};
 use super::reply_times::FirstOutputLimits;
 use super::route_health::RouteHealth;
 use super::session::Session;
-use crate::config::host::Host;
+use crate::config::dsh::DshSettings;
 use crate::config::settings::Settings;
 use crate::record::Purpose;
 use crate::repair::{self, Edit};
@@ -19,7 +19,7 @@ const MAX_TESTS_IN_A_STEP: u32 = 4;
 /// The parts of the engine that one call concerns.
 pub(super) struct Sender<'a> {
     pub(super) settings: &'a Settings,
-    pub(super) host: &'a Host,
+    pub(super) dsh: &'a DshSettings,
     pub(super) health: &'a mut RouteHealth,
     pub(super) session: Option<&'a mut Session>,
     pub(super) call: &'a Call,
@@ -44,14 +44,14 @@ impl Sender<'_> {
         let may_repair = self.may_repair();
         let Some(log) = self.log().filter(|_| may_repair) else { return FirstOutputLimits::default() };
         let sure_ms = log.on(route).longer_timer_ms.max(self.health.learned(route).first_output_ms);
-        let is_local = self.host.provider(&route.provider).is_some_and(crate::config::host::Provider::is_local);
-        let timers = self.host.timers(&route.provider, self.settings);
+        let is_local = self.dsh.provider(&route.provider).is_some_and(crate::config::dsh::Provider::is_local);
+        let timers = self.dsh.timers(&route.provider, self.settings);
         FirstOutputLimits::new(&timers, sure_ms, is_local, self.settings.max_wait_ms)
     }
 
     pub(super) fn plan(&mut self) -> SendPlan {
         let (call, may_repair) = (self.call, self.may_repair());
-        let timers = self.host.timers(&call.route.provider, self.settings);
+        let timers = self.dsh.timers(&call.route.provider, self.settings);
         let limits = self.first_output_limits();
         let may_end_stall =
             may_repair && call.purpose == Purpose::Step && self.log().is_some_and(|log| !log.has_stalled);
@@ -69,7 +69,7 @@ impl Sender<'_> {
             edits_body,
             continuation,
             fills_call_ids: may_repair && learned.fills_call_ids,
-            patience: limits.patience(&timers),
+            extendable_timers: limits.extendable_timers(&timers),
             stall_ms: if may_end_stall { learned.replies.stall_ms(&timers) } else { None },
         }
     }

@@ -4,7 +4,7 @@ use url::Url;
 
 use super::protocol::{Effect, Id};
 use crate::cause::Cause;
-use crate::config::host::is_local;
+use crate::config::dsh::is_local;
 use crate::evidence::Wire;
 
 const LOCAL_INTERVAL_MS: u64 = 250;

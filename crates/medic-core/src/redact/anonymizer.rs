@@ -8,7 +8,7 @@ use regex_lite::{Captures, Regex};
 use url::Url;
 
 use super::redactor::{MASK, Redactor, pattern, printable};
-use crate::config::host::Host;
+use crate::config::dsh::DshSettings;
 
 const HOST_MASK: &str = "[host]";
 /// dsh's own ids say nothing about the user. Any other id is the user's choice, and may name their employer.
@@ -35,8 +35,8 @@ static PERSONAL: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 
-fn is_loopback(host: &str) -> bool {
-    host == "localhost" || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
+fn is_loopback(hostname: &str) -> bool {
+    hostname == "localhost" || hostname.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
 }
 
 /// Any name with a dot may be a private host, so this lists what is not one.
@@ -63,8 +63,8 @@ fn hide(found: &Captures<'_>) -> String {
     if part("home").is_some() {
         return "~".into();
     }
-    let host = ["host", "looked_up", "ipv4", "named"].into_iter().find_map(part);
-    let is_private = host.is_some_and(|host| !is_loopback(host))
+    let hostname = ["host", "looked_up", "ipv4", "named"].into_iter().find_map(part);
+    let is_private = hostname.is_some_and(|hostname| !is_loopback(hostname))
         || part("dotted").is_some_and(is_host_name)
         || part("ipv6").is_some_and(is_ipv6);
     if !is_private {
@@ -98,21 +98,21 @@ pub struct Anonymizer {
     providers: Vec<String>,
     /// Pairs of a path and what stands for it.
     paths: Vec<(String, String)>,
-    hosts: BTreeSet<String>,
+    hostnames: BTreeSet<String>,
     /// Pairs of a provider's other name, such as its key's variable, and what stands for it.
     other_names: Vec<(String, String)>,
 }
 
 impl Anonymizer {
     /// Hides the given providers, and all that dsh's settings tell of the user.
-    pub fn new<'a>(host: &'a Host, providers: impl IntoIterator<Item = &'a str>) -> Self {
-        let ids: BTreeSet<_> = providers.into_iter().chain(host.providers.iter().map(|it| it.id.as_str())).collect();
+    pub fn new<'a>(dsh: &'a DshSettings, providers: impl IntoIterator<Item = &'a str>) -> Self {
+        let ids: BTreeSet<_> = providers.into_iter().chain(dsh.providers.iter().map(|it| it.id.as_str())).collect();
         let private = ids.into_iter().filter(|id| !id.is_empty() && !PUBLIC_PROVIDERS.contains(id));
         let mut anonymizer = Self { providers: private.map(String::from).collect(), ..Self::default() };
-        for file in [&host.files.settings, &host.files.patch].into_iter().flatten() {
+        for file in [&dsh.files.settings, &dsh.files.patch].into_iter().flatten() {
             anonymizer.hide_folder_of(file);
         }
-        for provider in &host.providers {
+        for provider in &dsh.providers {
             anonymizer.hide_host_of(provider.value["baseURL"].as_str().unwrap_or_default());
             if !PUBLIC_PROVIDERS.contains(&provider.id.as_str()) {
                 let variable = provider.value["apiKeyEnv"].as_str().map(|name| (name.into(), MASK.into()));
@@ -125,8 +125,8 @@ impl Anonymizer {
 
     /// Also hides a URL's host, which may be one plain word.
     pub fn hide_host_of(&mut self, url: &str) {
-        let host = Url::parse(url).ok().and_then(|url| url.host_str().map(String::from));
-        self.hosts.extend(host.filter(|host| !is_loopback(host)));
+        let hostname = Url::parse(url).ok().and_then(|url| url.host_str().map(String::from));
+        self.hostnames.extend(hostname.filter(|hostname| !is_loopback(hostname)));
     }
 
     /// Also shortens a path to its last part.
@@ -156,8 +156,8 @@ impl Anonymizer {
         }
         // With no request at hand, this also masks the ids by which a provider could look the user up.
         line = Redactor::default().mask(&PERSONAL.replace_all(&line, hide));
-        for host in &self.hosts {
-            line = replace_name(&line, host, HOST_MASK);
+        for hostname in &self.hostnames {
+            line = replace_name(&line, hostname, HOST_MASK);
         }
         for (name, replacement) in &self.other_names {
             line = replace_name(&line, name, replacement);

@@ -33,14 +33,14 @@ pub(super) fn find_in_api_paths(text: &[u8]) -> Vec<Range<usize>> {
     let is_in_path = |byte: &u8| byte.is_ascii_alphanumeric() || b"/-_.~+=:@".contains(byte);
     let mut found = Vec::new();
     for (start, word) in ascii_runs(text, is_in_path).filter(|(_, word)| word.contains('/')) {
-        let host = word.find("//").map_or(0, |at| at + "//".len());
-        let path = word[host..].trim_end_matches(['.', ':']);
+        let hostname = word.find("//").map_or(0, |at| at + "//".len());
+        let path = word[hostname..].trim_end_matches(['.', ':']);
         let segments: Vec<_> = ascii_runs(path.as_bytes(), |byte| *byte != b'/').filter(|(at, _)| *at > 0).collect();
         let Some(last) = segments.iter().rposition(|(_, it)| is_version(it) || ENDPOINTS.contains(it)) else {
             continue;
         };
         let unknown = segments[..last].iter().filter(|(_, segment)| !is_well_known(segment));
-        found.extend(unknown.map(|(at, segment)| start + host + at..start + host + at + segment.len()));
+        found.extend(unknown.map(|(at, segment)| start + hostname + at..start + hostname + at + segment.len()));
     }
     found
 }

@@ -10,7 +10,7 @@ use url::{Position, Url};
 use super::escapes::Decoded;
 use super::known::{KnownSecrets, MIN_SECRET_BYTES};
 use super::{paths, random};
-use crate::config::host::Provider;
+use crate::config::dsh::Provider;
 use crate::evidence::Wire;
 
 pub(super) const MASK: &str = "[redacted]";

@@ -6,7 +6,7 @@ use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::*;
-use crate::config::host::{Host, Provider};
+use crate::config::dsh::{DshSettings, Provider};
 use crate::evidence::Wire;
 
 fn request(url: &str, headers: &[(&str, &str)]) -> Redactor {
@@ -137,7 +137,7 @@ fn echoes_of_a_paths_token_and_a_redirects_query_are_masked() {
 fn a_public_line_names_no_host_or_provider() {
     let value = json!({ "baseURL": "http://gpubox/v1", "apiKeyEnv": "ACME_API_KEY" });
     let provider = Provider { id: "acme".into(), name: "Acme Labs".into(), value, ..Provider::default() };
-    let anonymizer = Anonymizer::new(&Host { providers: vec![provider], ..Host::default() }, ["backup"]);
+    let anonymizer = Anonymizer::new(&DshSettings { providers: vec![provider], ..DshSettings::default() }, ["backup"]);
     let cases = [
         ("upstream tools.corp.example:5432 and Wiki.CORP failed.", "upstream [host]:5432 and [host] failed."),
         ("GPUbox, node-3:8000, getaddrinfo ENOTFOUND vault", "[host], [host]:8000, getaddrinfo ENOTFOUND [host]"),

@@ -4,7 +4,7 @@ use super::fields::is_about_reasoning;
 use super::limits::Window;
 use crate::text;
 use crate::text::Text;
-use crate::verdict::DshSetting;
+use crate::verdict::PermanentSetting;
 
 /// One change to a request's body. It changes nothing in a request that it doesn't apply to.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -141,8 +141,8 @@ impl Edit {
     /// The setting that makes dsh send the request this way by itself.
     ///
     /// The `compat` keys are those of Chat Completions. The caller must check that the route's API takes the key.
-    pub fn setting(&self) -> Option<DshSetting> {
-        let off = |key| DshSetting::Compat(key, false.into());
+    pub fn setting(&self) -> Option<PermanentSetting> {
+        let off = |key| PermanentSetting::Compat(key, false.into());
         Some(match self {
             Self::UseSystemRole => off("supportsDeveloperRole"),
             Self::LeaveOut(fields) if fields.len() == 1 => match fields[0].as_str() {
@@ -152,11 +152,13 @@ impl Edit {
                 "strict" => off("supportsStrictMode"),
                 _ => return None,
             },
-            Self::RenameOutputLimit(name) => DshSetting::Compat("maxTokensField", (*name).into()),
-            Self::CapOutputLimit(limit) => DshSetting::MaxTokens(*limit),
-            Self::FitWindow(window) => DshSetting::ContextWindow(window.tokens),
-            Self::SupplyReasoning => DshSetting::Compat("requiresReasoningContentOnAssistantMessages", true.into()),
-            Self::DropAllImages => DshSetting::TextOnly,
+            Self::RenameOutputLimit(name) => PermanentSetting::Compat("maxTokensField", (*name).into()),
+            Self::CapOutputLimit(limit) => PermanentSetting::MaxTokens(*limit),
+            Self::FitWindow(window) => PermanentSetting::ContextWindow(window.tokens),
+            Self::SupplyReasoning => {
+                PermanentSetting::Compat("requiresReasoningContentOnAssistantMessages", true.into())
+            }
+            Self::DropAllImages => PermanentSetting::TextOnly,
             _ => return None,
         })
     }

@@ -46,7 +46,7 @@ fn routes_and_advice_are_ranked_by_lost_turns_and_then_by_time() {
     add_turn(&mut second, "broke", Cause::BalanceExhausted, 5, Outcome::Lost);
     let routes = first.merge(second).into_figures();
     assert_eq!(routes.iter().map(|it| &it.route.model).collect::<Vec<_>>(), ["broke", "stalling", "noisy"]);
-    let changes = vec![Change::new(Scope::Route, "streamIdleTimeoutMs", Some(300_000), 900_000)];
+    let changes = vec![Change::new(Scope::Provider, "streamIdleTimeoutMs", Some(300_000), 900_000)];
     let stall = Attempt { verdict: Some(Verdict { changes, ..explain(Cause::IdleWatchdog) }), ..Attempt::default() };
     let advice = advise(&routes, |_, cause| (cause == Cause::IdleWatchdog).then(|| stall.clone()));
     let costs: Vec<_> = advice.iter().map(|advice| advice.cost().en).collect();

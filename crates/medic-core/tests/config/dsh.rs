@@ -2,7 +2,7 @@
 
 use medic_core::config::ActiveConfig;
 use medic_core::config::change::{self, Job, Mutation, Op, Outcome, WriteError};
-use medic_core::config::host::HostSnapshot;
+use medic_core::config::dsh::DshSnapshot;
 use serde_json::{Value, json};
 
 /// Holds the pi-ai route `local` and deepseek-official, each in its own namespace.
@@ -51,7 +51,7 @@ impl Dsh {
             ],
             "files": { "settings": "/home/ann/.dsh/settings.yaml" },
         });
-        self.active.host = serde_json::from_value::<HostSnapshot>(snapshot).unwrap().into();
+        self.active.dsh = serde_json::from_value::<DshSnapshot>(snapshot).unwrap().into();
     }
 
     fn mutate(&mut self, ns: &str, op: &Op) {

@@ -1,6 +1,6 @@
 //! Settings for a provider or a model, from the config and from the page.
 
-use medic_core::config::host::Host;
+use medic_core::config::dsh::DshSettings;
 use medic_core::config::settings::{Route, Settings};
 use medic_core::verdict::{Change, Scope};
 use serde_json::{Value, json};
@@ -55,7 +55,7 @@ fn a_model_outranks_its_provider_which_outranks_the_general_setting() {
 fn plans_timers_and_limits_follow_the_level() {
     let models = json!({ "big": { "maxConcurrent": 1, "maxRetries": 2, "undiciTimeoutMs": "2s" } });
     let local = json!({ "maxConcurrent": 4, "maxRetries": 7, "undiciTimeoutMs": "1s", "models": models });
-    let (settings, host) = (read(&json!({ "providers": { "local": local } })), Host::default());
+    let (settings, dsh) = (read(&json!({ "providers": { "local": local } })), DshSettings::default());
     let cases = [
         (route("local", "big"), (2, 2000, (Some(4), Some(1)))),
         (route("local", "small"), (7, 1000, (Some(4), None))),
@@ -63,7 +63,7 @@ fn plans_timers_and_limits_follow_the_level() {
     ];
     for (route, expected) in cases {
         let own = settings.for_route(&route);
-        let (plan, timers) = (host.plan(&route.provider, own), host.timers(&route.provider, own));
+        let (plan, timers) = (dsh.plan(&route.provider, own), dsh.timers(&route.provider, own));
         assert_eq!((plan.policy.max_retries, timers.node_ms, settings.concurrency_limits(&route)), expected, "{route}");
     }
 }
@@ -153,7 +153,7 @@ fn persist_writes_the_providers_policy_and_skips_one_that_only_diagnoses() {
     for (config, written) in cases {
         let mut dsh = Dsh::new(json!({}), config);
         assert_eq!(dsh.act(json!({ "kind": "persist" }))["kind"], "done");
-        assert_eq!(dsh.active.host.provider("local").unwrap().user["retryPolicy"]["maxRetries"], written);
+        assert_eq!(dsh.active.dsh.provider("local").unwrap().user["retryPolicy"]["maxRetries"], written);
     }
 }
 

@@ -31,6 +31,6 @@ impl Dsh {
     }
 
     fn plan_of(&self, provider: &str) -> Plan {
-        self.active.host_for_engine().plan(provider, &self.active.settings().0)
+        self.active.dsh_settings_for_engine().plan(provider, &self.active.settings().0)
     }
 }

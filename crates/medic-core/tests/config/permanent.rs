@@ -2,25 +2,25 @@ use medic_core::config::change::{FixState, fix_status};
 use medic_core::config::{Fix, Saved};
 use medic_core::diagnose::{Context, make_permanent};
 use medic_core::text::Text;
-use medic_core::verdict::DshSetting::{self, Compat, ContextWindow, FirstOutputMs, MaxTokens, TextOnly};
+use medic_core::verdict::PermanentSetting::{self, Compat, ContextWindow, FirstOutputMs, MaxTokens, TextOnly};
 use serde_json::{Value, json};
 
 use crate::dsh::Dsh;
 
-const NO_STORE: DshSetting = Compat("supportsStore", Value::Bool(false));
+const NO_STORE: PermanentSetting = Compat("supportsStore", Value::Bool(false));
 
 fn listing(model: &Value) -> Value {
     json!({ "api": "openai-completions", "models": [{ "id": "other" }, model] })
 }
 
-fn offer(dsh: &Dsh, provider: &str, settings: &[DshSetting]) -> Option<(Text, Fix)> {
+fn offer(dsh: &Dsh, provider: &str, settings: &[PermanentSetting]) -> Option<(Text, Fix)> {
     let ours = dsh.active.settings().0;
-    let context = Context { provider, model: "m.1", host: &dsh.active.host, settings: &ours, ..Context::default() };
+    let context = Context { provider, model: "m.1", dsh: &dsh.active.dsh, settings: &ours, ..Context::default() };
     let (words, changes) = make_permanent(&context, settings)?;
     Some((words, Fix { id: format!("{settings:?}"), provider: provider.into(), model: "m.1".into(), changes }))
 }
 
-fn apply(dsh: &mut Dsh, provider: &str, settings: &[DshSetting]) -> Fix {
+fn apply(dsh: &mut Dsh, provider: &str, settings: &[PermanentSetting]) -> Fix {
     let (_, fix) = offer(dsh, provider, settings).unwrap();
     assert_eq!(dsh.act(json!({ "kind": "applyFix", "fix": fix }))["kind"], "done");
     fix
@@ -94,13 +94,13 @@ fn a_switch_is_offered_only_where_dsh_takes_it() {
     ];
     for (api, name, is_dsh_0_2, is_offered) in cases {
         let mut dsh = Dsh::new(json!({ "api": api }), Value::Null);
-        let files = &mut dsh.active.host.files;
+        let files = &mut dsh.active.dsh.files;
         files.patch = files.settings.clone().filter(|_| is_dsh_0_2);
         assert_eq!(offer(&dsh, "local", &[Compat(name, json!(false))]).is_some(), is_offered, "{api} {name}");
     }
     for (id, is_offered) in [("groq", true), ("openai", false), ("unheard-of", false)] {
         let mut dsh = Dsh::new(json!({}), Value::Null);
-        dsh.active.host.providers[1].id = id.into();
+        dsh.active.dsh.providers[1].id = id.into();
         assert_eq!(offer(&dsh, id, &[NO_STORE]).is_some(), is_offered, "{id}");
     }
 }

@@ -98,7 +98,7 @@ fn a_policy_is_still_ours_if_the_process_died_just_after_writing_it() {
 fn the_ledger_of_one_settings_file_says_nothing_of_another() {
     let mut dsh = Dsh::new(json!({}), Value::Null);
     persist(&mut dsh);
-    dsh.active.host.files.settings = Some("another profile".into());
+    dsh.active.dsh.files.settings = Some("another profile".into());
     assert_eq!(dsh.plan_of("local").source, Source::User);
 }
 

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use medic_core::cause::Cause;
 use medic_core::diagnose::provider::{MAX_MESSAGE_BYTES, embedded_error};
 
-use crate::{finding, finding_with};
+use crate::{finding_with, rule_match};
 
 #[test]
 fn message_and_code_come_out_of_every_envelope() {
@@ -34,7 +34,7 @@ fn message_and_code_come_out_of_every_envelope() {
         ("No.", "No.", None),
     ];
     for (body, message, code) in cases {
-        let found = finding(400, body);
+        let found = rule_match(400, body);
         assert_eq!((found.message.as_str(), found.code.as_deref()), (message, code), "{body}");
     }
 }
@@ -68,7 +68,7 @@ fn an_echoed_prompt_is_neither_kept_nor_classified() {
         "data: {\"choices\":[{\"delta\":{\"content\":\"PROMPT\"}}]}\n\ndata: {\"error\":\"Wrong\"}\n\n",
     ];
     for body in bodies {
-        let found = finding(422, &body.replace("PROMPT", "my secret is out of memory"));
+        let found = rule_match(422, &body.replace("PROMPT", "my secret is out of memory"));
         assert!(found.message.starts_with("Wrong") && !found.message.contains("secret"), "{}", found.message);
         assert_eq!(found.cause, Cause::InvalidRequest, "{body}");
     }
@@ -85,7 +85,7 @@ fn huge_and_deep_bodies_are_cut_off_in_bounded_time() {
             let body = format!("{lead}{}", unit.repeat(1024 * 1024 / unit.len()));
             let start = Instant::now();
             embedded_error(&body);
-            assert!(finding(500, &body).message.len() <= MAX_MESSAGE_BYTES);
+            assert!(rule_match(500, &body).message.len() <= MAX_MESSAGE_BYTES);
             assert!(start.elapsed() < PATIENCE, "{lead}{unit}: {:?}", start.elapsed());
         }
     }

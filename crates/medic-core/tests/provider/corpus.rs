@@ -1,7 +1,7 @@
 //! Labelled provider failures, one JSON object a line. Shared by the tests and the accuracy benchmark.
 
 use medic_core::cause::{Cause, Retry};
-use medic_core::diagnose::provider::{Finding, Headers, Reply, classify, embedded_error};
+use medic_core::diagnose::provider::{Headers, Reply, RuleMatch, classify, embedded_error};
 use serde::Deserialize;
 
 #[derive(Deserialize)]
@@ -38,7 +38,7 @@ pub(crate) fn parse(text: &str) -> Result<Vec<Case>, String> {
 
 impl Case {
     /// Goes the way a live turn does: under a 2xx status, only an error that is found in the body gets classified.
-    pub(crate) fn diagnose(&self) -> Finding {
+    pub(crate) fn diagnose(&self) -> RuleMatch {
         let is_framed = self.body.lines().any(|line| line.starts_with("data:") || line.starts_with("error:"));
         let wire = if self.delivery == Delivery::Sse && !is_framed {
             format!("data: {}\n\n", self.body.replace(['\r', '\n'], " "))
@@ -55,7 +55,7 @@ impl Case {
     }
 
     /// How a finding differs from the labels.
-    pub(crate) fn miss(&self, found: &Finding) -> Option<String> {
+    pub(crate) fn miss(&self, found: &RuleMatch) -> Option<String> {
         let describe = |cause: Cause, retry: Retry, wait_ms: Option<u64>| {
             format!("{cause}, retry {retry}, wait {}", wait_ms.map_or("none".into(), |ms| format!("{ms} ms")))
         };

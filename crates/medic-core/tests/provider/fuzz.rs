@@ -7,7 +7,7 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 use serde_json::json;
 
-use crate::{corpus, finding, finding_with};
+use crate::{corpus, finding_with, rule_match};
 
 /// Random bytes rarely get past a parser's first check, so input is built from pieces that do.
 const PIECES: &str = "{|}|[|]|(|)|\"|'|\\|\\u|\\ud83d|:|,|.|-|+| |\n|\r\n|\u{feff}|{\"error\":|\"message\":\"|\"raw\":|\
@@ -53,7 +53,7 @@ proptest! {
         let (before, after) = split(&body, at);
         for body in [before.to_owned(), format!("{before}{damage}{after}")] {
             embedded_error(&body);
-            prop_assert!(finding(429, &body).message.len() <= MAX_MESSAGE_BYTES);
+            prop_assert!(rule_match(429, &body).message.len() <= MAX_MESSAGE_BYTES);
         }
     }
 
@@ -66,6 +66,6 @@ proptest! {
     #[test]
     fn a_written_duration_reads_back(hours in 0_u64..1000, minutes in 0_u64..60, ms in 0_u64..60_000) {
         let body = format!("Try again in {hours}h{minutes}m{}.{:03}s.", ms / 1000, ms % 1000);
-        prop_assert_eq!(finding(429, &body).wait_ms, Some((hours * 60 + minutes) * 60_000 + ms));
+        prop_assert_eq!(rule_match(429, &body).wait_ms, Some((hours * 60 + minutes) * 60_000 + ms));
     }
 }

@@ -8,17 +8,17 @@ mod streams;
 mod waits;
 
 use medic_core::cause::{Cause, Certainty, Retry};
-use medic_core::diagnose::provider::{Finding, Headers, Reply, Tokens, classify};
+use medic_core::diagnose::provider::{Headers, Reply, RuleMatch, Tokens, classify};
 
 /// Saturday 2 January 2027, 12:00:00 UTC.
 const NOW_MS: u64 = 1_798_891_200_000;
 
-fn finding_with(status: Option<u16>, headers: &[(&str, &str)], body: &str) -> Finding {
+fn finding_with(status: Option<u16>, headers: &[(&str, &str)], body: &str) -> RuleMatch {
     let headers: Headers = headers.iter().map(|&(name, value)| (name.to_owned(), value.to_owned())).collect();
     classify(&Reply { status, headers: &headers, body, sender: "", received_at_ms: Some(NOW_MS) })
 }
 
-fn finding(status: u16, body: &str) -> Finding {
+fn rule_match(status: u16, body: &str) -> RuleMatch {
     finding_with(Some(status), &[], body)
 }
 
@@ -63,20 +63,20 @@ fn the_sender_decides_what_insufficient_quota_means() {
 #[test]
 fn a_status_alone_is_never_certain() {
     for status in 100..600 {
-        let found = finding(status, "");
+        let found = rule_match(status, "");
         assert_ne!(found.certainty, Certainty::Certain, "{status}");
         assert!(status < 500 || found.retry == Retry::Yes, "{status}");
     }
     for status in [401, 402, 403, 404, 413] {
-        assert_eq!((finding(status, "").retry, finding(status, "").certainty), (Retry::No, Certainty::Likely));
+        assert_eq!((rule_match(status, "").retry, rule_match(status, "").certainty), (Retry::No, Certainty::Likely));
     }
 }
 
 #[test]
 fn an_empty_400_is_worth_another_try() {
-    let found = finding(400, "");
+    let found = rule_match(400, "");
     assert_eq!((found.cause, found.retry, found.certainty), (Cause::UpstreamUnavailable, Retry::Yes, Certainty::Guess));
-    assert_eq!(finding(400, r#"{"error":{"code":"invalid_value"}}"#).cause, Cause::InvalidRequest);
+    assert_eq!(rule_match(400, r#"{"error":{"code":"invalid_value"}}"#).cause, Cause::InvalidRequest);
 }
 
 #[test]
@@ -101,8 +101,8 @@ fn a_short_wait_or_an_invitation_outranks_the_usual_no() {
 
 #[test]
 fn a_refusal_that_calls_itself_temporary_is_only_a_guess() {
-    assert_eq!(finding(401, "Could not check the key").certainty, Certainty::Likely);
-    assert_eq!(finding(401, "Could not check the key, try again later").certainty, Certainty::Guess);
+    assert_eq!(rule_match(401, "Could not check the key").certainty, Certainty::Likely);
+    assert_eq!(rule_match(401, "Could not check the key, try again later").certainty, Certainty::Guess);
 }
 
 #[test]
@@ -126,9 +126,9 @@ fn size_errors_give_both_token_counts() {
         (r#"{"error":{"type":"exceed_context_size_error","n_prompt_tokens":1407,"n_ctx":256}}"#, 1407, 256),
     ];
     for (body, requested, limit) in cases {
-        assert_eq!(finding(400, body).tokens, Tokens { requested: Some(requested), limit: Some(limit) }, "{body}");
+        assert_eq!(rule_match(400, body).tokens, Tokens { requested: Some(requested), limit: Some(limit) }, "{body}");
     }
-    assert_eq!(finding(429, "on tokens per min: Limit 8000, Used 7382, Requested 1261").tokens, Tokens::default());
+    assert_eq!(rule_match(429, "on tokens per min: Limit 8000, Used 7382, Requested 1261").tokens, Tokens::default());
 }
 
 #[test]
@@ -143,7 +143,7 @@ fn throttles_give_their_window_and_whether_refusals_count() {
         ("Too many requests", None, false),
     ];
     for (body, window_ms, counts_refusals) in cases {
-        let found = finding(429, body);
+        let found = rule_match(429, body);
         assert_eq!((found.window_ms, found.counts_refusals), (window_ms, counts_refusals), "{body}");
     }
 }
@@ -158,8 +158,8 @@ fn advice_names_the_setting_in_both_languages() {
         (402, "You requested up to 65536 tokens, but can only afford 5021", "`maxTokens`"),
     ];
     for (status, body, setting) in cases {
-        let advice = finding(status, body).advice.unwrap_or_default();
+        let advice = rule_match(status, body).advice.unwrap_or_default();
         assert!(advice.en.contains(setting) && advice.zh.contains(setting), "{body}");
     }
-    assert_eq!(finding(413, "Payload Too Large").advice, None);
+    assert_eq!(rule_match(413, "Payload Too Large").advice, None);
 }

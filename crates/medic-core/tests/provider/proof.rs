@@ -3,7 +3,7 @@
 use medic_core::cause::{Cause, Certainty, Retry};
 use medic_core::diagnose::provider::Tokens;
 
-use crate::finding;
+use crate::rule_match;
 
 #[test]
 fn only_an_overflow_code_makes_an_overflow_certain() {
@@ -18,7 +18,7 @@ fn only_an_overflow_code_makes_an_overflow_certain() {
         (r#"{"error":{"code":"token_limit_exceeded"}}"#, Certainty::Likely),
     ];
     for (body, certainty) in cases {
-        let found = finding(400, body);
+        let found = rule_match(400, body);
         assert_eq!((found.cause, found.certainty), (Cause::ContextOverflow, certainty), "{body}");
     }
 }
@@ -66,7 +66,7 @@ fn overflows_give_both_counts() {
         ("该模型的最大上下文长度为 8,192 个 token，但您请求了 9,000 个 token", 9000, 8192),
     ];
     for (body, requested, limit) in cases {
-        let found = finding(400, body);
+        let found = rule_match(400, body);
         let tokens = Tokens { requested: Some(requested), limit: Some(limit) };
         assert_eq!((found.cause, found.tokens), (Cause::ContextOverflow, tokens), "{body}");
     }
@@ -90,7 +90,7 @@ fn other_numbers_are_not_token_counts() {
     ];
     for body in bodies {
         for status in [400, 413, 500] {
-            let Tokens { requested, limit } = finding(status, body).tokens;
+            let Tokens { requested, limit } = rule_match(status, body).tokens;
             assert!(requested.is_none() || limit.is_none(), "{status} {body}: {requested:?}, {limit:?}");
         }
     }
@@ -115,7 +115,7 @@ fn passing_faults_are_not_read_as_lasting_ones() {
         (429, "Slow your requests, as our usage policy asks", Cause::RateLimit),
     ];
     for (status, body, cause) in cases {
-        let found = finding(status, body);
+        let found = rule_match(status, body);
         assert_eq!((found.cause, found.retry), (cause, Retry::Yes), "{body}");
     }
 }

@@ -2,7 +2,7 @@
 
 use medic_core::cause::Retry;
 
-use crate::{finding, finding_with};
+use crate::{finding_with, rule_match};
 
 type HeaderCase = (&'static [(&'static str, &'static str)], Option<u64>);
 
@@ -78,7 +78,7 @@ fn waits_are_read_from_bodies() {
         ("Limit reached, resets 9pm (UTC+8)", 3_600_000),
     ];
     for (body, wait_ms) in cases {
-        assert_eq!(finding(429, body).wait_ms, Some(wait_ms), "{body}");
+        assert_eq!(rule_match(429, body).wait_ms, Some(wait_ms), "{body}");
     }
 }
 
@@ -95,7 +95,7 @@ fn windows_timers_names_and_unknown_zones_are_no_wait() {
         "Try again. Failed at 2027-01-01 10:00:00 UTC",
     ];
     for body in bodies {
-        assert_eq!(finding(429, body).wait_ms, None, "{body}");
+        assert_eq!(rule_match(429, body).wait_ms, None, "{body}");
     }
 }
 
@@ -122,7 +122,7 @@ fn a_reset_that_has_just_passed_is_no_long_wait() {
         ("Usage limit reached at 2027-01-02 19:59:59. Resets at 2027-01-02 21:00:00", 3_600_000),
     ];
     for (body, wait_ms) in cases {
-        let found = finding(429, body);
+        let found = rule_match(429, body);
         let retry = if wait_ms <= 1000 { Retry::Yes } else { Retry::Later };
         assert_eq!((found.wait_ms, found.retry), (Some(wait_ms), retry), "{body}");
     }

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use medic_core::config::settings::Route;
-use medic_core::engine::{JUST_WORKED_MS, Recollection, ReplyTimes};
+use medic_core::engine::{EarlierRuns, JUST_WORKED_MS, ReplyTimes};
 use medic_core::record::{Attempt, Place, Timings, TroubledTurn};
 use medic_core::redact::Redactor;
 use medic_core::verdict::Verdict;
@@ -126,7 +126,7 @@ impl History {
     }
 
     /// Every address that has ever sent a response, and the latest successes on each route.
-    pub fn recollection(&self) -> Result<Recollection, Error> {
+    pub fn earlier_runs(&self) -> Result<EarlierRuns, Error> {
         // A route whose last call was refused has not "just worked", whatever came before.
         let last_calls = "SELECT provider, model, max(at_ms), cause IS NULL OR cause = 'output-cap' FROM attempts
                           WHERE at_ms >= (SELECT max(at_ms) FROM attempts) - ? AND purpose = 'step' GROUP BY 1, 2";
@@ -141,7 +141,7 @@ impl History {
             let route = Route { provider: row.get(0)?, model: row.get(1)? };
             Ok((route, ReplyTimes { count: row.get(2)?, longest_silence_ms: row.get(3)? }))
         })?;
-        Ok(Recollection {
+        Ok(EarlierRuns {
             replies,
             answered_origins: self.rows("SELECT origin FROM answered", [], |row| row.get(0))?,
             last_successes: last_calls.into_iter().flatten().collect(),

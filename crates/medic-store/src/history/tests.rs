@@ -49,7 +49,7 @@ fn a_conversation_reads_back_whole_with_its_subagents_newest_first() {
     assert_eq!(history.failures("a").unwrap(), [child.clone(), own]);
     assert_eq!(history.failures("child").unwrap(), [child]);
     assert_eq!(history.turns_since(NOW_MS).unwrap(), [turn]);
-    assert_eq!(history.recollection().unwrap().answered_origins, ["http://127.0.0.1:1"]);
+    assert_eq!(history.earlier_runs().unwrap().answered_origins, ["http://127.0.0.1:1"]);
 }
 
 #[test]

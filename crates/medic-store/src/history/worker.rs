@@ -8,7 +8,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 
-use medic_core::engine::Recollection;
+use medic_core::engine::EarlierRuns;
 use medic_core::record::Record;
 use medic_core::text;
 use medic_core::text::Text;
@@ -27,7 +27,7 @@ const OPEN_RETRY_PAUSE: Duration = Duration::from_millis(20);
 #[derive(Debug, PartialEq, Eq)]
 pub enum News {
     /// The file is open, and this is what it knows of the routes.
-    Opened(Recollection),
+    Opened(EarlierRuns),
     /// The file can't be used. Said once.
     Trouble(Text),
 }
@@ -178,7 +178,7 @@ impl State {
             Some(file) => file,
             closed => {
                 let file = open_patiently(&self.herald.path)?;
-                let _ = self.herald.outbox.send(News::Opened(file.recollection()?));
+                let _ = self.herald.outbox.send(News::Opened(file.earlier_runs()?));
                 closed.insert(file)
             }
         };

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{MAX_MESSAGE_BYTES, Sequel, Target, label};
+use super::{AfterFailure, MAX_MESSAGE_BYTES, Target, label};
 
 /// The plugin logs a wait behind another conversation's failure as a retry under this key.
 const HOLD_POLICY: &str = "medic:hold";
@@ -37,7 +37,7 @@ pub(super) enum Kind {
     /// The end of a call: when its output began and ended, if the event says, and how the call ended.
     Finish(Option<(u64, u64)>, Finish),
     /// A wait, with the failure that it answers unless it is a hold.
-    Wait(Option<(Failure, Sequel)>),
+    Wait(Option<(Failure, AfterFailure)>),
     WaitOver,
     ToolCall {
         id: String,
@@ -231,8 +231,8 @@ fn wait(data: &[u8]) -> Option<Kind> {
     let Planned { policy_key, retry, max_retries, delay_ms, failure } = leading(data)?;
     #[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "a float cast saturates")]
     let delay_ms = delay_ms.round() as u64;
-    let sequel = Sequel::Retry { retry, of: max_retries.and_then(|max| max.try_into().ok()), delay_ms };
-    Some(Kind::Wait((!policy_key.starts_with(HOLD_POLICY)).then(|| (bounded_failure(failure), sequel))))
+    let after_failure = AfterFailure::Retry { retry, of: max_retries.and_then(|max| max.try_into().ok()), delay_ms };
+    Some(Kind::Wait((!policy_key.starts_with(HOLD_POLICY)).then(|| (bounded_failure(failure), after_failure))))
 }
 
 fn compaction_end(data: &[u8]) -> Option<Kind> {

@@ -167,7 +167,7 @@ pub enum Fault {
 
 /// What followed a failed request.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Sequel {
+pub enum AfterFailure {
     /// A retry was planned.
     Retry {
         /// Its number.
@@ -203,7 +203,7 @@ pub struct Call {
     /// Absent when it succeeded.
     pub fault: Option<Fault>,
     /// What dsh did about the fault.
-    pub sequel: Option<Sequel>,
+    pub after_failure: Option<AfterFailure>,
 }
 
 impl Call {

@@ -62,8 +62,8 @@ fn reads_each_format_plain_and_compressed() {
         assert_eq!(faults(&log), expected, "{text}");
         let places: Vec<_> = log.calls.iter().map(|it| (it.turn, it.attempt, it.first_content_ms.is_some())).collect();
         assert_eq!(places, [(1, 1, false), (1, 2, true), (1, 3, false)]);
-        assert!(matches!(log.calls[1].sequel, Some(Sequel::Retry { retry: 2, of: Some(2), .. })));
-        assert_eq!(log.calls[2].sequel, Some(Sequel::TurnFailed));
+        assert!(matches!(log.calls[1].after_failure, Some(AfterFailure::Retry { retry: 2, of: Some(2), .. })));
+        assert_eq!(log.calls[2].after_failure, Some(AfterFailure::TurnFailed));
         let target = Target { provider: "local".into(), model: "test-model".into(), max_tokens: Some(4096) };
         assert_eq!(*log.calls[0].target, target);
         assert!(matches!(log.turns[..], [TurnEnd { outcome: Outcome::Lost, last_failure: 2, waited_ms: 50.., .. }]));

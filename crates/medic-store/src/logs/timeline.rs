@@ -10,7 +10,7 @@ use medic_core::record::Outcome;
 use medic_core::turn_state::TurnState;
 
 use super::event::{Event, Finish, Kind};
-use super::{Call, Error, Fault, Header, Log, Sequel, Target, TurnEnd, TurnSummary};
+use super::{AfterFailure, Call, Error, Fault, Header, Log, Target, TurnEnd, TurnSummary};
 
 /// Far more than a model asks for in one step.
 const MAX_OPEN_TOOLS: usize = 1000;
@@ -91,8 +91,8 @@ impl Timeline {
                 self.end_call(at_ms, finish);
             }
             Kind::Wait(retry) => {
-                if let Some((failure, sequel)) = retry {
-                    self.answer(at_ms, failure, sequel);
+                if let Some((failure, after_failure)) = retry {
+                    self.answer(at_ms, failure, after_failure);
                 }
                 self.end_wait(at_ms);
                 self.turn.waiting_since_ms = Some(at_ms);
@@ -180,12 +180,12 @@ impl Timeline {
     }
 
     /// Notes what followed a failure. One that was thrown, and so left no chunk, is first seen here.
-    fn answer(&mut self, at_ms: u64, failure: Failure, sequel: Sequel) {
+    fn answer(&mut self, at_ms: u64, failure: Failure, after_failure: AfterFailure) {
         if self.turn.unanswered.is_none() {
             self.end_call(at_ms, Finish::Failed(failure));
         }
         if let Some(index) = self.turn.unanswered.take() {
-            self.calls[index].sequel = Some(sequel);
+            self.calls[index].after_failure = Some(after_failure);
         }
     }
 
@@ -203,7 +203,7 @@ impl Timeline {
             TurnState::Stopped | TurnState::Interrupted | TurnState::Open => Outcome::Cancelled,
         };
         if let Some(failure) = failure {
-            self.answer(at_ms, failure, Sequel::TurnFailed);
+            self.answer(at_ms, failure, AfterFailure::TurnFailed);
         }
         if let Some(last_failure) = self.turn.last_failure.take() {
             self.turns.push(TurnEnd { at_ms, outcome, waited_ms: self.turn.waited_ms, last_failure });

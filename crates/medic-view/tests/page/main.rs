@@ -7,7 +7,7 @@ mod views;
 
 use dsh::Dsh;
 use medic_view::card::{Card, turn_card};
-use medic_view::overview::{Overview, RouteView, overview};
+use medic_view::overview::{Overview, ProviderView, overview};
 use medic_view::protocol::PageReply;
 use serde_json::{Value, json};
 
@@ -21,8 +21,8 @@ impl Dsh {
         overview(&self.active)
     }
 
-    fn local_view(&self) -> RouteView {
-        self.overview().routes.into_iter().find(|route| route.id == "local").unwrap()
+    fn local_view(&self) -> ProviderView {
+        self.overview().providers.into_iter().find(|route| route.id == "local").unwrap()
     }
 
     /// The card of a turn on `local` that the plugin didn't see.

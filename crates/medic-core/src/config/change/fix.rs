@@ -8,7 +8,7 @@ use super::job::{Job, Planned, Rejection, Then, require_state_file, writable_rou
 use super::model::{Holder, configured, is_limit, model_takes};
 use super::overlay::level_path;
 use crate::config::active::ActiveConfig;
-use crate::config::host::{Host, Provider};
+use crate::config::dsh::{DshSettings, Provider};
 use crate::config::json::{get, same, same_path};
 use crate::config::saved::{AppliedFix, Fix, Swap};
 use crate::config::settings::Route;
@@ -54,16 +54,16 @@ fn swap_for_model(route: &Provider, model: &str, changes: &[&Change]) -> Option<
 fn feasible(active: &ActiveConfig, route: &Provider, fix: &Fix) -> Vec<Change> {
     let (general, _) = active.settings();
     let settings = general.for_route(&Route { provider: route.id.clone(), model: fix.model.clone() });
-    let timers = active.host.timers(&route.id, settings);
+    let timers = active.dsh.timers(&route.id, settings);
     let feasible = |change: &Change| {
         if change.scope == Scope::Model {
             let from = configured(route, &fix.model, &change.key);
-            return model_takes(&active.host, route, &fix.model, change).then(|| Change { from, ..change.clone() });
+            return model_takes(&active.dsh, route, &fix.model, change).then(|| Change { from, ..change.clone() });
         }
         let from = match (change.scope, change.key.as_str()) {
             (Scope::Medic, "undiciTimeoutMs") => Some(settings.recover.then_some(timers.node_ms)?),
-            (Scope::Route, "timeoutMs") => Some(timers.sdk_ms?),
-            (Scope::Route, "streamIdleTimeoutMs") => timers.watchdog_ms,
+            (Scope::Provider, "timeoutMs") => Some(timers.sdk_ms?),
+            (Scope::Provider, "streamIdleTimeoutMs") => timers.watchdog_ms,
             _ => return None,
         };
         is_limit(&change.to).then(|| Change::new(change.scope, &change.key, from, change.to.clone()))
@@ -104,7 +104,7 @@ fn page_edit(active: &ActiveConfig, path: &[String]) -> Value {
 /// The fix of that id, if all that it set is still as it set it.
 fn standing_fix<'a>(active: &'a ActiveConfig, id: &str) -> Option<&'a AppliedFix> {
     let applied = active.saved.fixes.iter().find(|it| it.fix.id == id && it.file == active.file())?;
-    let (route, config) = (active.host.provider(&applied.fix.provider)?, active.merged_config());
+    let (route, config) = (active.dsh.provider(&applied.fix.provider)?, active.merged_config());
     let stands = applied.route.iter().all(|swap| undone(route, &applied.fix, swap).is_some())
         && applied
             .medic
@@ -114,10 +114,10 @@ fn standing_fix<'a>(active: &'a ActiveConfig, id: &str) -> Option<&'a AppliedFix
 }
 
 /// dsh's settings without a fix. A logged failure is diagnosed afresh each time, and must not ask for more each time.
-pub fn host_before_fix(active: &ActiveConfig, id: &str) -> Host {
-    let mut host = active.host.clone();
+pub fn dsh_settings_before_fix(active: &ActiveConfig, id: &str) -> DshSettings {
+    let mut dsh = active.dsh.clone();
     if let Some(applied) = standing_fix(active, id)
-        && let Some(route) = host.providers.iter_mut().find(|route| route.id == applied.fix.provider)
+        && let Some(route) = dsh.providers.iter_mut().find(|route| route.id == applied.fix.provider)
     {
         for swap in &applied.route {
             let in_force =
@@ -125,7 +125,7 @@ pub fn host_before_fix(active: &ActiveConfig, id: &str) -> Host {
             route.value[&swap.key] = in_force.unwrap_or_else(|| swap.before.clone());
         }
     }
-    host
+    dsh
 }
 
 /// The changes that a fix has made or would make, and how far it has got. `None` when it can change nothing here.
@@ -149,7 +149,7 @@ pub(super) fn apply_fix(active: &ActiveConfig, fix: &Fix) -> Planned {
     }
     let of = |scope| changes.iter().filter(move |change| change.scope == scope);
     let on_route = |key: &str, after| Swap { key: key.into(), before: route.user[key].clone(), after };
-    let mut swaps: Vec<_> = of(Scope::Route).map(|change| on_route(&change.key, change.to.clone())).collect();
+    let mut swaps: Vec<_> = of(Scope::Provider).map(|change| on_route(&change.key, change.to.clone())).collect();
     let on_model: Vec<_> = of(Scope::Model).collect();
     swaps.extend(swap_for_model(route, &fix.model, &on_model));
     let medic = of(Scope::Medic).map(|Change { key, to, .. }| Swap {

@@ -5,7 +5,7 @@ use serde_json::Value;
 use ts_rs::TS;
 
 use crate::config::active::ActiveConfig;
-use crate::config::host::{Host, Provider};
+use crate::config::dsh::{DshSettings, Provider};
 use crate::config::json::same;
 use crate::config::saved::AppliedFix;
 use crate::config::settings::Problem;
@@ -60,14 +60,14 @@ pub struct Mutation {
 
 impl Mutation {
     /// Whether the user's settings are as these operations leave them.
-    pub(super) fn is_stored_in(&self, host: &Host) -> bool {
+    pub(super) fn is_stored_in(&self, dsh: &DshSettings) -> bool {
         self.ops.iter().all(|op| {
             let (path, value) = match op {
                 Op::Set { path, value } => (path, value),
                 Op::Unset { path } => (path, &Value::Null),
             };
             let Some((key, section)) = path.split_last() else { return false };
-            let mut providers = host.providers.iter().filter(|it| it.namespace.as_ref() == Some(&self.ns));
+            let mut providers = dsh.providers.iter().filter(|it| it.namespace.as_ref() == Some(&self.ns));
             providers.any(|provider| provider.path == section && same(&provider.user[key], value))
         })
     }
@@ -129,7 +129,7 @@ impl Job {
 }
 
 pub(super) fn writable_route<'a>(active: &'a ActiveConfig, provider: &str) -> Result<&'a Provider, Rejection> {
-    match active.host.provider(provider) {
+    match active.dsh.provider(provider) {
         Some(route) if route.namespace.is_some() => Ok(route),
         Some(_) => Err(Rejection::Refused(text!(
             "{provider} keeps no settings that dsh can edit.",

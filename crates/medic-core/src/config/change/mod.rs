@@ -21,7 +21,7 @@ use super::words;
 use crate::redact::Redactor;
 use crate::text;
 use crate::text::Text;
-pub use fix::{FixState, fix_status, host_before_fix};
+pub use fix::{FixState, dsh_settings_before_fix, fix_status};
 pub use form::read_form;
 use job::Then;
 pub use job::{Job, Mutation, Op, Outcome, Rejection, WriteError};
@@ -120,11 +120,11 @@ pub fn plan(active: &mut ActiveConfig, action: &Action) -> Job {
     planned.unwrap_or_else(Job::rejected)
 }
 
-/// Records the outcome of a job. [`ActiveConfig::host`] must have been read again since its mutations.
+/// Records the outcome of a job. [`ActiveConfig::dsh`] must have been read again since its mutations.
 pub fn finish(active: &mut ActiveConfig, job: &Job, errors: &[WriteError]) -> Outcome {
     persist::settle_ledger(active);
     // dsh can throw after it has stored a change, so what the settings now hold counts for more than the error.
-    let is_stored = |mutation: &Mutation| mutation.is_stored_in(&active.host);
+    let is_stored = |mutation: &Mutation| mutation.is_stored_in(&active.dsh);
     let is_real = |error: &&WriteError| !job.mutations.iter().any(|it| it.ns == error.ns && is_stored(it));
     if let Some(error) = errors.iter().find(is_real) {
         let stored: Vec<_> = job.mutations.iter().filter(|it| is_stored(it)).map(|it| it.ns.as_str()).collect();

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use crate::config::host::{Host, Provider};
+use crate::config::dsh::{DshSettings, Provider};
 use crate::config::policy::MAX_TIMER_MS;
 use crate::verdict::Change;
 
@@ -148,12 +148,12 @@ fn api_of(provider: &Provider) -> Option<&str> {
     }
 }
 
-fn takes_compat(host: &Host, provider: &Provider, name: &str, value: &Value) -> bool {
+fn takes_compat(dsh: &DshSettings, provider: &Provider, name: &str, value: &Value) -> bool {
     let Some(api) = api_of(provider).filter(|_| provider.has_sdk()) else { return false };
     if name == "maxTokensField" {
         return api == COMPLETIONS && matches!(value.as_str(), Some("max_tokens" | "max_completion_tokens"));
     }
-    if SWITCHES_SINCE_DSH_0_2.contains(&name) && !host.files.is_per_profile() {
+    if SWITCHES_SINCE_DSH_0_2.contains(&name) && !dsh.files.is_per_profile() {
         return false;
     }
     value.is_boolean() && COMPAT_SWITCHES.iter().any(|(switch, apis)| *switch == name && apis.contains(&api))
@@ -165,7 +165,7 @@ pub(super) fn is_limit(value: &Value) -> bool {
 }
 
 /// Whether a fix may write this to a model's settings. Any other key or value is refused, whatever a request names.
-pub(crate) fn model_takes(host: &Host, provider: &Provider, model: &str, change: &Change) -> bool {
+pub(crate) fn model_takes(dsh: &DshSettings, provider: &Provider, model: &str, change: &Change) -> bool {
     let has = |key| configured(provider, model, key).is_some();
     let is_text_only = change.to.as_array().is_some_and(|kinds| kinds == &["text"]);
     let is_valid = match change.key.as_str() {
@@ -175,7 +175,7 @@ pub(crate) fn model_takes(host: &Host, provider: &Provider, model: &str, change:
         "inputModalities" => {
             is_text_only && has("inputModalities") && !has("imagePixelBudget") && !has("imageMaxBytes")
         }
-        key => key.strip_prefix("compat.").is_some_and(|name| takes_compat(host, provider, name, &change.to)),
+        key => key.strip_prefix("compat.").is_some_and(|name| takes_compat(dsh, provider, name, &change.to)),
     };
     is_valid && Holder::of(provider, model).is_some()
 }

@@ -43,7 +43,7 @@ fn entry_mut<'a>(active: &'a mut ActiveConfig, provider: &str) -> Option<&'a mut
 
 pub(super) fn persist(active: &mut ActiveConfig, occasion: Occasion) -> Planned {
     require_state_file(active)?;
-    let ((settings, _), host, file) = (active.settings(), active.host_for_engine(), active.file().to_owned());
+    let ((settings, _), dsh, file) = (active.settings(), active.dsh_settings_for_engine(), active.file().to_owned());
     if !active.recovers_any(&settings) {
         return Err(Rejection::Refused(text!(
             "recover is off, so dsh-medic has no policy to write.",
@@ -52,12 +52,11 @@ pub(super) fn persist(active: &mut ActiveConfig, occasion: Occasion) -> Planned 
     }
     let mut job = Job::done(Text::default());
     let (mut written, mut theirs) = (Vec::new(), Vec::new());
-    for route in host.providers.iter().filter(|route| route.namespace.is_some()) {
+    for route in dsh.providers.iter().filter(|route| route.namespace.is_some()) {
         if !settings.for_provider(&route.id).recover {
             continue;
         }
-        let (plan, current, held) =
-            (host.plan(&route.id, &settings), &route.user[POLICY_KEY], active.entry_held(route));
+        let (plan, current, held) = (dsh.plan(&route.id, &settings), &route.user[POLICY_KEY], active.entry_held(route));
         let taken_over =
             held.is_none() && active.entry(&route.id).is_some_and(|entry| entry.released || !entry.written.is_null());
         // A policy that the user removed must not come back by itself. The button does mean every provider.
@@ -96,7 +95,7 @@ pub(super) fn unpersist(active: &mut ActiveConfig) -> Planned {
         message = message.then(&text!("persist is now off.", "persist 已关闭。"));
     }
     let mut job = Job::done(message);
-    for route in &active.host.providers {
+    for route in &active.dsh.providers {
         if let Some(entry) = active.entry_held(route).filter(|entry| !same(&entry.before, &route.user[POLICY_KEY])) {
             job.write(route, POLICY_KEY, entry.before.clone());
         }
@@ -106,7 +105,7 @@ pub(super) fn unpersist(active: &mut ActiveConfig) -> Planned {
 
 /// Notes which of the announced writes dsh has stored.
 pub(super) fn settle_ledger(active: &mut ActiveConfig) {
-    for route in active.host.providers.clone() {
+    for route in active.dsh.providers.clone() {
         if let Some(entry) = entry_mut(active, &route.id).filter(|entry| entry.holds(&route))
             && same(&route.user[POLICY_KEY], &entry.pending)
         {
@@ -125,7 +124,7 @@ pub(super) fn release(active: &mut ActiveConfig, provider: &str) {
 pub(super) fn forget_ledger(active: &mut ActiveConfig) {
     let file = active.file().to_owned();
     if let Some(entries) = active.saved.ledger.get_mut(&file) {
-        entries.retain(|provider, _| active.host.provider(provider).is_none());
+        entries.retain(|provider, _| active.dsh.provider(provider).is_none());
     }
     active.saved.ledger.retain(|_, entries| !entries.is_empty());
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::form::read_form;
 use super::job::{Job, Planned, Rejection, Then, writable_route};
 use crate::config::active::ActiveConfig;
-use crate::config::host::Provider;
+use crate::config::dsh::Provider;
 use crate::config::json::same;
 use crate::config::policy::{Mode, Policy};
 use crate::config::saved::POLICY_KEY;

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::names::{did_you_mean, misspelling_of, shown};
 use super::{Mistake, MistakeKind};
 use crate::config::POLICY_KEY;
-use crate::config::host::Provider;
+use crate::config::dsh::Provider;
 use crate::text;
 
 /// The codes that dsh's adapters give a failed request, besides `HTTP_<status>`.

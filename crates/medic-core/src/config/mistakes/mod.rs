@@ -108,7 +108,7 @@ pub fn find(profile: &Profile, active: &ActiveConfig, providers: ProviderList) -
         mistakes.extend(settings::mistakes(profile, active, providers));
     }
     // A policy that we wrote only repeats our own codes, which are checked above.
-    for provider in active.host.providers.iter().filter(|provider| !active.is_persisted(provider)) {
+    for provider in active.dsh.providers.iter().filter(|provider| !active.is_persisted(provider)) {
         mistakes.extend(codes::in_policy(provider, profile.file_of(provider)));
     }
     mistakes

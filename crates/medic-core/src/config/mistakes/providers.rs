@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::ProviderList;
 use super::profile::{PACKAGE, Profile, is_expression};
-use crate::config::host::{Files, Host, Interface, Provider, WATCHDOG_MS};
+use crate::config::dsh::{DshSettings, Files, Interface, Provider, WATCHDOG_MS};
 
 pub(super) const PI_AI: &str = "llm-pi-ai";
 pub(super) const DEEPSEEK: &str = "llm-deepseek";
@@ -52,7 +52,7 @@ impl Profile {
     }
 
     /// dsh's settings, as far as the files tell.
-    pub fn host(&self) -> Host {
+    pub fn dsh_settings(&self) -> DshSettings {
         let pi_ai = self.section(PI_AI);
         let listed = pi_ai["providers"].as_object().filter(|_| !is_expression(&pi_ai["providers"]));
         let own = listed.into_iter().flatten().map(|(id, written)| provider(id, PI_AI, written));
@@ -63,16 +63,16 @@ impl Profile {
         let folder = Path::new(&self.own.document.path).parent().and_then(Path::file_name);
         // One home's logs come from all its profiles, so the advice never assumes a headless one.
         let interface = folder.is_some_and(|name| name == "web" || name == "desktop").then_some(Interface::Web);
-        Host {
+        DshSettings {
             providers: own.chain(built_in).collect(),
             files,
             interface,
             profile: Some(Arc::new(self.clone())),
-            ..Host::default()
+            ..DshSettings::default()
         }
     }
 
-    /// Whether [`Profile::host`] has every provider that dsh will have.
+    /// Whether [`Profile::dsh_settings`] has every provider that dsh will have.
     pub fn provider_list(&self) -> ProviderList {
         let is_foreign = |name: &str| name != PACKAGE && !name.starts_with("@deepseek-ai/");
         let has_other_plugins =

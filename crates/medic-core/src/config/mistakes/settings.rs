@@ -6,7 +6,7 @@ use super::names::{did_you_mean, misspelling_of, shown, suggestion};
 use super::profile::{Profile, ROW_ID, is_expression};
 use super::{Mistake, MistakeKind, ProviderList, codes};
 use crate::config::ActiveConfig;
-use crate::config::host::Provider;
+use crate::config::dsh::Provider;
 use crate::config::json::get;
 use crate::config::settings::Settings;
 use crate::text;
@@ -25,7 +25,7 @@ struct Checker<'a> {
 }
 
 pub(super) fn mistakes(profile: &Profile, active: &ActiveConfig, list: ProviderList) -> Vec<Mistake> {
-    let (providers, edited_keys) = (&active.host.providers, keys_from_the_page(active));
+    let (providers, edited_keys) = (&active.dsh.providers, keys_from_the_page(active));
     let mut checker = Checker { profile, providers, list, edited_keys, mistakes: Vec::new() };
     let config = active.merged_config();
     let computed = expression_keys(&config, "");

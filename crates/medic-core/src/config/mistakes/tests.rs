@@ -21,8 +21,11 @@ fn profile(rows: &[Value], other_packages: &[&str]) -> Profile {
 }
 
 fn found(profile: &Profile) -> Vec<Mistake> {
-    let active =
-        ActiveConfig { host: profile.host(), config: profile.config_of("medic").clone(), ..ActiveConfig::default() };
+    let active = ActiveConfig {
+        dsh: profile.dsh_settings(),
+        config: profile.config_of("medic").clone(),
+        ..ActiveConfig::default()
+    };
     find(profile, &active, profile.provider_list())
 }
 
@@ -135,7 +138,7 @@ fn each_mistake_is_placed_in_the_file_that_holds_it() {
     profile.settings.content = Ok(json!({ "llm-deepseek": { "retryPolicy": { "retryableCodes": ["SERVR"] } } }));
     let edits = json!({ "edits": [{ "path": ["retryableCodes"], "value": ["503"], "against": null }] });
     let (config, saved) = (profile.config_of("medic").clone(), serde_json::from_value(edits).unwrap());
-    let active = ActiveConfig { host: profile.host(), config, saved, trouble: None };
+    let active = ActiveConfig { dsh: profile.dsh_settings(), config, saved, trouble: None };
     let mistakes = find(&profile, &active, ProviderList::Complete);
     assert_eq!(
         mistakes.iter().map(|it| (it.kind, it.file.as_str())).collect::<Vec<_>>(),
@@ -156,7 +159,7 @@ fn a_window_must_hold_dshs_prompt_and_its_headroom() {
         let mut rows = vec![json!({ "id": "llm-pi-ai", "config": { "providers": { "local": { "models": models } } } })];
         rows.extend(headroom.map(|tokens| json!({ "id": "compaction-basic", "config": { "headroomTokens": tokens } })));
         let profile = profile(&rows, &[]);
-        assert_eq!(small_windows(&profile, &profile.host()).len(), count, "{window} {headroom:?}");
+        assert_eq!(small_windows(&profile, &profile.dsh_settings()).len(), count, "{window} {headroom:?}");
     }
 }
 
@@ -166,7 +169,7 @@ fn a_rule_from_the_yaml_is_not_blamed_on_the_page() {
     let profile = profile(&[medic(&json!({ "rules": [{ "match": "no cause" }, rule("yaml")] }))], &[]);
     let edits = json!({ "edits": [{ "path": ["rules"], "value": [rule("page")], "against": null }] });
     let (config, saved) = (profile.config_of("medic").clone(), serde_json::from_value(edits).unwrap());
-    let active = ActiveConfig { host: profile.host(), config, saved, trouble: None };
+    let active = ActiveConfig { dsh: profile.dsh_settings(), config, saved, trouble: None };
     let mut found: Vec<_> = find(&profile, &active, ProviderList::Complete).into_iter().map(|it| it.file).collect();
     found.sort();
     assert_eq!(found, ["own.yml", "own.yml", "state.json"]);

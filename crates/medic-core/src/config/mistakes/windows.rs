@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::names::shown;
 use super::profile::Profile;
 use super::{Mistake, MistakeKind};
-use crate::config::host::Host;
+use crate::config::dsh::DshSettings;
 use crate::decide::TOO_SMALL_WINDOW_TOKENS;
 use crate::diagnose::{Context, suggest_lower_headroom};
 use crate::text;
@@ -16,9 +16,9 @@ pub(crate) const DSH_HEADROOM_TOKENS: u64 = 65_536;
 const COMPACTION_ROW: &str = "compaction-basic";
 
 /// The headroom that dsh keeps for every model, if it keeps any and we can tell.
-fn headroom(profile: &Profile, host: &Host) -> Option<u64> {
+fn headroom(profile: &Profile, dsh: &DshSettings) -> Option<u64> {
     let config = profile.config_of(COMPACTION_ROW);
-    if !host.files.is_per_profile() || !config["modelPolicies"].is_null() {
+    if !dsh.files.is_per_profile() || !config["modelPolicies"].is_null() {
         return None;
     }
     config.get("headroomTokens").map_or(Some(DSH_HEADROOM_TOKENS), Value::as_u64)
@@ -53,14 +53,14 @@ fn trouble(context: &Context<'_>, window: u64, output: u64, headroom: Option<u64
 }
 
 /// Warns of each model whose window, as the settings give it, is too small.
-pub fn small_windows(profile: &Profile, host: &Host) -> Vec<Mistake> {
-    let headroom = headroom(profile, host);
+pub fn small_windows(profile: &Profile, dsh: &DshSettings) -> Vec<Mistake> {
+    let headroom = headroom(profile, dsh);
     let mut warnings = Vec::new();
-    for provider in &host.providers {
+    for provider in &dsh.providers {
         for model in provider.value["models"].as_array().into_iter().flatten() {
             let window = model.get("contextWindow").unwrap_or(&provider.value["defaultContextWindow"]);
             let (Some(id), Some(window)) = (model["id"].as_str(), window.as_u64()) else { continue };
-            let context = Context { provider: &provider.id, model: id, host, ..Context::default() };
+            let context = Context { provider: &provider.id, model: id, dsh, ..Context::default() };
             let output = model["maxTokens"].as_u64().unwrap_or(0);
             if let Some((problem, fix)) = trouble(&context, window, output, headroom) {
                 warnings.push(Mistake::new(MistakeKind::SmallWindow, profile.file_of(provider), problem, fix));

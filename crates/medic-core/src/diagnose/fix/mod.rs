@@ -12,8 +12,8 @@ mod usual;
 
 use super::{Case, Context};
 use crate::cause::{Cause, Retry};
-use crate::config::host::{Host, Interface};
-use crate::diagnose::provider::Finding;
+use crate::config::dsh::{DshSettings, Interface};
+use crate::diagnose::provider::RuleMatch;
 use crate::text;
 use crate::text::Text;
 use crate::verdict::{Change, Scope, Snippet};
@@ -51,18 +51,18 @@ impl<'a> Advice<'a> {
     }
 }
 
-pub(super) fn fix<'a>(case: &Case<'a>, finding: &Finding) -> Advice<'a> {
-    let words = || finding.advice.clone().unwrap_or_else(|| usual::usual(case, finding));
-    match finding.cause {
+pub(super) fn fix<'a>(case: &Case<'a>, rule_match: &RuleMatch) -> Advice<'a> {
+    let words = || rule_match.advice.clone().unwrap_or_else(|| usual::usual(case, rule_match));
+    match rule_match.cause {
         Cause::IdleWatchdog | Cause::SdkTimeout | Cause::NodeHeadersTimeout | Cause::NodeBodyTimeout => {
-            let (words, changes) = timers::timer_fix(case, finding.cause);
+            let (words, changes) = timers::timer_fix(case, rule_match.cause);
             Advice { changes, ..words.into() }
         }
-        Cause::ContextOverflow => tokens::overflow(case, finding),
+        Cause::ContextOverflow => tokens::overflow(case, rule_match),
         Cause::OutputCap => tokens::output_cap(case),
-        Cause::RateLimit if finding.retry != Retry::No => own_settings::with_less_concurrency(case.context, words()),
-        Cause::CompactionFailed => rows::raise_summary_cap(case.context.host, None),
-        Cause::ToolTimeout => rows::raise_tool_limit(case.context.host, "", None),
+        Cause::RateLimit if rule_match.retry != Retry::No => own_settings::with_less_concurrency(case.context, words()),
+        Cause::CompactionFailed => rows::raise_summary_cap(case.context.dsh, None),
+        Cause::ToolTimeout => rows::raise_tool_limit(case.context.dsh, "", None),
         _ => words().into(),
     }
 }
@@ -73,23 +73,23 @@ pub fn snippets_for(context: &Context<'_>, changes: &[Change]) -> Vec<Snippet> {
 }
 
 fn assignments<'a>(context: &Context<'a>, changes: &[Change]) -> Vec<Assignment<'a>> {
-    let Context { host, provider, model, .. } = *context;
+    let Context { dsh, provider, model, .. } = *context;
     let assign = |Change { scope, key, to, .. }: &Change| match scope {
-        Scope::Route => snippet::in_provider(host, provider, &snippet::keys([key]), to.clone()),
-        Scope::Model => snippet::in_model(host, provider, model, key, to.clone()),
+        Scope::Provider => snippet::in_provider(dsh, provider, &snippet::keys([key]), to.clone()),
+        Scope::Model => snippet::in_model(dsh, provider, model, key, to.clone()),
         Scope::Medic => own_settings::assign(context, key, to.clone()),
     };
     changes.iter().flat_map(assign).collect()
 }
 
 /// A headless run has neither commands nor a settings page.
-fn is_headless(host: &Host) -> bool {
-    host.interface == Some(Interface::Headless)
+fn is_headless(dsh: &DshSettings) -> bool {
+    dsh.interface == Some(Interface::Headless)
 }
 
 /// How to get a shorter conversation.
-pub(super) fn shorten(host: &Host) -> Text {
-    if is_headless(host) {
+pub(super) fn shorten(dsh: &DshSettings) -> Text {
+    if is_headless(dsh) {
         return text!("Start a new conversation, with a smaller part of the task.", "请新建对话，并缩小任务范围。");
     }
     text!("Run /compact, or start a new conversation.", "请运行 /compact，或新建对话。")

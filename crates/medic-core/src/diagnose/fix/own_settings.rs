@@ -39,11 +39,11 @@ fn level(context: &Context<'_>, key: &str) -> Vec<String> {
 
 /// Where a setting goes, as the end of "set X …".
 pub(super) fn place(context: &Context<'_>, key: &str) -> Text {
-    context.host.row(ROW, &level(context, key).join("."))
+    context.dsh.row(ROW, &level(context, key).join("."))
 }
 
 pub(super) fn assign<'a>(context: &Context<'a>, key: &str, value: Value) -> Vec<Assignment<'a>> {
-    let Some(profile) = context.host.profile.as_ref().filter(|_| !context.provider.is_empty()) else {
+    let Some(profile) = context.dsh.profile.as_ref().filter(|_| !context.provider.is_empty()) else {
         return Vec::new();
     };
     // Our config is read in any letter case, so a key that is there keeps the user's spelling.
@@ -55,7 +55,7 @@ pub(super) fn assign<'a>(context: &Context<'a>, key: &str, value: Value) -> Vec<
         node = &node[&name];
         path.push(name);
     }
-    snippet::in_row(context.host, ROW, &snippet::keys(path), value)
+    snippet::in_row(context.dsh, ROW, &snippet::keys(path), value)
 }
 
 /// Adds the advice to set a fallback, unless there is one, or this route is one. Only the user can choose the route.

@@ -6,15 +6,15 @@ use super::own_settings;
 use super::timers::set;
 use super::tokens::{MIN_USABLE_WINDOW, model_place};
 use crate::config::change::model::{configured, model_takes};
-use crate::config::host::Provider;
+use crate::config::dsh::Provider;
 use crate::diagnose::Context;
 use crate::text;
 use crate::text::Text;
-use crate::verdict::{Change, DshSetting, Scope};
+use crate::verdict::{Change, PermanentSetting, Scope};
 
 /// The `fix` line and its changes. `None` if this route's adapter has none of the settings, or they are set already.
-pub fn make_permanent(context: &Context<'_>, settings: &[DshSetting]) -> Option<(Text, Vec<Change>)> {
-    let provider = context.host.provider(context.provider).filter(|provider| provider.namespace.is_some())?;
+pub fn make_permanent(context: &Context<'_>, settings: &[PermanentSetting]) -> Option<(Text, Vec<Change>)> {
+    let provider = context.dsh.provider(context.provider).filter(|provider| provider.namespace.is_some())?;
     let mut changes: Vec<Change> = Vec::new();
     for change in settings.iter().flat_map(|setting| changes_for(context, provider, setting)) {
         // Of two values for one key, the later is the one that worked.
@@ -25,7 +25,7 @@ pub fn make_permanent(context: &Context<'_>, settings: &[DshSetting]) -> Option<
 
     let places = [
         (Scope::Model, model_place(context)),
-        (Scope::Route, context.host.place_of(context.provider)),
+        (Scope::Provider, context.dsh.place_of(context.provider)),
         (Scope::Medic, own_settings::place(context, "undiciTimeoutMs")),
     ];
     let sentences = places.iter().filter_map(|(scope, place)| {
@@ -36,29 +36,31 @@ pub fn make_permanent(context: &Context<'_>, settings: &[DshSetting]) -> Option<
     Some((words.then(&text!("dsh then does this by itself.", "此后 dsh 会自行这样处理。")), changes))
 }
 
-fn changes_for(context: &Context<'_>, provider: &Provider, setting: &DshSetting) -> Vec<Change> {
+fn changes_for(context: &Context<'_>, provider: &Provider, setting: &PermanentSetting) -> Vec<Change> {
     let on_model = |key: &str, to: Value| Change::new(Scope::Model, key, configured(provider, context.model, key), to);
     let change = match setting {
-        DshSetting::FirstOutputMs(ms) => return timers(context, *ms),
-        DshSetting::Compat(name, value) => on_model(&format!("compat.{name}"), value.clone()),
-        DshSetting::ContextWindow(tokens) if *tokens < MIN_USABLE_WINDOW => return Vec::new(),
-        DshSetting::ContextWindow(tokens) => on_model("contextWindow", json!(tokens)),
-        DshSetting::TextOnly => on_model(if provider.has_sdk() { "input" } else { "inputModalities" }, json!(["text"])),
-        DshSetting::MaxTokens(tokens) => {
+        PermanentSetting::FirstOutputMs(ms) => return timers(context, *ms),
+        PermanentSetting::Compat(name, value) => on_model(&format!("compat.{name}"), value.clone()),
+        PermanentSetting::ContextWindow(tokens) if *tokens < MIN_USABLE_WINDOW => return Vec::new(),
+        PermanentSetting::ContextWindow(tokens) => on_model("contextWindow", json!(tokens)),
+        PermanentSetting::TextOnly => {
+            on_model(if provider.has_sdk() { "input" } else { "inputModalities" }, json!(["text"]))
+        }
+        PermanentSetting::MaxTokens(tokens) => {
             let change = on_model("maxTokens", json!(tokens));
             let is_raised = change.from.as_ref().and_then(Value::as_u64).is_some_and(|now| now < *tokens);
             Change { lowers: !is_raised, ..change }
         }
     };
-    if model_takes(context.host, provider, context.model, &change) { vec![change] } else { Vec::new() }
+    if model_takes(context.dsh, provider, context.model, &change) { vec![change] } else { Vec::new() }
 }
 
 /// Every timer that can end the wait for the first output.
 fn timers(context: &Context<'_>, ms: u64) -> Vec<Change> {
-    let timers = context.host.timers(context.provider, context.settings);
+    let timers = context.dsh.timers(context.provider, context.settings);
     let limits = [
-        (Scope::Route, "streamIdleTimeoutMs", timers.watchdog_ms),
-        (Scope::Route, "timeoutMs", timers.sdk_ms),
+        (Scope::Provider, "streamIdleTimeoutMs", timers.watchdog_ms),
+        (Scope::Provider, "timeoutMs", timers.sdk_ms),
         // Unless pinned, Node's timers follow the route's limits by themselves.
         (Scope::Medic, "undiciTimeoutMs", timers.node_pinned.then_some(timers.node_ms)),
     ];

@@ -6,7 +6,7 @@
 use serde_json::{Value, json};
 
 use crate::config::change::model::Holder;
-use crate::config::host::Host;
+use crate::config::dsh::DshSettings;
 use crate::config::mistakes::{Document, EXPRESSION_KEY};
 use crate::redact::Redactor;
 use crate::text;
@@ -31,14 +31,14 @@ pub(super) fn entry(fields: &[(&str, &str)]) -> Step {
 }
 
 /// Sets a value in a plugin's config. Empty if the profile's files aren't known.
-pub(super) fn in_row<'a>(host: &'a Host, id: &str, path: &[Step], value: Value) -> Vec<Assignment<'a>> {
-    let Some(profile) = &host.profile else { return Vec::new() };
+pub(super) fn in_row<'a>(dsh: &'a DshSettings, id: &str, path: &[Step], value: Value) -> Vec<Assignment<'a>> {
+    let Some(profile) = &dsh.profile else { return Vec::new() };
     let document = profile.patch_with(id);
     let config = [entry(&[("id", id)]), Step::Key("config".into())];
     let mut assignments = Vec::new();
     // A row replaces dsh's own config whole, so a new one has to start as a copy.
     if document.config_of(id).is_none() {
-        let Some(own) = host.config_beneath(id) else { return Vec::new() };
+        let Some(own) = dsh.config_beneath(id) else { return Vec::new() };
         assignments.push(Assignment { document, path: config.to_vec(), value: own, is_copy: true });
     }
     assignments.push(Assignment { document, path: [&config, path].concat(), value, is_copy: false });
@@ -46,20 +46,25 @@ pub(super) fn in_row<'a>(host: &'a Host, id: &str, path: &[Step], value: Value) 
 }
 
 /// Sets a value in a provider's section.
-pub(super) fn in_provider<'a>(host: &'a Host, provider: &str, path: &[Step], value: Value) -> Vec<Assignment<'a>> {
-    let Some((document, section)) = section_of(host, provider) else { return Vec::new() };
+pub(super) fn in_provider<'a>(
+    dsh: &'a DshSettings,
+    provider: &str,
+    path: &[Step],
+    value: Value,
+) -> Vec<Assignment<'a>> {
+    let Some((document, section)) = section_of(dsh, provider) else { return Vec::new() };
     vec![Assignment { document, path: [&section, path].concat(), value, is_copy: false }]
 }
 
 /// Sets one of a model's own settings. A dot in `key` leads into a mapping.
 pub(super) fn in_model<'a>(
-    host: &'a Host,
+    dsh: &'a DshSettings,
     provider: &str,
     model: &str,
     key: &str,
     value: Value,
 ) -> Vec<Assignment<'a>> {
-    let (Some(route), Some((document, section))) = (host.provider(provider), section_of(host, provider)) else {
+    let (Some(route), Some((document, section))) = (dsh.provider(provider), section_of(dsh, provider)) else {
         return Vec::new();
     };
     let mut assignments = Vec::new();
@@ -84,10 +89,10 @@ pub(super) fn in_model<'a>(
     assignments
 }
 
-fn section_of<'a>(host: &'a Host, provider: &str) -> Option<(&'a Document, Vec<Step>)> {
-    let (profile, route) = (host.profile.as_ref()?, host.provider(provider)?);
+fn section_of<'a>(dsh: &'a DshSettings, provider: &str) -> Option<(&'a Document, Vec<Step>)> {
+    let (profile, route) = (dsh.profile.as_ref()?, dsh.provider(provider)?);
     let namespace = route.namespace.as_deref()?;
-    if !host.files.is_per_profile() {
+    if !dsh.files.is_per_profile() {
         return Some((&profile.settings, [keys([namespace]), keys(&route.path)].concat()));
     }
     let document = profile.patch_with(namespace);

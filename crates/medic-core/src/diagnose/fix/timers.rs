@@ -2,7 +2,7 @@
 
 use super::own_settings;
 use crate::cause::Cause;
-use crate::config::host::{SDK_TIMER_MS, WATCHDOG_MS};
+use crate::config::dsh::{SDK_TIMER_MS, WATCHDOG_MS};
 use crate::config::policy::MAX_TIMER_MS;
 use crate::config::settings::Route;
 use crate::diagnose::{Case, observed};
@@ -26,8 +26,8 @@ pub(super) fn timer_fix(case: &Case<'_>, cause: Cause) -> (Text, Vec<Change>) {
         from.is_none_or(|from| from < to).then(|| Change::new(scope, key, from, to))
     };
     let may_have_sdk = timers.sdk_ms.is_some() || cause == Cause::SdkTimeout || case.route().is_none();
-    let watchdog = raise(Scope::Route, "streamIdleTimeoutMs", timers.watchdog_ms);
-    let sdk = raise(Scope::Route, "timeoutMs", timers.sdk_ms).filter(|_| may_have_sdk);
+    let watchdog = raise(Scope::Provider, "streamIdleTimeoutMs", timers.watchdog_ms);
+    let sdk = raise(Scope::Provider, "timeoutMs", timers.sdk_ms).filter(|_| may_have_sdk);
     let node_fired = matches!(cause, Cause::NodeHeadersTimeout | Cause::NodeBodyTimeout);
     // Unless pinned, Node's timers follow the route's limits by themselves.
     let node =
@@ -36,7 +36,7 @@ pub(super) fn timer_fix(case: &Case<'_>, cause: Cause) -> (Text, Vec<Change>) {
     let on_route: Vec<_> =
         if cause == Cause::SdkTimeout { [sdk, watchdog] } else { [watchdog, sdk] }.into_iter().flatten().collect();
     let node_place = own_settings::place(context, "undiciTimeoutMs");
-    let mut steps = [set(&on_route, &context.host.place_of(context.provider)), set(node.as_slice(), &node_place)];
+    let mut steps = [set(&on_route, &context.dsh.place_of(context.provider)), set(node.as_slice(), &node_place)];
     if node_fired {
         steps.reverse();
     }

@@ -3,7 +3,7 @@
 use super::timers::set;
 use super::{Advice, rows, shorten};
 use crate::config::change::model::{Holder, configured};
-use crate::diagnose::provider::Finding;
+use crate::diagnose::provider::RuleMatch;
 use crate::diagnose::{Case, Context};
 use crate::text;
 use crate::text::Text;
@@ -16,12 +16,12 @@ const MAX_NEW_OUTPUT_CAP: u64 = 128_000;
 pub(super) const MIN_USABLE_WINDOW: u64 = 16_384;
 
 fn holder(context: &Context<'_>) -> Option<Holder> {
-    Holder::of(context.host.provider(context.provider)?, context.model)
+    Holder::of(context.dsh.provider(context.provider)?, context.model)
 }
 
 /// Where the model's own settings live, as the end of "set X …".
 pub(super) fn model_place(context: &Context<'_>) -> Text {
-    let (model, place) = (context.model, context.host.place_of(context.provider));
+    let (model, place) = (context.model, context.dsh.place_of(context.provider));
     if holder(context) == Some(Holder::Overrides) {
         return text!("in modelOverrides.{model} {place}", "{place}的 modelOverrides.{model} 中", place = place);
     }
@@ -62,17 +62,17 @@ pub(super) fn server_window() -> Text {
     )
 }
 
-pub(super) fn overflow<'a>(case: &Case<'a>, finding: &Finding) -> Advice<'a> {
-    let advice = match finding.tokens.limit {
+pub(super) fn overflow<'a>(case: &Case<'a>, rule_match: &RuleMatch) -> Advice<'a> {
+    let advice = match rule_match.tokens.limit {
         Some(limit) if limit < MIN_USABLE_WINDOW => text!(
             "A window of {limit} tokens is too small for dsh's own prompt and a reply. Give the server 32768 or more, or choose another model.",
             "{limit} 个 token 的窗口容不下 dsh 自身的提示词和回复。请把服务器的窗口调到 32768 或以上，或改用其他模型。"
         )
         .into(),
         Some(limit) if configured_window(case).is_none_or(|window| window > limit) => {
-            lower_window(case, limit).then(shorten(case.context.host))
+            lower_window(case, limit).then(shorten(case.context.dsh))
         }
-        _ => shorten(case.context.host).into(),
+        _ => shorten(case.context.dsh).into(),
     };
     if case.is_local() { advice.then(server_window()) } else { advice }
 }
@@ -126,7 +126,7 @@ pub(super) fn output_cap<'a>(case: &Case<'a>) -> Advice<'a> {
             "The request allowed {sent} of the {configured} tokens in maxTokens, so raising that won't help. dsh allows less when the conversation nearly fills the model's contextWindow: raise that if the server has more.",
             "maxTokens 为 {configured}，而请求只允许了 {sent} 个 token，因此调大它没有用。对话接近模型的 contextWindow 时，dsh 会缩减输出上限；如果服务器的窗口更大，请调大 contextWindow。"
         );
-        return words.then(&shorten(case.context.host)).into();
+        return words.then(&shorten(case.context.dsh)).into();
     }
     let is_from_catalog = holder(case.context) == Some(Holder::Overrides) && own_limit(case, "maxTokens").is_none();
     let to = sent.saturating_mul(2).max(MIN_NEW_OUTPUT_CAP).min(highest_output(case, sent));

@@ -5,14 +5,14 @@ use super::tokens::server_window;
 use super::{is_headless, shorten};
 use crate::cause::{Cause, Layer, Retry};
 use crate::diagnose::Case;
-use crate::diagnose::provider::Finding;
+use crate::diagnose::provider::RuleMatch;
 use crate::text;
 use crate::text::Text;
 
-pub(super) fn usual(case: &Case<'_>, finding: &Finding) -> Text {
-    let cause = finding.cause;
+pub(super) fn usual(case: &Case<'_>, rule_match: &RuleMatch) -> Text {
+    let cause = rule_match.cause;
     match cause.layer() {
-        Layer::Timers | Layer::Connection => connection(case, finding),
+        Layer::Timers | Layer::Connection => connection(case, rule_match),
         Layer::Account => account(case, cause),
         Layer::Request => request(case, cause),
         Layer::Server => server(case, cause),
@@ -26,7 +26,7 @@ fn lacks_api_setting(case: &Case<'_>) -> bool {
 }
 
 fn check_deepseek_address(case: &Case<'_>) -> Text {
-    let protocol = if case.context.host.files.is_per_profile() {
+    let protocol = if case.context.dsh.files.is_per_profile() {
         text!(
             "This route speaks Anthropic Messages, which DeepSeek serves at https://api.deepseek.com/anthropic.",
             "该路由使用 Anthropic Messages 协议，DeepSeek 的对应地址是 https://api.deepseek.com/anthropic。"
@@ -46,16 +46,16 @@ fn check_deepseek_address(case: &Case<'_>) -> Text {
 }
 
 fn place(case: &Case<'_>) -> Text {
-    case.context.host.place_of(case.context.provider)
+    case.context.dsh.place_of(case.context.provider)
 }
 
 fn provider<'a>(case: &Case<'a>) -> &'a str {
     if case.context.provider.is_empty() { "<id>" } else { case.context.provider }
 }
 
-fn connection(case: &Case<'_>, finding: &Finding) -> Text {
+fn connection(case: &Case<'_>, rule_match: &RuleMatch) -> Text {
     let check_url = text!("Check baseURL {place}.", "请{place}检查 baseURL。", place = place(case));
-    match finding.cause {
+    match rule_match.cause {
         Cause::ServerUnreachable if case.is_local() => {
             text!("Start the server, and check that it listens on this port.", "请启动服务器，并确认它监听的是这个端口。").then(&check_url)
         }
@@ -65,7 +65,7 @@ fn connection(case: &Case<'_>, finding: &Finding) -> Text {
         )
         .then(&check_url),
         Cause::Dns => text!("Check the host name's spelling, and the network, VPN and DNS.", "请检查域名拼写，以及网络、VPN 和 DNS。").then(&check_url),
-        Cause::Tls if finding.retry == Retry::Yes => text!(
+        Cause::Tls if rule_match.retry == Retry::Yes => text!(
             "The secure connection was interrupted, which usually passes. If it keeps happening, check the firewall, VPN or proxy on the way.",
             "安全连接被中断，通常稍后即可恢复。如果反复出现，请检查链路上的防火墙、VPN 或代理。"
         ),
@@ -114,7 +114,7 @@ fn set_key(case: &Case<'_>) -> Text {
             place = place(case)
         )
     };
-    if is_headless(case.context.host) {
+    if is_headless(case.context.dsh) {
         return words;
     }
     words.then(&text!("Or enter the key in Settings → Models.", "也可以在“设置 → 模型”中填写密钥。"))
@@ -154,7 +154,7 @@ fn request(case: &Case<'_>, cause: Cause) -> Text {
             "请{place}检查 baseURL 和 api：OpenAI 风格的 API 其 baseURL 通常以 /v1 结尾，anthropic-messages 则不带 /v1。",
             place = place(case)
         ),
-        Cause::RequestTooLarge => shorten(case.context.host).then(&text!(
+        Cause::RequestTooLarge => shorten(case.context.dsh).then(&text!(
             "Leave out large images and files. On your own gateway, raise the limit (in nginx, client_max_body_size 100m).",
             "请勿附带较大的图片和文件。如果是自建网关，请调大限制（nginx 中为 client_max_body_size 100m）。"
         )),
@@ -218,7 +218,7 @@ fn server(case: &Case<'_>, cause: Cause) -> Text {
 }
 
 fn harness(case: &Case<'_>, cause: Cause) -> Text {
-    let (code, host) = (case.failure().map_or("", |failure| failure.code.as_str()), case.context.host);
+    let (code, dsh) = (case.failure().map_or("", |failure| failure.code.as_str()), case.context.dsh);
     match cause {
         // LM Studio answers an overflow with an empty reply.
         Cause::EmptyResponse if case.is_local() => text!(
@@ -240,7 +240,7 @@ fn harness(case: &Case<'_>, cause: Cause) -> Text {
         ),
         Cause::GateQueue => {
             let (key, value) = if code == "QUEUE_FULL" { ("maxQueued", 64) } else { ("queueTimeoutMs", 3_600_000) };
-            let place = host.row("llm-gate", &format!("providers.{}", provider(case)));
+            let place = dsh.row("llm-gate", &format!("providers.{}", provider(case)));
             text!(
                 "Raise {key} (try {value}) {place}, or run fewer subagents.",
                 "请{place}调大 {key}（可试 {value}），或减少同时运行的子代理。",
@@ -264,7 +264,7 @@ fn harness(case: &Case<'_>, cause: Cause) -> Text {
         _ => text!(
             "If you know what this error means, add it to rules {place}.",
             "如果你知道这个错误的含义，可以{place}把它加入 rules。",
-            place = host.row("medic", "")
+            place = dsh.row("medic", "")
         ),
     }
 }

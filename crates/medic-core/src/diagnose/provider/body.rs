@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::words::Words;
-use super::{MAX_BODY_BYTES, MAX_MESSAGE_BYTES, embedded, head, json, page};
+use super::{MAX_BODY_BYTES, MAX_MESSAGE_BYTES, embedded, head, html, json};
 
 /// How many times JSON may be wrapped in a string, as each gateway on the way does once.
 const MAX_WRAPPINGS: usize = 4;
@@ -42,7 +42,7 @@ pub(super) struct Body {
     pub(super) message: String,
     /// The innermost error status that the body itself states.
     pub(super) status: Option<u16>,
-    pub(super) is_page: bool,
+    pub(super) is_html: bool,
     pub(super) has_firewall_markup: bool,
     /// Each with the rank of its key in [`CODE_KEYS`].
     codes: Vec<(usize, String)>,
@@ -102,10 +102,10 @@ impl Body {
         if without_echo(lead).len() < lead.trim_end().len() {
             return without_echo(lead).to_owned();
         }
-        if page::begins(payload) {
-            self.is_page = true;
-            self.has_firewall_markup |= page::has_firewall_markup(payload);
-            return format!("{lead}{}", page::visible_text(payload));
+        if html::begins(payload) {
+            self.is_html = true;
+            self.has_firewall_markup |= html::has_firewall_markup(payload);
+            return format!("{lead}{}", html::visible_text(payload));
         }
         let Some((value, rest)) = json::leading_value(payload) else { return without_echo(text).to_owned() };
         let mut messages = Vec::new();
@@ -208,7 +208,7 @@ fn payload_start(text: &str) -> Option<usize> {
         match text.as_bytes()[at] {
             b'{' => inside.starts_with(['"', '\'']) || (at == 0 && inside.starts_with('}')),
             b'[' => inside.starts_with('{'),
-            _ => page::begins(&text[at..]),
+            _ => html::begins(&text[at..]),
         }
     })
 }

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use super::{MAX_BODY_BYTES, head, json, page};
+use super::{MAX_BODY_BYTES, head, html, json};
 
 /// An event with none of these is not worth parsing.
 const ERROR_HINTS: [&str; 7] = ["rror", "failed", "code\"", "\"msg\"", "\"message\"", "\"detail\"", "\"success\""];
@@ -21,7 +21,7 @@ const FIELD_NAMES: [&str; 4] = ["data:", "event:", "id:", "retry:"];
 /// `body` may be only the tail of a stream. The model's own output is never taken for an error.
 pub fn embedded_error(body: &str) -> Option<&str> {
     let body = body.trim_start_matches('\u{feff}').trim();
-    if is_page(body) || is_error_json(body) { Some(body) } else { stream_error(body) }
+    if is_html(body) || is_error_json(body) { Some(body) } else { stream_error(body) }
 }
 
 /// Whether `text` has lines of an event stream.
@@ -58,12 +58,12 @@ pub(super) fn unframe(event: &str) -> Cow<'_, str> {
     data.filter(|&data| data != "[DONE]").collect::<Vec<_>>().join("\n").into()
 }
 
-fn is_page(body: &str) -> bool {
-    let ends_as_page = body.get(body.len().saturating_sub(7)..).is_some_and(|end| end.eq_ignore_ascii_case("</html>"));
+fn is_html(body: &str) -> bool {
+    let ends_as_html = body.get(body.len().saturating_sub(7)..).is_some_and(|end| end.eq_ignore_ascii_case("</html>"));
     // A page that the model wrote has no real line break, and its quotes and breaks are escaped.
-    let is_inside_json = !body.contains('\n') && (body.contains("\\n") || body.contains("\\\"")) && !ends_as_page;
-    let is_page_tail = ends_as_page && body.contains('\n') && !body.contains("\"content\":");
-    (page::begins(body) || is_page_tail) && !is_inside_json && !body.ends_with(['}', ']']) && !is_stream(body)
+    let is_inside_json = !body.contains('\n') && (body.contains("\\n") || body.contains("\\\"")) && !ends_as_html;
+    let is_html_tail = ends_as_html && body.contains('\n') && !body.contains("\"content\":");
+    (html::begins(body) || is_html_tail) && !is_inside_json && !body.ends_with(['}', ']']) && !is_stream(body)
 }
 
 fn is_object(text: &str) -> bool {

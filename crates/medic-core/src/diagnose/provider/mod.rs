@@ -7,8 +7,8 @@ mod advice;
 mod body;
 mod embedded;
 mod facts;
+mod html;
 mod json;
-mod page;
 mod rules;
 mod tokens;
 mod wait;
@@ -28,7 +28,7 @@ pub const SHORT_WAIT_MS: u64 = 120_000;
 pub const MAX_BODY_BYTES: usize = 64 * 1024;
 /// JSON is read down to this depth.
 pub const MAX_JSON_DEPTH: usize = 24;
-/// The longest [`Finding::message`].
+/// The longest [`RuleMatch::message`].
 pub const MAX_MESSAGE_BYTES: usize = 4096;
 
 /// Response headers, with lower-case names.
@@ -60,7 +60,7 @@ pub struct Tokens {
 
 /// The meaning of a [`Reply`].
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Finding {
+pub struct RuleMatch {
     /// The best cause; `Unknown` when nothing fits.
     pub cause: Cause,
     /// A second cause that fits the same evidence.
@@ -86,14 +86,14 @@ pub struct Finding {
 }
 
 /// Says what an error reply means.
-pub fn classify(reply: &Reply<'_>) -> Finding {
+pub fn classify(reply: &Reply<'_>) -> RuleMatch {
     let facts = Facts::read(reply);
     let rule = rules::first_match(&facts);
     let is_limit = matches!(rule.cause, Cause::RateLimit | Cause::UsageWindow);
     // Reset times come with every reply, so they are a wait only when a limit was hit.
     let wait_ms = facts.wait_ms.or(facts.reset_ms.filter(|_| is_limit));
     let is_about_size = matches!(rule.cause, Cause::ContextOverflow | Cause::RequestTooLarge);
-    Finding {
+    RuleMatch {
         cause: rule.cause,
         also: rule.also,
         retry: rule.retry(&facts, wait_ms),

@@ -67,10 +67,10 @@ impl Engine {
     }
 
     pub(super) fn sender(&mut self, id: Id) -> Option<Sender<'_>> {
-        let Self { settings, host, health, sessions, calls, .. } = self;
+        let Self { settings, dsh, health, sessions, calls, .. } = self;
         let call = calls.get(id)?;
         let settings = settings.for_route(&call.route);
-        Some(Sender { settings, host, health, session: sessions.get_mut(&call.session), call })
+        Some(Sender { settings, dsh, health, session: sessions.get_mut(&call.session), call })
     }
 
     /// The body that a call is to be sent with in place of dsh's, if it differs.
@@ -133,8 +133,8 @@ impl Engine {
         let (provider, model, at_ms) = (&*call.route.provider, &*call.route.model, Some(time.epoch_ms));
         let settings = self.settings.for_route(&call.route);
         let is_fallback = call.route != call.chosen;
-        let context = Context { provider, model, host: &self.host, settings, is_fallback, answered_before, at_ms };
-        let diagnosis = diagnose(evidence, &context);
+        let context = Context { provider, model, dsh: &self.dsh, settings, is_fallback, answered_before, at_ms };
+        let diagnosed = diagnose(evidence, &context);
         let dsh_sees_failure = evidence.failure().is_some();
         let Self { sessions, calls, health, waits, outbox, .. } = self;
         let mut session = sessions.get_mut(&call.session);
@@ -146,16 +146,16 @@ impl Engine {
             learner.learn_from_reply();
         }
         // A summary that hits its cap is reported when dsh ends the compaction, and a capped title harms nobody.
-        let Some(diagnosis) = diagnosis.filter(|_| dsh_sees_failure || call.purpose == Purpose::Step) else {
+        let Some(diagnosed) = diagnosed.filter(|_| dsh_sees_failure || call.purpose == Purpose::Step) else {
             self.outbox.report(record, None);
             return Finished::default();
         };
-        let mut failed = examine::failed_call(call, evidence, &diagnosis, &record, answered_before == Some(false));
+        let mut failed = examine::failed_call(call, evidence, &diagnosed, &record, answered_before == Some(false));
         let attempt = failed.attempt.clone();
         let error = |code: &str| FinishReason::Error { failure: examine::completed_failure(&attempt, code) };
         if !is_repeatable {
             self.outbox.report(failed.record, Some(unrepeated(call.purpose)));
-            let reason = settings.recover.then(|| error(corrected_code(&attempt.reported.code, &diagnosis.verdict)));
+            let reason = settings.recover.then(|| error(corrected_code(&attempt.reported.code, &diagnosed.verdict)));
             return Finished { reason, ..Finished::default() };
         }
         failed.missed_a_repair = dsh_sees_failure && learner.learn_from_failure(&attempt);

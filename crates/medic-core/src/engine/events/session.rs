@@ -16,10 +16,10 @@ impl Engine {
     }
 
     pub(super) fn recoverer(&mut self, id: &str, time: Time) -> Recoverer<'_> {
-        let Self { settings, host, sessions, health, waits, outbox, rng, .. } = self;
+        let Self { settings, dsh, sessions, health, waits, outbox, rng, .. } = self;
         let session = sessions.entry(id.into()).or_insert_with(|| Session::new(id));
         let keeps_trying_ms = self.keep_trying_ms.get(session.conversation()).copied();
-        Recoverer { settings, host, session, health, waits, outbox, keeps_trying_ms, random: rng.f64(), time }
+        Recoverer { settings, dsh, session, health, waits, outbox, keeps_trying_ms, random: rng.f64(), time }
     }
 
     /// Takes in something that happened in a session.
@@ -62,12 +62,12 @@ impl Engine {
                 if let Some(error) = error
                     && compaction.as_ref().is_none_or(|it| !it.is_explained)
                 {
-                    let verdict = compaction_failed(&self.host, &error, compaction.and_then(|it| it.max_tokens));
+                    let verdict = compaction_failed(&self.dsh, &error, compaction.and_then(|it| it.max_tokens));
                     self.report_without_call(id, Purpose::Compaction, verdict, time);
                 }
             }
             SessionEvent::ToolTimedOut { tool, report } => {
-                self.report_without_call(id, Purpose::Tool, tool_timed_out(&self.host, &tool, &report), time);
+                self.report_without_call(id, Purpose::Tool, tool_timed_out(&self.dsh, &tool, &report), time);
             }
             SessionEvent::Disposed => {
                 self.recoverer(id, time).report_pending(turn_has_ended());

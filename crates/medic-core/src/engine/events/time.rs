@@ -1,10 +1,10 @@
 //! The passing of time: waits that end, and calls that may go.
 
-use crate::engine::{Agenda, Continuation, Effect, Engine, Id, Now};
+use crate::engine::{Continuation, Effect, Engine, Id, Now, PollResult};
 
 impl Engine {
     /// Ends the waits that are due, admits the calls that may go, and hands over all that is to be done.
-    pub fn poll(&mut self, now: Now) -> Agenda {
+    pub fn poll(&mut self, now: Now) -> PollResult {
         let now = self.clock.advance(now).elapsed_ms;
         let next_due = [
             self.end_due_waits(now),
@@ -13,7 +13,7 @@ impl Engine {
         ];
         let is_busy = !self.calls.is_empty() || !self.waits.is_empty();
         let poll_in_ms = self.clock.next_poll_in_ms(is_busy, next_due.into_iter().flatten().min());
-        Agenda { effects: self.outbox.take_effects(), poll_in_ms }
+        PollResult { effects: self.outbox.take_effects(), poll_in_ms }
     }
 
     fn end_due_waits(&mut self, now: u64) -> Option<u64> {

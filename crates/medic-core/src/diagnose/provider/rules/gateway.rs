@@ -2,7 +2,7 @@
 
 use super::Test::{Is, Lacks, Near, Says, Status, Then, Via};
 use super::limits::NO_MONEY;
-use super::{HTTP, KIMI_ERRORS, LOBEHUB_PATTERNS, Rule, TENCENT_CODES, is_page};
+use super::{HTTP, KIMI_ERRORS, LOBEHUB_PATTERNS, Rule, TENCENT_CODES, is_html};
 use crate::cause::Cause::{GatewayTimeout, ModelNotFound, Overloaded, Permission, Proxy};
 use crate::cause::Cause::{ServerError, UpstreamUnavailable, WrongEndpoint};
 use crate::cause::Retry;
@@ -85,12 +85,12 @@ pub(super) const NO_BACKEND: &[Rule] = &[
         "seen:litellm-429-cooldown-60s",
     ),
     Rule::new(UpstreamUnavailable, &[Then(&[EVERY, POOL, DOWN]), Is(quotes_no_refusal)], LOBEHUB_PATTERNS),
-    Rule::new(Permission, &[Is(is_page), Says(CHALLENGE)], "seen:cloudflare-403-challenge-page")
+    Rule::new(Permission, &[Is(is_html), Says(CHALLENGE)], "seen:cloudflare-403-challenge-page")
         .advise(advice::pass_challenge),
     Rule::new(Permission, &[Is(is_block_page)], "seen:aliyun-405-block-page").advise(advice::firewall_blocked),
     Rule::new(UpstreamUnavailable, &[Says("err ngrok|endpoint .. is offline")], "case:ngrok-offline"),
-    Rule::new(WrongEndpoint, &[Is(is_page), Is(is_success)], "case:relay-home-page"),
-    Rule::new(WrongEndpoint, &[Is(is_page), Status(&[404, 405])], HTTP),
+    Rule::new(WrongEndpoint, &[Is(is_html), Is(is_success)], "case:relay-home-page"),
+    Rule::new(WrongEndpoint, &[Is(is_html), Status(&[404, 405])], HTTP),
     Rule::new(GatewayTimeout, &[Status(&[524])], "seen:cloudflare-524-json").advise(advice::bypass_cloudflare),
     Rule::new(UpstreamUnavailable, &[Status(&[522])], "case:cloudflare-522").or(GatewayTimeout),
     Rule::new(UpstreamUnavailable, &[Status(&[520, 521, 523, 525, 526, 530])], "case:cloudflare-520"),
@@ -98,9 +98,9 @@ pub(super) const NO_BACKEND: &[Rule] = &[
         .advise(advice::raise_read_timeout),
     Rule::new(GatewayTimeout, &[Is(is_stock_text), Status(&[504])], HTTP),
     Rule::new(UpstreamUnavailable, &[Is(is_stock_text), Status(&[502])], "seen:nginx-502"),
-    Rule::new(Permission, &[Is(is_page), Status(&[403]), Lacks("rate limit*|too many|region|country")], HTTP),
-    Rule::new(ServerError, &[Is(is_page), Status(&[500])], HTTP),
-    Rule::new(UpstreamUnavailable, &[Is(is_page), Status(&[503])], HTTP).or(Overloaded),
+    Rule::new(Permission, &[Is(is_html), Status(&[403]), Lacks("rate limit*|too many|region|country")], HTTP),
+    Rule::new(ServerError, &[Is(is_html), Status(&[500])], HTTP),
+    Rule::new(UpstreamUnavailable, &[Is(is_html), Status(&[503])], HTTP).or(Overloaded),
 ];
 
 pub(super) const FAULTS: &[Rule] = &[
@@ -118,13 +118,13 @@ pub(super) const FAULTS: &[Rule] = &[
 
 /// A proxy's standard page, or Cloudflare's as JSON, which only speculates about the server behind it.
 fn is_stock_text(facts: &Facts<'_>) -> bool {
-    is_page(facts) || facts.words.has("origin web server")
+    is_html(facts) || facts.words.has("origin web server")
 }
 
 /// Firewalls block under many statuses, but they also put their name on pages about the server behind them.
 fn is_block_page(facts: &Facts<'_>) -> bool {
     let names_a_firewall = facts.body.has_firewall_markup || (!is_success(facts) && facts.words.has(FIREWALL));
-    is_page(facts) && names_a_firewall && !matches!(facts.status, Some(404 | 408 | 413 | 429 | 502..=504 | 520..=530))
+    is_html(facts) && names_a_firewall && !matches!(facts.status, Some(404 | 408 | 413 | 429 | 502..=504 | 520..=530))
 }
 
 /// If the upstreams all answered 400, they are up and the request is at fault.

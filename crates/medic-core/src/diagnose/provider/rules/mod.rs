@@ -5,8 +5,8 @@
 //! both the status and the message say that the trouble will pass.
 
 mod access;
-mod fallback;
 mod gateway;
+mod last_resort;
 mod limits;
 mod local;
 mod moderation;
@@ -33,7 +33,7 @@ const TABLE: [&[Rule]; 14] = [
     size::LOOSE,
     request::RULES,
     gateway::FAULTS,
-    fallback::RULES,
+    last_resort::RULES,
 ];
 const NO_MATCH: Rule = Rule::new(Cause::Unknown, &[], "").guess();
 
@@ -222,8 +222,8 @@ fn all() -> impl Iterator<Item = &'static Rule> {
     TABLE.into_iter().flatten()
 }
 
-fn is_page(facts: &Facts<'_>) -> bool {
-    facts.body.is_page
+fn is_html(facts: &Facts<'_>) -> bool {
+    facts.body.is_html
 }
 
 /// The status doesn't suggest a passing fault, so loose wording may be taken as final.

@@ -6,12 +6,12 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::{Value, json};
 
-use crate::config::host::{Host, HostSnapshot};
+use crate::config::dsh::{DshSettings, DshSnapshot};
 use crate::config::policy::Policy;
 use crate::config::settings::{Route, Settings};
 use crate::engine::tests::provider::{Adapter, Answer, Arrival, LATENCY_MS, URL, WATCHDOG_MS, request_body};
 use crate::engine::tests::story::Story;
-use crate::engine::{Continuation, Effect, Engine, Id, Now, Recollection, Request, SendPlan, SessionEvent};
+use crate::engine::{Continuation, EarlierRuns, Effect, Engine, Id, Now, Request, SendPlan, SessionEvent};
 use crate::evidence::{Ending, Evidence, RequestBodies};
 use crate::record::{Attempt, Purpose, Record};
 use crate::text::Lang;
@@ -130,11 +130,11 @@ impl<'a> World<'a> {
             "providers": [{ "id": "main", "settingsNs": "llm", "policy": own_policy }],
             "namespaces": [{ "ns": "llm", "value": { "retryPolicy": own_policy, "apiKeyEnv": "MAIN_KEY", "streamIdleTimeoutMs": WATCHDOG_MS, "baseURL": URL } }],
         });
-        let host = Host::from(serde_json::from_value::<HostSnapshot>(snapshot).unwrap());
-        let mut world = Self { dsh_policy: host.dsh_policy("main"), ..Self::dsh_alone(provider) };
+        let dsh = DshSettings::from(serde_json::from_value::<DshSnapshot>(snapshot).unwrap());
+        let mut world = Self { dsh_policy: dsh.dsh_policy("main"), ..Self::dsh_alone(provider) };
         let mut engine = Engine::new(7, Lang::En, one_line);
-        engine.configure(settings, host);
-        engine.recall(Recollection::default(), world.clock());
+        engine.configure(settings, dsh);
+        engine.recall(EarlierRuns::default(), world.clock());
         engine.poll(world.clock());
         world.engine = Some(engine);
         world

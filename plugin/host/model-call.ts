@@ -31,7 +31,7 @@ const CHANGE_NOTHING: SendPlan = {
   editsBody: false,
   continuation: null,
   fillsCallIds: false,
-  patience: null,
+  extendableTimers: null,
   stallMs: null,
 }
 
@@ -47,7 +47,7 @@ function endingOf({ kind, failure }: FinishChunk['reason']): Ending {
 }
 
 /** An iterator written by hand, because a generator would add three promises to every chunk. */
-export class Attempt implements AsyncIterableIterator<Chunk> {
+export class ModelCall implements AsyncIterableIterator<Chunk> {
   /** For a call that dsh won't repeat: the wait after which we should. */
   retryWait: Promise<Release> | undefined
   #id: number | undefined

@@ -1,7 +1,7 @@
 //! Vague error types and the status, for when nothing says more.
 
 use super::Test::{Code, Is, Lacks, Says, Status, Via};
-use super::{HTTP, Rule, TENCENT_CODES, is_marked_retryable, is_page, is_refusal};
+use super::{HTTP, Rule, TENCENT_CODES, is_html, is_marked_retryable, is_refusal};
 use crate::cause::Cause::{Auth, BalanceExhausted, ContentFilter, ContextOverflow, GatewayTimeout, InvalidRequest};
 use crate::cause::Cause::{ModelNotFound, UpstreamUnavailable, WrongEndpoint};
 use crate::cause::Cause::{Overloaded, Permission, RateLimit, RequestTooLarge, ServerError};
@@ -94,7 +94,7 @@ pub(super) const RULES: &[Rule] = &[
     Rule::new(Auth, &[Says("unauthorized")], HTTP).likely(),
     Rule::new(Permission, &[Says("permission|forbidden|access denied")], HTTP).likely(),
     Rule::new(InvalidRequest, &[Says(INVALID)], HTTP).likely(),
-    Rule::new(WrongEndpoint, &[Is(is_page)], HTTP).guess(),
+    Rule::new(WrongEndpoint, &[Is(is_html)], HTTP).guess(),
     Rule::new(ServerError, &[Is(is_failure_after_success)], "seen:anthropic-sse-api-error").guess(),
 ];
 

@@ -99,7 +99,7 @@ pub enum Interface {
 /// dsh's settings, untouched.
 #[derive(Debug, Clone, Default, Deserialize, TS)]
 #[serde(rename_all = "camelCase", default)]
-pub struct HostSnapshot {
+pub struct DshSnapshot {
     /// The active providers.
     pub providers: Vec<Listing>,
     /// Every namespace.
@@ -151,7 +151,7 @@ pub struct Timers {
 
 /// dsh's settings as we use them.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Host {
+pub struct DshSettings {
     /// The active providers, by id.
     pub providers: Vec<Provider>,
     /// Where settings are stored.
@@ -168,8 +168,8 @@ pub struct Host {
     pub profile: Option<Arc<Profile>>,
 }
 
-impl From<HostSnapshot> for Host {
-    fn from(HostSnapshot { providers: listings, namespaces, files, interface, rows }: HostSnapshot) -> Self {
+impl From<DshSnapshot> for DshSettings {
+    fn from(DshSnapshot { providers: listings, namespaces, files, interface, rows }: DshSnapshot) -> Self {
         let find = |name: &str| namespaces.iter().find(|namespace| namespace.ns == name);
         let mut providers = Vec::new();
         let mut default_codes = Vec::new();
@@ -203,7 +203,7 @@ impl From<HostSnapshot> for Host {
     }
 }
 
-impl Host {
+impl DshSettings {
     /// A provider by id.
     pub fn provider(&self, id: &str) -> Option<&Provider> {
         self.providers.iter().find(|route| route.id == id)
@@ -321,19 +321,19 @@ pub(crate) mod tests {
     use super::*;
 
     /// dsh 0.1's layout, with the pi-ai route `local`.
-    pub(crate) fn host(mut local: Value) -> Host {
+    pub(crate) fn dsh_with_local(mut local: Value) -> DshSettings {
         local["defaultInput"] = json!(["text"]);
         let snapshot = json!({
             "providers": [{ "id": "local", "settingsNs": "llm-pi-ai", "settingsPath": ["providers", "local"], "policy": {} }],
             "namespaces": [{ "ns": "llm-pi-ai", "value": { "providers": { "local": local } } }],
             "files": { "settings": "~/.dsh/settings.yaml", "patch": "~/.dsh/profiles/web/cordis.patch.yml" },
         });
-        serde_json::from_value::<HostSnapshot>(snapshot).unwrap().into()
+        serde_json::from_value::<DshSnapshot>(snapshot).unwrap().into()
     }
 
     #[test]
     fn nodes_timers_never_undercut_the_users_limits() {
-        let node_ms = |route, config| host(route).timers("local", &Settings::read(&config).0).node_ms;
+        let node_ms = |route, config| dsh_with_local(route).timers("local", &Settings::read(&config).0).node_ms;
         assert_eq!(node_ms(json!({ "streamIdleTimeoutMs": 300_000 }), json!({})), 300_000);
         assert_eq!(node_ms(json!({ "streamIdleTimeoutMs": 900_000 }), json!({})), 905_000);
         assert_eq!(node_ms(json!({ "streamIdleTimeoutMs": MAX_TIMER_MS }), json!({})), MAX_TIMER_MS);
@@ -347,7 +347,7 @@ pub(crate) mod tests {
 
     #[test]
     fn a_written_policy_is_the_users_even_when_it_equals_dshs_default() {
-        let source = |route| host(route).plan("local", &Settings::default()).source;
+        let source = |route| dsh_with_local(route).plan("local", &Settings::default()).source;
         assert_eq!(source(json!({})), Source::Medic);
         assert_eq!(source(json!({ "retryPolicy": { "mode": "normal" } })), Source::User);
     }
@@ -363,8 +363,8 @@ pub(crate) mod tests {
             ],
             "namespaces": [{ "ns": "llm", "value": {} }],
         });
-        let host = Host::from(serde_json::from_value::<HostSnapshot>(snapshot).unwrap());
-        let plans = ["readable", "unreadable", "unreadable-with-own"].map(|id| host.plan(id, &Settings::default()));
+        let dsh = DshSettings::from(serde_json::from_value::<DshSnapshot>(snapshot).unwrap());
+        let plans = ["readable", "unreadable", "unreadable-with-own"].map(|id| dsh.plan(id, &Settings::default()));
         assert_eq!(
             plans.map(|plan| (plan.source, plan.policy.max_retries, plan.policy.covers("INVALID_TOOL_ARGUMENTS"))),
             [(Source::Medic, 50, true), (Source::Medic, 50, true), (Source::User, 9, false)]
@@ -373,10 +373,10 @@ pub(crate) mod tests {
 
     #[test]
     fn settings_are_placed_as_this_dsh_stores_them() {
-        let mut host = host(json!({}));
-        assert_eq!(host.place_of("local").en, "under llm-pi-ai.providers.local in ~/.dsh/settings.yaml");
-        host.files.settings = host.files.patch.clone();
+        let mut dsh = dsh_with_local(json!({}));
+        assert_eq!(dsh.place_of("local").en, "under llm-pi-ai.providers.local in ~/.dsh/settings.yaml");
+        dsh.files.settings = dsh.files.patch.clone();
         let expected = "under config.providers.local of the row \"llm-pi-ai\" in ~/.dsh/profiles/web/cordis.patch.yml";
-        assert_eq!(host.place_of("local").en, expected);
+        assert_eq!(dsh.place_of("local").en, expected);
     }
 }
