@@ -1,7 +1,8 @@
 //! `dsh-medic check`: mistakes in every profile's settings.
 
-use medic_core::config::mistakes::{self, Mistake, MistakeKind, Profile};
+use medic_core::config::profile::Profile;
 use medic_core::config::{ActiveConfig, Saved, words};
+use medic_core::mistakes::{self, Mistake, MistakeKind};
 use medic_core::redact::printable;
 use medic_core::text;
 use medic_core::text::{Lang, Text};

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use medic_core::config::ActiveConfig;
-use medic_core::config::mistakes::{Document, Profile};
+use medic_core::config::profile::{Document, Profile};
 use medic_core::config::settings::Settings;
 use medic_core::text::Text;
 use medic_store::history;

@@ -8,6 +8,7 @@ pub mod decide;
 pub mod diagnose;
 pub mod engine;
 pub mod evidence;
+pub mod mistakes;
 pub mod record;
 pub mod redact;
 pub mod repair;

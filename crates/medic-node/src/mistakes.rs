@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use medic_core::config::ActiveConfig;
-use medic_core::config::mistakes::{self, Mistake, Profile, ProviderList};
+use medic_core::config::profile::Profile;
+use medic_core::mistakes::{self, Mistake, ProviderList};
 use medic_store::profiles;
 use napi_derive::napi;
 

@@ -136,7 +136,7 @@ fn logged_card(active: &ActiveConfig, end: &TurnEnd) -> Option<Card> {
         };
         diagnose(&Evidence { ending: ending.clone(), ..Evidence::default() }, &context).map(|found| found.verdict)
     };
-    let redactor = active.dsh.provider(&place.provider).map(Redactor::for_provider).unwrap_or_default();
+    let redactor = active.dsh.provider(&place.provider).map(|it| Redactor::for_provider(&it.value)).unwrap_or_default();
     let masked =
         end.failure.as_ref().map(|failure| Failure { message: redactor.mask(&failure.message), ..failure.clone() });
     let ending = masked.map_or(Ending::MaxTokens, |failure| Ending::Failed { failure });

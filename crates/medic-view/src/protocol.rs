@@ -2,8 +2,8 @@
 
 use medic_core::cause::Cause;
 use medic_core::config::change::{Action, Outcome, Rejection};
-use medic_core::config::mistakes::Mistake;
 use medic_core::config::settings::{Problem, Route};
+use medic_core::mistakes::Mistake;
 use medic_core::record::TurnMark;
 use medic_core::stats::Period;
 use medic_core::text::Text;

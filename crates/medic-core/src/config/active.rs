@@ -39,7 +39,7 @@ impl ActiveConfig {
         self.saved.edits.iter().filter(|edit| edit.holds_over(&self.config))
     }
 
-    pub(super) fn merged_config(&self) -> Value {
+    pub(crate) fn merged_config(&self) -> Value {
         let mut config = self.config.clone();
         for edit in self.live_edits() {
             let value = if edit.is_of_rules() {

@@ -8,12 +8,14 @@ use serde_json::{Value, json};
 use ts_rs::TS;
 use url::Url;
 
-use crate::config::mistakes::Profile;
 use crate::config::policy::{MAX_TIMER_MS, Plan, Policy, Source};
+use crate::config::profile::Profile;
 use crate::config::settings::Settings;
 use crate::text;
 use crate::text::Text;
 
+/// From 0.2 on, dsh keeps this much of the window free by default, and never compacts early if it can't.
+pub(crate) const DSH_HEADROOM_TOKENS: u64 = 65_536;
 /// undici's default for both its headers timer and its body timer.
 pub const NODE_TIMER_MS: u64 = 300_000;
 /// The default of the OpenAI and Anthropic SDKs.

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 /// Equality in which `1000` and `1000.0` are one number.
-pub(super) fn same(a: &Value, b: &Value) -> bool {
+pub(crate) fn same(a: &Value, b: &Value) -> bool {
     match (a, b) {
         (Value::Number(a), Value::Number(b)) => a.as_f64() == b.as_f64(),
         (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b)),
@@ -14,7 +14,7 @@ pub(super) fn same(a: &Value, b: &Value) -> bool {
     }
 }
 
-pub(super) fn to_value(value: &impl serde::Serialize) -> Value {
+pub(crate) fn to_value(value: &impl serde::Serialize) -> Value {
     serde_json::to_value(value).unwrap_or_default()
 }
 
@@ -25,18 +25,18 @@ fn spelling<'a>(fields: &'a Map<String, Value>, key: &str) -> Option<&'a String>
 }
 
 /// Whether two paths name one setting in the plugin's config.
-pub(super) fn same_path(a: &[String], b: &[String]) -> bool {
+pub(crate) fn same_path(a: &[String], b: &[String]) -> bool {
     a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.eq_ignore_ascii_case(b))
 }
 
 /// The value at a path in the plugin's config.
-pub(super) fn get<'a>(config: &'a Value, path: &[String]) -> &'a Value {
+pub(crate) fn get<'a>(config: &'a Value, path: &[String]) -> &'a Value {
     let child = |node: &'a Value, key: &String| node.get(spelling(node.as_object()?, key)?);
     path.iter().try_fold(config, child).unwrap_or(&Value::Null)
 }
 
 /// Sets the value at a path in the plugin's config.
-pub(super) fn set(config: &mut Value, path: &[String], value: Value) {
+pub(crate) fn set(config: &mut Value, path: &[String], value: Value) {
     let slot = path.iter().fold(config, |node, key| {
         if !node.is_object() {
             *node = Value::Object(Map::new());

@@ -3,9 +3,9 @@
 mod active;
 pub mod change;
 pub mod dsh;
-mod json;
-pub mod mistakes;
+pub(crate) mod json;
 pub mod policy;
+pub mod profile;
 mod rule_edits;
 mod saved;
 pub mod settings;

@@ -190,7 +190,7 @@ fn write_up(case: &Case<'_>, rule_match: &RuleMatch) -> Verdict {
 pub fn diagnose(evidence: &Evidence, context: &Context<'_>) -> Option<VerdictWithProof> {
     let redactor = match (&evidence.wire, context.dsh.provider(context.provider)) {
         (Some(wire), _) => Redactor::for_request(wire),
-        (None, Some(provider)) => Redactor::for_provider(provider),
+        (None, Some(provider)) => Redactor::for_provider(&provider.value),
         (None, None) => Redactor::default(),
     };
     let case = Case { evidence, context, redactor };

@@ -10,7 +10,6 @@ use url::{Position, Url};
 use super::escapes::Decoded;
 use super::known::{KnownSecrets, MIN_SECRET_BYTES};
 use super::{paths, random};
-use crate::config::dsh::Provider;
 use crate::evidence::Wire;
 
 pub(super) const MASK: &str = "[redacted]";
@@ -96,10 +95,10 @@ impl Redactor {
     }
 
     /// For an error whose request is gone. It learns what the provider's settings hold, which is seldom the key.
-    pub fn for_provider(provider: &Provider) -> Self {
+    pub fn for_provider(settings: &serde_json::Value) -> Self {
         let mut redactor = Self::default();
-        redactor.learn_url(provider.value["baseURL"].as_str().unwrap_or_default());
-        for (name, value) in provider.value["headers"].as_object().into_iter().flatten() {
+        redactor.learn_url(settings["baseURL"].as_str().unwrap_or_default());
+        for (name, value) in settings["headers"].as_object().into_iter().flatten() {
             redactor.learn_field(name, value.as_str().unwrap_or_default());
         }
         redactor

@@ -6,7 +6,7 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use medic_core::config::mistakes::{Document, Patch, Profile, Unreadable};
+use medic_core::config::profile::{Document, Patch, Profile, Unreadable};
 use serde_json::Value;
 
 use crate::state::StateFile;

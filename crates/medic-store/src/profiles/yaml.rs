@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use medic_core::config::mistakes::{EXPRESSION_KEY, Unreadable};
+use medic_core::config::profile::{EXPRESSION_KEY, Unreadable};
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value, json};
 use serde_saphyr::{NonFiniteFloatPolicy, Tagged};

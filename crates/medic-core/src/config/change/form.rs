@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use crate::config::mistakes::code_meant;
 use crate::config::policy::Policy;
 use crate::config::settings::{Problem, parse_policy};
 use crate::config::words::span;
+use crate::mistakes::code_meant;
 use crate::redact::printable;
 use crate::text;
 

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::Advice;
 use super::snippet::{self, entry, keys};
+use crate::config::dsh::DSH_HEADROOM_TOKENS;
 use crate::config::dsh::{DshSettings, Interface};
-use crate::config::mistakes::DSH_HEADROOM_TOKENS;
 use crate::diagnose::Context;
 use crate::text;
 use crate::text::Text;

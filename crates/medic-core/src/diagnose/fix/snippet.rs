@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::config::change::model::Holder;
 use crate::config::dsh::DshSettings;
-use crate::config::mistakes::{Document, EXPRESSION_KEY};
+use crate::config::profile::{Document, EXPRESSION_KEY};
 use crate::redact::Redactor;
 use crate::text;
 use crate::verdict::{Snippet, Step};

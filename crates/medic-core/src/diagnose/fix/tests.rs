@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 
 use super::rows::{raise_summary_cap, raise_tool_limit};
 use super::*;
-use crate::config::mistakes::{Document, Patch, Profile};
+use crate::config::profile::{Document, Patch, Profile};
 use crate::config::settings::Settings;
 use crate::diagnose::{diagnose, explain};
 use crate::evidence::{Ending, Evidence, Failure, RequestBodies};

@@ -2,13 +2,13 @@
 
 use serde_json::Value;
 
-use super::{Mistake, MistakeKind};
+use crate::mistakes::{Mistake, MistakeKind};
 use crate::text;
 
 /// A `!!js` value is parsed as a mapping with this one key. Only dsh can work out what it stands for.
 pub const EXPRESSION_KEY: &str = "__jsExpr";
-pub(super) const ROW_ID: &str = "medic";
-pub(super) const PACKAGE: &str = "dsh-medic";
+pub(crate) const ROW_ID: &str = "medic";
+pub(crate) const PACKAGE: &str = "dsh-medic";
 
 /// Why a file gave no settings. The parser's message is left out, since it can quote a key.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -55,7 +55,7 @@ pub struct Profile {
     pub state_path: String,
 }
 
-pub(super) fn is_expression(value: &Value) -> bool {
+pub(crate) fn is_expression(value: &Value) -> bool {
     value.get(EXPRESSION_KEY).is_some()
 }
 
@@ -108,21 +108,21 @@ impl Document {
 }
 
 /// The plugins that an `insert` row adds.
-pub(super) fn inserted_by(row: &Value) -> &[Value] {
+pub(crate) fn inserted_by(row: &Value) -> &[Value] {
     row["insert"].as_array().map_or(&[], Vec::as_slice)
 }
 
 impl Profile {
     /// In the order in which dsh applies them.
-    pub(super) fn patches(&self) -> [&Patch; 2] {
+    pub(crate) fn patches(&self) -> [&Patch; 2] {
         [&self.own, &self.home]
     }
 
-    pub(super) fn documents(&self) -> impl Iterator<Item = &Document> {
+    pub(crate) fn documents(&self) -> impl Iterator<Item = &Document> {
         [&self.own.document, &self.home.document, &self.settings].into_iter()
     }
 
-    pub(super) fn inserted(&self) -> impl Iterator<Item = &Value> {
+    pub(crate) fn inserted(&self) -> impl Iterator<Item = &Value> {
         self.patches().into_iter().flat_map(|patch| patch.document.rows()).flat_map(inserted_by)
     }
 
@@ -137,7 +137,7 @@ impl Profile {
     }
 
     /// False if we see the profile's packages, and nothing there or in its patch file calls for dsh-medic.
-    pub(super) fn may_run_medic(&self) -> bool {
+    pub(crate) fn may_run_medic(&self) -> bool {
         let packages = &self.own.packages;
         packages.is_empty()
             || packages.iter().any(|name| name == PACKAGE)

@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use super::names::{letters, shown};
-use super::profile::{PACKAGE, Patch, Profile, ROW_ID, inserted_by};
 use super::providers::{DEEPSEEK, PI_AI};
 use super::{Mistake, MistakeKind};
+use crate::config::profile::{PACKAGE, Patch, Profile, ROW_ID, inserted_by};
 use crate::config::words;
 use crate::text;
 

@@ -3,16 +3,14 @@
 use serde_json::Value;
 
 use super::names::shown;
-use super::profile::Profile;
 use super::{Mistake, MistakeKind};
-use crate::config::dsh::DshSettings;
+use crate::config::dsh::{DSH_HEADROOM_TOKENS, DshSettings};
+use crate::config::profile::Profile;
 use crate::decide::TOO_SMALL_WINDOW_TOKENS;
 use crate::diagnose::{Context, suggest_lower_headroom};
 use crate::text;
 use crate::text::Text;
 
-/// From 0.2 on, dsh keeps this much of the window free by default, and never compacts early if it can't.
-pub(crate) const DSH_HEADROOM_TOKENS: u64 = 65_536;
 const COMPACTION_ROW: &str = "compaction-basic";
 
 /// The headroom that dsh keeps for every model, if it keeps any and we can tell.

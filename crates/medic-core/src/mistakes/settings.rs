@@ -3,11 +3,11 @@
 use serde_json::Value;
 
 use super::names::{did_you_mean, misspelling_of, shown, suggestion};
-use super::profile::{Profile, ROW_ID, is_expression};
 use super::{Mistake, MistakeKind, ProviderList, codes};
 use crate::config::ActiveConfig;
 use crate::config::dsh::Provider;
 use crate::config::json::get;
+use crate::config::profile::{Profile, ROW_ID, is_expression};
 use crate::config::settings::Settings;
 use crate::text;
 

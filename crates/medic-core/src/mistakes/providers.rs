@@ -6,8 +6,8 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::ProviderList;
-use super::profile::{PACKAGE, Profile, is_expression};
 use crate::config::dsh::{DshSettings, Files, Interface, Provider, WATCHDOG_MS};
+use crate::config::profile::{PACKAGE, Profile, is_expression};
 
 pub(super) const PI_AI: &str = "llm-pi-ai";
 pub(super) const DEEPSEEK: &str = "llm-deepseek";

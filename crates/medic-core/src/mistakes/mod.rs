@@ -4,7 +4,6 @@
 
 mod codes;
 mod names;
-mod profile;
 mod providers;
 mod rows;
 mod settings;
@@ -13,13 +12,12 @@ mod tests;
 mod windows;
 
 pub use codes::code_meant;
-pub use profile::{Document, EXPRESSION_KEY, Patch, Profile, Unreadable};
 use serde::Serialize;
 use ts_rs::TS;
-pub(crate) use windows::DSH_HEADROOM_TOKENS;
 pub use windows::small_windows;
 
-use super::ActiveConfig;
+use crate::config::ActiveConfig;
+use crate::config::profile::{Document, Profile};
 use crate::redact::printable;
 use crate::text;
 use crate::text::Text;
@@ -75,7 +73,7 @@ pub struct Mistake {
 }
 
 impl Mistake {
-    fn new(kind: MistakeKind, file: &str, problem: Text, fix: Text) -> Self {
+    pub(crate) fn new(kind: MistakeKind, file: &str, problem: Text, fix: Text) -> Self {
         Self { kind, file: file.into(), problem, fix: Some(fix) }
     }
 

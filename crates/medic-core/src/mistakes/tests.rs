@@ -2,6 +2,7 @@ use serde_json::{Value, json};
 
 use super::MistakeKind::*;
 use super::*;
+use crate::config::profile::{EXPRESSION_KEY, Patch};
 
 fn document(path: &str, content: Value) -> Document {
     Document { path: path.into(), content: Ok(content) }
