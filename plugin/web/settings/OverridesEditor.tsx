@@ -16,12 +16,12 @@ const MODES: Record<string, Label> = { normal: 'mode.normal', always: 'mode.alwa
 interface FallbackProps {
   own: Route[] | null
   inherited: Route[]
-  routes: ProviderView[]
+  providers: ProviderView[]
   problem: (key: string) => Text | undefined
   onChange: (own: Route[] | null) => void
 }
 
-function OwnFallback({ own, inherited, routes, problem, onChange }: FallbackProps): ReactNode {
+function OwnFallback({ own, inherited, providers, problem, onChange }: FallbackProps): ReactNode {
   const { t } = useWords()
   const names = inherited.map(({ provider, model }) => `${provider}/${model}`).join(', ')
   return (
@@ -43,13 +43,13 @@ function OwnFallback({ own, inherited, routes, problem, onChange }: FallbackProp
           bare
           kind="fallback"
           items={own}
-          blank={{ provider: routes[0]?.id ?? '', model: '' }}
+          blank={{ provider: providers[0]?.id ?? '', model: '' }}
           onChange={onChange}
         >
           {(target, index, onTarget) => (
             <FallbackFields
               target={target}
-              routes={routes}
+              providers={providers}
               problem={(key) => problem(`fallback[${index}].${key}`)}
               onChange={onTarget}
             />
@@ -71,8 +71,8 @@ export function OverridesEditor({
 }): ReactNode {
   const { t } = useWords()
   const { id: provider, levels } = route
-  const givenIn = ({ routes }: Overview): Overrides | null =>
-    givenAt(routes.find(({ id }) => id === provider)?.levels.given, model)
+  const givenIn = ({ providers }: Overview): Overrides | null =>
+    givenAt(providers.find(({ id }) => id === provider)?.levels.given, model)
   const { edits, seen, busy, outcome, edit, discard, submit } = useDraft<OverridesForm, Overrides | null>(
     ['providers', provider, 'overrides', model ?? ''],
     overview,
@@ -126,7 +126,7 @@ export function OverridesEditor({
       <OwnFallback
         own={form.fallback}
         inherited={inherited.fallback ?? []}
-        routes={overview.providers}
+        providers={overview.providers}
         problem={problem}
         onChange={(fallback) => edit({ fallback })}
       />

@@ -22,7 +22,7 @@ const STRATEGIES: Strategy[] = ['fill', 'boost', 'force']
 
 export function PluginTab({ overview }: { overview: Overview }): ReactNode {
   const { t } = useWords()
-  const { settings, defaults, codes, routes, edited } = overview
+  const { settings, defaults, codes, providers, edited } = overview
   const { edits, seen, busy, outcome, edit, discard, submit } = useDraft<Edits, Settings>(
     ['plugin'],
     overview,
@@ -143,13 +143,13 @@ export function PluginTab({ overview }: { overview: Overview }): ReactNode {
       <ListEditor<Route>
         kind="fallback"
         items={form.fallback}
-        blank={{ provider: routes[0]?.id ?? '', model: '' }}
+        blank={{ provider: providers[0]?.id ?? '', model: '' }}
         onChange={(fallback) => edit({ fallback })}
       >
         {(target, index, onChange) => (
           <FallbackFields
             target={target}
-            routes={routes}
+            providers={providers}
             problem={(key) => problem(`fallback[${index}].${key}`)}
             onChange={onChange}
           />

@@ -11,7 +11,7 @@ import { ScheduleChart } from './ScheduleChart.js'
 export function PolicyEditor({ route, overview }: { route: ProviderView; overview: Overview }): ReactNode {
   const { t } = useWords()
   const provider = route.id
-  const writtenIn = ({ routes }: Overview): unknown => routes.find(({ id }) => id === provider)?.written ?? null
+  const writtenIn = ({ providers }: Overview): unknown => providers.find(({ id }) => id === provider)?.written ?? null
   const { edits, seen, busy, outcome, edit, discard, submit } = useDraft<PolicyForm, unknown>(
     ['providers', provider, 'policy'],
     overview,

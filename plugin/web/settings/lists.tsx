@@ -64,7 +64,7 @@ export function ListEditor<Item>({ kind, items, blank, bare, onChange, children 
 
 type Problems = (key: string) => Text | undefined
 
-const providerOptions = (routes: ProviderView[]): [string, string][] => routes.map(({ id }) => [id, id])
+const providerOptions = (providers: ProviderView[]): [string, string][] => providers.map(({ id }) => [id, id])
 
 export function RuleFields({
   rule,
@@ -109,25 +109,25 @@ export function RuleFields({
 
 export function FallbackFields({
   target,
-  routes,
+  providers,
   problem,
   onChange,
 }: {
   target: Route
-  routes: ProviderView[]
+  providers: ProviderView[]
   problem: Problems
   onChange: (target: Route) => void
 }): ReactNode {
   const { t } = useWords()
   const list = useId()
-  const models = routes.find(({ id }) => id === target.provider)?.models ?? []
+  const models = providers.find(({ id }) => id === target.provider)?.models ?? []
   return (
     <div className="medic-columns">
       <SelectField
         label={t('provider')}
         value={target.provider}
         problem={problem('provider')}
-        options={providerOptions(routes)}
+        options={providerOptions(providers)}
         onChange={(provider) => onChange({ ...target, provider })}
       />
       <TextField
