@@ -7,6 +7,7 @@ import { loadCopy } from './addon-copy.js'
 
 export type Addon = typeof Native
 export type Medic = Native.Medic
+export type Task = Native.Task
 
 // Kept because dsh may restart the plugin after an update, and this code must not meet the next version's addon.
 let addon: Addon | undefined

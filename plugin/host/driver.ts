@@ -1,12 +1,18 @@
 // Runs the engine: asks it what to do after every event, and does it.
 import type { Effect, Route } from '../core.generated.js'
-import { type Medic, reportFault } from './addon.js'
+import { type Medic, type Task, reportFault } from './addon.js'
 import type { Session } from './dsh.js'
 import { probe } from './probe.js'
 import type { KeptReply } from './reply.js'
 
 /** What ends a wait. A wait that was cancelled, or outlived the plugin, ends with none. */
 export type Release = Extract<Effect, { kind: 'admit' | 'wake' }> | undefined
+
+function printLastLines(medic: Medic | undefined): void {
+  for (const effect of medic?.poll().effects ?? []) {
+    if (effect.kind === 'print') console.error('%s', effect.text)
+  }
+}
 
 export class Driver {
   /** The sessions that countdowns may be appended to. */
@@ -44,6 +50,16 @@ export class Driver {
     return this.#guarded(call)
   }
 
+  /** Like `use`, for work that runs on Node's thread pool. */
+  async run(call: (medic: Medic) => Task): Promise<string | undefined> {
+    try {
+      return await this.use(call)?.run()
+    } catch (error) {
+      this.fault(error)
+      return undefined
+    }
+  }
+
   /** Waits until the engine releases `id`, or `signal` aborts. */
   released(id: number, signal: AbortSignal | undefined): Promise<Release> {
     if (!this.isRunning) return Promise.resolve(undefined)
@@ -63,11 +79,23 @@ export class Driver {
     })
   }
 
-  /** Saves what is left and ends every wait. */
-  close(): void {
+  /** Ends every wait, and then saves the last records. */
+  async unload(): Promise<void> {
+    const medic = this.#medic
+    this.#stop()
+    try {
+      await medic?.close().run()
+      printLastLines(medic)
+    } catch (error) {
+      reportFault(error)
+    }
+  }
+
+  /** Saves the last records as the process exits. No promise can settle by then, so this blocks. */
+  saveAtExit(): void {
     this.#guarded((medic) => {
-      medic.close()
-      for (const effect of medic.poll().effects) if (effect.kind === 'print') this.#perform(effect)
+      medic.close().runBlocking()
+      printLastLines(medic)
     })
     this.#stop()
   }

@@ -162,7 +162,7 @@ export interface Context {
     options?: { prepend?: true; global?: true },
   ): () => void
   inject<Name extends keyof Services>(names: Name[], use: (ctx: Context & Pick<Services, Name>) => void): unknown
-  effect(start: () => () => void): unknown
+  effect(start: () => () => void | Promise<void>): unknown
 }
 
 /** The plugins of dsh's whose config a fix may change. */

@@ -2,7 +2,7 @@
 import { loadAddon, reportFault } from './addon.js'
 import { watchCalls } from './calls.js'
 import { Driver } from './driver.js'
-import { type CallOptions, type Chunk, type Context, contextWindowOf } from './dsh.js'
+import { type CallOptions, type Chunk, type Context, contextWindowOf, profileFolder } from './dsh.js'
 import { toJson } from './json.js'
 import { nameMistakes } from './mistakes.js'
 import { servePage } from './page.js'
@@ -19,21 +19,22 @@ function start(ctx: Context, config: unknown): void {
   const [llm, homePath] = [ctx.get('llm'), ctx.get('dshHomePath')]
   if (!llm || !homePath) throw new Error('this dsh offers no llm or dshHomePath service')
   const addon = loadAddon(homePath('medic'))
-  const driver = new Driver(new addon.Medic(toJson(config), homePath('medic')), (route) => contextWindowOf(ctx, route))
+  const medic = new addon.Medic(toJson(config), homePath(), profileFolder(ctx) ?? homePath())
+  const driver = new Driver(medic, (route) => contextWindowOf(ctx, route))
   const wiretap = new Wiretap(addon)
   ctx.effect(() => {
-    const close = (): void => driver.close()
+    const saveAtExit = (): void => driver.saveAtExit()
     const stopListening = wiretap.listen((error) => driver.fault(error))
-    process.on('exit', close)
+    process.on('exit', saveAtExit)
     return () => {
-      process.off('exit', close)
+      process.off('exit', saveAtExit)
       stopListening()
-      close()
+      return driver.unload()
     }
   })
   const writer = new Writer(ctx, driver)
   const refreshSettings = followSettings(ctx, driver, writer.persist)
-  nameMistakes(ctx, driver, homePath(), refreshSettings)
+  nameMistakes(ctx, driver, refreshSettings)
   const dispatch = (options: CallOptions): AsyncIterable<Chunk> => llm.stream(options)
   watchCalls(ctx, { driver, wiretap, dispatch, servedBodies: new Map() }, refreshSettings)
   followTurns(ctx, driver)

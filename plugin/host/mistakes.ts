@@ -1,12 +1,11 @@
 // Has mistakes in the settings named in the terminal when dsh starts.
 import type { Driver } from './driver.js'
-import { type Context, hasOtherPlugins, profileFolder } from './dsh.js'
+import { type Context, hasOtherPlugins } from './dsh.js'
 
 /** How long another plugin has to register a provider before we say that it doesn't exist. */
 const LATE_PROVIDER_MS = 5000
 
-export function nameMistakes(ctx: Context, driver: Driver, home: string, refreshSettings: () => void): void {
-  driver.use((medic) => medic.readProfile(home, profileFolder(ctx) ?? home))
+export function nameMistakes(ctx: Context, driver: Driver, refreshSettings: () => void): void {
   const nameRemaining = (): void => {
     if (!driver.isRunning) return
     refreshSettings()

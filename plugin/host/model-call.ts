@@ -7,7 +7,7 @@ import type { Driver, Release } from './driver.js'
 import type { CallOptions, Chunk, FinishChunk } from './dsh.js'
 import { forFallback } from './fallback.js'
 import { Opening } from './opening.js'
-import { type KeptReply, beginsToolCall, readReply } from './reply.js'
+import { type KeptReply, ReplyReader } from './reply.js'
 import type { Wiretap } from './wiretap.js'
 
 export interface Surroundings {
@@ -55,7 +55,7 @@ export class ModelCall implements AsyncIterableIterator<Chunk> {
   #opening: Opening | undefined
   /** The reply that this call continues. */
   #earlier: KeptReply | undefined
-  readonly #content: Chunk[] = []
+  readonly #reply = new ReplyReader()
   #stallTimer: NodeJS.Timeout | undefined
   #startedAt = 0
   #lastContentAt = 0
@@ -120,7 +120,7 @@ export class ModelCall implements AsyncIterableIterator<Chunk> {
     } else if (step.value.type === 'usage') {
       this.#inputTokens = Math.round((step.value.usage.inputTokens ?? 0) + (step.value.usage.cacheReadTokens ?? 0))
     } else {
-      this.#content.push(step.value)
+      this.#reply.add(step.value)
       this.#noteContent()
     }
     return step
@@ -152,7 +152,7 @@ export class ModelCall implements AsyncIterableIterator<Chunk> {
   /** Some gateways hold a tool call's arguments back until they are whole, so a silence there is never a stall. */
   readonly #watchForStall = (): void => {
     const [exchange, stallMs] = [this.#opening?.exchange, this.#opening?.plan.stallMs]
-    if (!exchange || !stallMs || this.#content.some(beginsToolCall)) return
+    if (!exchange || !stallMs || this.#reply.hasToolCall) return
     const leftMs = stallMs - exchange.quietMs()
     if (leftMs > 0) this.#stallTimer = setTimeout(this.#watchForStall, leftMs).unref()
     else exchange.endAsStalled()
@@ -176,7 +176,7 @@ export class ModelCall implements AsyncIterableIterator<Chunk> {
     if (id === undefined) return undefined
     const routeKey = JSON.stringify([opening?.options.provider, opening?.options.model])
     const finished = driver.use((medic) => {
-      const { shape, kept } = readReply(this.#content, this.#earlier)
+      const { shape, kept } = this.#reply.read(this.#earlier)
       const evidence = { ...this.#evidence(ending), reply: shape }
       // The bodies can be megabytes, so they cross only when something went wrong.
       if (ending.kind === 'failed')

@@ -15,8 +15,8 @@ interface Parts {
 async function askRust({ driver, writer }: Parts, payload: unknown): Promise<PageReply | null> {
   const json = toJson(payload)
   const isAction = (payload as { kind?: unknown } | null)?.kind === 'act'
-  const answer = isAction ? await writer.act(json) : driver.use((medic) => medic.pageView(json))
-  const reply = typeof answer === 'object' ? await answer.text() : answer
+  const answer = isAction ? await writer.act(json) : driver.use((medic) => medic.answerPage(json))
+  const reply = typeof answer === 'object' ? await answer.run() : answer
   return reply === undefined ? null : (JSON.parse(reply) as PageReply)
 }
 

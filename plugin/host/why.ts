@@ -9,7 +9,7 @@ export function offerWhy(ctx: Context, driver: Driver): void {
         name: 'why',
         description: 'Explain the failures in this conversation · 解释本对话中的失败',
         async handler({ agent }) {
-          const text = await driver.use((medic) => medic.why(agent.session.id, turnsOfBranch(agent.session)))?.text()
+          const text = await driver.use((medic) => medic.why(agent.session.id, turnsOfBranch(agent.session)))?.run()
           return text === undefined
             ? { kind: 'error', text: 'dsh-medic is switched off · dsh-medic 已停用' }
             : { kind: 'success', text }

@@ -1,6 +1,6 @@
 // Carries Rust's writes to dsh's settings.
 import type { Mutation, WriteError } from '../core.generated.js'
-import type { Medic } from './addon.js'
+import type { Medic, Task } from './addon.js'
 import type { Driver } from './driver.js'
 import { type Context, writeSettings } from './dsh.js'
 import { copySettings } from './settings.js'
@@ -18,12 +18,12 @@ export class Writer {
 
   /** Carries out an action from the page, and gives its reply. */
   act(request: string): Promise<string | undefined> {
-    return this.#inTurn(async () => {
+    return this.#afterOthers(async () => {
       // dsh may not have announced a change yet, and the check for conflicts must see it.
       copySettings(this.#ctx, this.#driver)
       const reply = await this.#write(
-        (medic) => medic.pagePlan(request),
-        (medic, errors) => medic.pageFinish(errors),
+        (medic) => medic.planAction(request),
+        (medic, errors) => medic.finishAction(errors),
       )
       await this.#persist()
       return reply
@@ -32,7 +32,7 @@ export class Writer {
 
   /** Brings the written policies up to date, if `persist` is on. */
   readonly persist = (): void => {
-    if (this.#persists()) void this.#inTurn(() => this.#persist())
+    if (this.#persists()) void this.#afterOthers(() => this.#persist())
   }
 
   #persists(): boolean {
@@ -42,22 +42,22 @@ export class Writer {
   async #persist(): Promise<void> {
     if (this.#persists())
       await this.#write(
-        (medic) => medic.persistPlan(),
-        (medic, errors) => medic.persistFinish(errors),
+        (medic) => medic.planPersist(),
+        (medic, errors) => medic.finishPersist(errors),
       )
   }
 
-  #inTurn<T>(job: () => Promise<T>): Promise<T> {
+  #afterOthers<T>(job: () => Promise<T>): Promise<T> {
     const done = this.#queue.then(job)
     this.#queue = done.catch(() => undefined)
     return done
   }
 
-  async #write<T>(
-    plan: (medic: Medic) => Mutation[],
-    finish: (medic: Medic, errors: WriteError[]) => T,
-  ): Promise<T | undefined> {
-    const mutations = this.#driver.use(plan) ?? []
+  async #write(
+    plan: (medic: Medic) => Task,
+    finish: (medic: Medic, errors: WriteError[]) => Task,
+  ): Promise<string | undefined> {
+    const mutations = JSON.parse((await this.#driver.run(plan)) ?? '[]') as Mutation[]
     const errors: WriteError[] = []
     for (const mutation of mutations) {
       try {
@@ -72,6 +72,8 @@ export class Writer {
       }
     }
     if (mutations.length > 0) copySettings(this.#ctx, this.#driver)
-    return this.#driver.use((medic) => finish(medic, errors))
+    const reply = await this.#driver.run((medic) => finish(medic, errors))
+    this.#driver.use((medic) => medic.reloadSettings())
+    return reply
   }
 }

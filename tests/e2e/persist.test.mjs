@@ -1,10 +1,13 @@
 // `persist: true` and the state file, on real dsh.
 import assert from 'node:assert/strict'
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
 import fs from 'node:fs'
 import path from 'node:path'
 import { describe, test } from 'node:test'
 import { Dsh, route } from '../support/dsh.mjs'
 import { NEW, OLD } from '../support/hosts.mjs'
+import { unless } from '../support/programs.mjs'
 import { startProvider } from '../support/provider.mjs'
 import { DshWeb, handEdit, written } from '../support/web.mjs'
 
@@ -83,6 +86,32 @@ for (const version of [OLD, NEW]) {
           { cookie: login.headers.getSetCookie()[0]?.split(';')[0] ?? '' },
         )
         assert.deepEqual([written(dsh, 'own'), written(dsh, 'added')], [routes.own, route(provider)])
+      },
+    )
+
+    test(
+      'dsh goes on answering while a change waits for the lock on the state file',
+      { skip: unless('flock') },
+      async (t) => {
+        const dsh = await new DshWeb({ version, routes: { local: route(await startProvider()) } }).serve()
+        t.after(() => dsh.stop())
+        const login = await fetch(dsh.url, { redirect: 'manual' })
+        const headers = { cookie: login.headers.getSetCookie()[0]?.split(';')[0] ?? '' }
+        const ask = async (request) => (await (await dsh.postToPlugin(request, headers)).json()).result.value.kind
+        assert.equal(await ask({ kind: 'overview' }), 'overview')
+
+        // `cat` echoes a line once it holds the lock, and lets go when its input ends.
+        const holder = spawn('flock', [path.join(dsh.home, 'medic', 'state.lock'), 'cat'])
+        t.after(() => holder.stdin.end())
+        holder.stdin.write('locked\n')
+        await once(holder.stdout, 'data')
+        const change = ask({ kind: 'act', action: { kind: 'addRule', rule: { match: 'wallet', cause: 'auth' } } })
+        // If the change blocked dsh, these answers would come only after it had given up.
+        for (let count = 0; count < 3; count++) assert.equal(await ask({ kind: 'wait', session: 'none' }), 'wait')
+        assert.equal(fs.existsSync(stateFile(dsh)), false)
+        holder.stdin.end()
+        assert.equal(await change, 'done')
+        assert.match(fs.readFileSync(stateFile(dsh), 'utf8'), /wallet/)
       },
     )
   })

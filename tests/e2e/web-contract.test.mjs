@@ -27,22 +27,18 @@ const FORMS = Object.entries(TYPED).reduce(
 
 /** The policy that saving each form would write to deepseek-official, for the forms that are accepted. */
 function acceptedPolicies() {
-  const medic = new Medic('null', scratchDir())
+  const medic = new Medic('null', scratchDir(), scratchDir())
   medic.setDshSettings({
     providers: [{ id: 'deepseek-official', settingsNs: 'llm-deepseek' }],
     namespaces: [{ ns: 'llm-deepseek' }],
   })
   const policies = FORMS.flatMap((policy) => {
-    const mutations = medic.pagePlan(
-      JSON.stringify({
-        kind: 'act',
-        action: { kind: 'savePolicy', provider: 'deepseek-official', policy, seen: null },
-      }),
-    )
-    medic.pageFinish([])
+    const action = { kind: 'savePolicy', provider: 'deepseek-official', policy, seen: null }
+    const mutations = JSON.parse(medic.planAction(JSON.stringify({ kind: 'act', action })).runBlocking())
+    medic.finishAction([]).runBlocking()
     return mutations.map(({ ops }) => ops[0].value)
   })
-  medic.close()
+  medic.close().runBlocking()
   return policies
 }
 

@@ -1,137 +1,101 @@
-//! The engine and its history, with the real clock.
+//! The plugin as a JavaScript class.
 
 use std::path::Path;
-use std::time::{Duration, Instant, SystemTime};
 
 use medic_core::config::dsh::DshSnapshot;
-use medic_core::engine::{Engine, Now};
-use medic_core::evidence::body;
-use medic_core::evidence::{Evidence, RequestBodies};
-use medic_core::record::TurnMark;
-use medic_store::history::{self, News, Worker};
-use medic_view::why;
-use napi::Result;
+use medic_core::evidence::{Evidence, RequestBodies, body};
+use medic_plugin::{PageAnswer, Plugin};
 use napi::bindgen_prelude::Buffer;
+use napi::{Either, Result};
 use napi_derive::napi;
 use serde_json::Value;
 
-use crate::answer::Answer;
-use crate::mistakes::RunningProfile;
-use crate::page::Page;
-use crate::{chat, failed, from_js, to_js};
-
-/// How long dsh's exit may wait for the last records to be written.
-const EXIT_PATIENCE: Duration = Duration::from_millis(400);
+use crate::convert::{failed, from_js, to_js};
+use crate::task::Task;
 
 /// One plugin instance. After each call, `poll` says what to do.
 #[napi]
-pub struct Medic {
-    pub(crate) engine: Engine,
-    pub(crate) page: Page,
-    pub(crate) profile: Option<RunningProfile>,
-    history: Option<Worker>,
-    started: Instant,
-}
-
-fn millis(duration: Duration) -> u64 {
-    duration.as_millis().try_into().unwrap_or(u64::MAX)
-}
-
-impl Medic {
-    pub(crate) fn now(&self) -> Now {
-        Now { tick_ms: millis(self.started.elapsed()), epoch_ms: SystemTime::UNIX_EPOCH.elapsed().map_or(0, millis) }
-    }
-
-    pub(crate) fn history(&self) -> Result<&Worker> {
-        self.history.as_ref().ok_or_else(|| failed("the plugin is unloaded"))
-    }
-
-    pub(crate) fn exchange_with_history(&mut self) {
-        let Some(history) = &self.history else { return };
-        self.engine.take_records().into_iter().for_each(|record| history.write(record));
-        for news in history.news() {
-            match news {
-                News::Opened(earlier_runs) => self.engine.recall(earlier_runs, self.now()),
-                News::Trouble(line) => self.engine.say(&line),
-            }
-        }
-    }
-}
+pub struct Medic(Plugin);
 
 #[napi]
 impl Medic {
-    /// Starts with the plugin's config, as JSON, and the folder for its state.
+    /// Starts with the plugin's config as JSON, dsh's home, and the running profile's folder.
     #[napi(constructor, catch_unwind)]
-    pub fn new(config: String, state_dir: String) -> Result<Self> {
+    pub fn new(config: String, home: String, profile_folder: String) -> Result<Self> {
         // A panic comes back as an exception, which the host reports in one line.
         std::panic::set_hook(Box::new(|_| ()));
-        // Only the Web profile's settings service knows the language, so for the others it is read from dsh's files.
-        let mut engine = Engine::new(fastrand::u64(..), medic_cli::preferred_lang(), medic_view::block::block);
-        engine.use_time_zone(jiff::tz::TimeZone::system);
-        let page = Page::new(serde_json::from_str(&config).map_err(failed)?, Path::new(&state_dir));
-        let history = Worker::spawn(history::path_in(Path::new(&state_dir)))?;
-        let mut medic = Self { engine, page, profile: None, history: Some(history), started: Instant::now() };
-        medic.load_settings();
-        Ok(medic)
+        let config = serde_json::from_str(&config).map_err(failed)?;
+        // Only the Web profile's settings service knows the language, so we first read it from dsh's files.
+        Ok(Self(Plugin::start(config, Path::new(&home), Path::new(&profile_folder), medic_cli::preferred_lang())?))
     }
 
     /// Takes dsh's settings.
     #[napi(catch_unwind)]
     pub fn set_dsh_settings(&mut self, #[napi(ts_arg_type = "core.DshSnapshot")] snapshot: Value) -> Result<()> {
-        let mut dsh: medic_core::config::dsh::DshSettings = from_js::<DshSnapshot>(snapshot)?.into();
-        dsh.profile = self.current_profile().map(Into::into);
-        self.follow_dsh_settings(dsh);
+        self.0.set_dsh_settings(from_js::<DshSnapshot>(snapshot)?.into());
         Ok(())
+    }
+
+    /// Prints the mistakes in the settings that are certain as soon as dsh has loaded.
+    #[napi(catch_unwind)]
+    pub fn name_mistakes_at_start(&mut self, has_other_plugins: bool) {
+        self.0.name_mistakes_at_start(has_other_plugins);
+    }
+
+    /// Prints the other mistakes, once every provider has had time to register.
+    #[napi(catch_unwind)]
+    pub fn name_remaining_mistakes(&mut self) {
+        self.0.name_remaining_mistakes();
     }
 
     /// Takes something that happened in a session.
     #[napi(catch_unwind)]
     pub fn observe(&mut self, session: String, #[napi(ts_arg_type = "core.SessionEvent")] event: Value) -> Result<()> {
-        self.engine.observe(&session, from_js(event)?, self.now());
+        self.0.engine.observe(&session, from_js(event)?, self.0.now());
         Ok(())
     }
 
     /// Notes that the user has stored another key under `name`.
     #[napi(catch_unwind)]
     pub fn key_changed(&mut self, name: String) {
-        self.engine.key_changed(&name);
+        self.0.engine.key_changed(&name);
     }
 
     /// Takes a model's context window, as dsh gives it.
     #[napi(catch_unwind)]
     pub fn looked_up(&mut self, #[napi(ts_arg_type = "core.Route")] route: Value, window: Option<u32>) -> Result<()> {
-        self.engine.looked_up(&from_js(route)?, window.map(u64::from));
+        self.0.engine.looked_up(&from_js(route)?, window.map(u64::from));
         Ok(())
     }
 
     /// Whether `begin` needs the size of a session's request for this route.
     #[napi(catch_unwind)]
     pub fn is_on_fallback(&self, session: String, #[napi(ts_arg_type = "core.Route")] route: Value) -> Result<bool> {
-        Ok(self.engine.is_on_fallback(&session, &from_js(route)?))
+        Ok(self.0.engine.is_on_fallback(&session, &from_js(route)?))
     }
 
     /// Registers a model call, which must then wait to be admitted.
     #[napi(catch_unwind)]
     pub fn begin(&mut self, #[napi(ts_arg_type = "core.Request")] request: Value) -> Result<u32> {
-        Ok(self.engine.begin(from_js(request)?, self.now()))
+        Ok(self.0.engine.begin(from_js(request)?, self.0.now()))
     }
 
     /// Notes a call's first output.
     #[napi(catch_unwind)]
     pub fn answering(&mut self, call: u32) {
-        self.engine.answering(call, self.now());
+        self.0.engine.answering(call, self.0.now());
     }
 
     /// The body that a call is to be sent with in place of dsh's, if it differs.
     #[napi(catch_unwind)]
     pub fn edit_body(&mut self, call: u32, url: String, body: String) -> Option<String> {
-        self.engine.edit_body(call, &url, &body)
+        self.0.engine.edit_body(call, &url, &body)
     }
 
     /// Whether a timer that is due before a call's first output should run once more.
     #[napi(catch_unwind)]
     pub fn allows_more_time(&mut self, call: u32, waited_ms: u32, is_alive: bool) -> bool {
-        self.engine.allows_more_time(call, waited_ms.into(), is_alive)
+        self.0.engine.allows_more_time(call, waited_ms.into(), is_alive)
     }
 
     /// The addresses at which a request's server may say that it is well.
@@ -158,8 +122,8 @@ impl Medic {
             wire.body = body::decode(&bytes, wire.headers.get("content-encoding").map_or("", String::as_str));
         }
         evidence.requests = RequestBodies { sent, last_served };
-        self.exchange_with_history();
-        to_js(self.engine.finish(call, evidence, self.now()))
+        self.0.exchange_with_history();
+        to_js(self.0.engine.finish(call, evidence, self.0.now()))
     }
 
     /// Says what to do about a step's failure.
@@ -170,50 +134,94 @@ impl Medic {
         provider: String,
         #[napi(ts_arg_type = "core.Failure")] failure: Value,
     ) -> Result<Value> {
-        to_js(self.engine.recover(&session, &provider, from_js(failure)?, self.now()))
+        to_js(self.0.engine.recover(&session, &provider, from_js(failure)?, self.0.now()))
     }
 
     /// Ends a wait with no retry.
     #[napi(catch_unwind)]
     pub fn cancel(&mut self, wait: u32) {
-        self.engine.cancel(wait, self.now());
+        self.0.engine.cancel(wait, self.0.now());
     }
 
     /// Takes the result of a check on a server.
     #[napi(catch_unwind)]
     pub fn probed(&mut self, probe: u32, status: Option<u16>) {
-        self.engine.probed(probe, status, self.now());
+        self.0.engine.probed(probe, status, self.0.now());
     }
 
     /// What to do now, and when to ask again.
     #[napi(catch_unwind, ts_return_type = "core.PollResult")]
     pub fn poll(&mut self) -> Result<Value> {
-        self.exchange_with_history();
-        to_js(self.engine.poll(self.now()))
+        to_js(self.0.poll())
     }
 
     /// The answer to `/why`.
     #[napi(catch_unwind)]
-    pub fn why(
-        &mut self,
-        session: String,
-        #[napi(ts_arg_type = "core.TurnMark[]")] inherited: Value,
-    ) -> Result<Answer> {
-        let inherited: Vec<TurnMark> = from_js(inherited)?;
-        self.exchange_with_history();
-        let (keep, lang) = (usize::try_from(self.engine.settings().keep).unwrap_or(usize::MAX), self.engine.lang());
-        Ok(Answer::to(self.history()?, move |history| {
-            let failures = chat::failures(history, &session, &inherited)?;
-            Ok(why::render(&why::fold(failures, keep), lang))
-        }))
+    pub fn why(&mut self, session: String, #[napi(ts_arg_type = "core.TurnMark[]")] inherited: Value) -> Result<Task> {
+        Ok(self.0.why(session, from_js(inherited)?).map_err(failed)?.into())
     }
 
-    /// Writes what is left, and lets the history thread end.
+    /// Answers a `PageRequest` of any kind but `act`. Both cross as JSON text.
     #[napi(catch_unwind)]
-    pub fn close(&mut self) {
-        self.exchange_with_history();
-        self.history.iter().for_each(|history| history.flush(EXIT_PATIENCE));
-        self.exchange_with_history();
-        self.history = None;
+    pub fn answer_page(&mut self, request: String) -> Result<Either<String, Task>> {
+        Ok(match self.0.answer_page(&request).map_err(failed)? {
+            PageAnswer::Now(reply) => Either::A(reply),
+            PageAnswer::Later(task) => Either::B(task.into()),
+        })
+    }
+
+    /// Gives the session under which a route's test is to be sent.
+    #[napi(catch_unwind)]
+    pub fn begin_test(&mut self) -> String {
+        self.0.engine.begin_test()
+    }
+
+    /// Ends a route's test, and keeps its result for the page to ask for.
+    #[napi(catch_unwind)]
+    pub fn end_test(&mut self, session: String, #[napi(ts_arg_type = "core.Route")] route: Value) -> Result<()> {
+        self.0.end_test(&session, from_js(route)?);
+        Ok(())
+    }
+
+    /// Checks an `act` request, and gives the `Mutation`s to write. `finishAction` must follow.
+    #[napi(catch_unwind)]
+    pub fn plan_action(&mut self, request: String) -> Task {
+        self.0.plan_action(&request).into()
+    }
+
+    /// Takes the errors of those writes, and gives a `PageReply`. `reloadSettings` must follow.
+    #[napi(catch_unwind)]
+    pub fn finish_action(&mut self, #[napi(ts_arg_type = "core.WriteError[]")] errors: Value) -> Result<Task> {
+        Ok(self.0.finish_action(from_js(errors)?).into())
+    }
+
+    /// Whether our policy is to be kept written in dsh's settings.
+    #[napi(catch_unwind)]
+    pub fn persists(&self) -> bool {
+        self.0.persists()
+    }
+
+    /// Gives the `Mutation`s that `persist` needs. `finishPersist` must follow.
+    #[napi(catch_unwind)]
+    pub fn plan_persist(&mut self) -> Task {
+        self.0.plan_persist().into()
+    }
+
+    /// Takes the errors of those writes. `reloadSettings` must follow.
+    #[napi(catch_unwind)]
+    pub fn finish_persist(&mut self, #[napi(ts_arg_type = "core.WriteError[]")] errors: Value) -> Result<Task> {
+        Ok(self.0.finish_persist(from_js(errors)?).into())
+    }
+
+    /// Puts what the state file now holds in force.
+    #[napi(catch_unwind)]
+    pub fn reload_settings(&mut self) {
+        self.0.reload_settings();
+    }
+
+    /// Ends the use of history. The task waits until the last records are written.
+    #[napi(catch_unwind)]
+    pub fn close(&mut self) -> Task {
+        self.0.close().into()
     }
 }

@@ -6,3 +6,4 @@ mod owner_only;
 pub mod profiles;
 pub mod settings_copy;
 pub mod state;
+pub mod stored_config;

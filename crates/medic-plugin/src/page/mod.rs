@@ -1,0 +1,5 @@
+//! Answers the Web page.
+
+pub(crate) mod chat;
+mod health;
+pub(crate) mod router;
