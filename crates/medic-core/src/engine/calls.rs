@@ -13,6 +13,8 @@ const SURE_OVERLAP_MS: u64 = 100;
 pub(super) struct Call {
     pub(super) session: String,
     pub(super) purpose: Purpose,
+    /// The caller gave dsh a `purpose`, as it does for a summary or a title.
+    pub(super) names_its_purpose: bool,
     /// What was asked for.
     pub(super) chosen: Route,
     /// Where it goes.

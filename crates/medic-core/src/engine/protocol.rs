@@ -114,6 +114,8 @@ pub struct Finished {
     pub reason: Option<FinishReason>,
     /// Keep the reply's text and reasoning, since a later attempt may continue it.
     pub keeps_reply: bool,
+    /// Keep the request's body as the last step that the route served. A refused request is compared with it.
+    pub keeps_body: bool,
     /// For a call that dsh won't repeat by itself: repeat it when this wait ends.
     pub wait: Option<Id>,
 }
@@ -199,13 +201,25 @@ pub struct ExtendableTimers {
     pub timers_ms: Vec<u64>,
 }
 
+/// The fallback that a call goes to, and which of the caller's options it keeps there.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct FallbackPlan {
+    /// The fallback.
+    pub route: Route,
+    /// If false, the call goes without `reasoningEffort`.
+    pub keeps_reasoning_effort: bool,
+    /// If false, the call goes without `maxTokens`.
+    pub keeps_max_tokens: bool,
+}
+
 /// How a call is to be sent. The default changes nothing.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
 #[expect(clippy::struct_excessive_bools, reason = "they are separate orders")]
 pub struct SendPlan {
-    /// A fallback route to send it to instead.
-    pub fallback: Option<Route>,
+    /// Absent when the call goes to the route that its caller chose.
+    pub fallback: Option<FallbackPlan>,
     /// A value for Node's headers and body timers.
     pub node_timeout_ms: Option<u64>,
     /// Abort the request if its error body passes our limits, which dsh would read without end.

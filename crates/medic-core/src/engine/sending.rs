@@ -2,14 +2,15 @@
 
 use super::attempt_log::{AttemptLog, Continuing};
 use super::calls::Call;
-use super::protocol::{Continuation, SendPlan};
+use super::protocol::{Continuation, FallbackPlan, SendPlan};
 use super::reply_times::FirstOutputLimits;
 use super::route_health::RouteHealth;
 use super::session::Session;
 use crate::config::dsh::DshSettings;
 use crate::config::settings::Settings;
 use crate::record::Purpose;
-use crate::repair::{self, Edit};
+use crate::repair;
+use crate::repair::Edit;
 
 /// The output limit that a call gets where dsh would leave it almost none.
 pub(super) const ROOMY_OUTPUT_LIMIT: u64 = 2048;
@@ -62,7 +63,7 @@ impl Sender<'_> {
         let edits_body = !self.edits().is_empty();
         let learned = self.health.learned(&call.route);
         SendPlan {
-            fallback: (call.route != call.chosen).then(|| call.route.clone()),
+            fallback: fallback_plan(call),
             node_timeout_ms: limits.node_timeout_ms(&timers),
             may_cut: self.settings.recover,
             reads_body: self.settings.recover,
@@ -122,4 +123,17 @@ impl Sender<'_> {
         on_route.left_out = Some(group.clone());
         on_route.left_out.clone()
     }
+}
+
+fn fallback_plan(call: &Call) -> Option<FallbackPlan> {
+    if call.route == call.chosen {
+        return None;
+    }
+    Some(FallbackPlan {
+        route: call.route.clone(),
+        // The effort was set for the chosen model, and the fallback may refuse it.
+        keeps_reasoning_effort: false,
+        // A step's output limit is the chosen model's too. The limit of a summary or a title suits any model.
+        keeps_max_tokens: call.names_its_purpose,
+    })
 }

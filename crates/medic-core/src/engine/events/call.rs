@@ -31,7 +31,9 @@ impl Engine {
             }
         }
         let session = request.session.unwrap_or_default();
-        let call = Call { session, purpose, chosen: request.route, route, is_nested: request.nested };
+        let names_its_purpose = request.purpose.is_some_and(|name| !name.is_empty());
+        let call =
+            Call { session, purpose, names_its_purpose, chosen: request.route, route, is_nested: request.nested };
         let id = self.outbox.new_id();
         self.calls.enqueue(id, call, time.elapsed_ms);
         id
@@ -108,19 +110,32 @@ impl Engine {
         if call.purpose != Purpose::Step {
             evidence.reply = evidence.reply.map(ReplyShape::without_flaws);
         }
+        let keeps_body = call.purpose == Purpose::Step && matches!(evidence.ending, Ending::Done | Ending::MaxTokens);
+
+        // dsh reports a finish reason that it doesn't know as a failure, though the reply may be good.
+        let mut true_reason = None;
         let end_word = self.health.learned(&call.route).end_word.as_deref();
-        let true_ending =
-            examine::true_ending_of(&evidence, end_word).filter(|_| self.settings.for_route(&call.route).recover);
-        let Some(ending) = true_ending else { return self.examine(&call, traffic, &evidence, time) };
-        let true_reason = examine::reason_for_reply(&evidence, ending == Ending::Done);
-        let finished = self.examine(&call, traffic, &Evidence { ending, ..evidence }, time);
-        Finished { reason: finished.reason.or(Some(true_reason)), ..finished }
+        if self.settings.for_route(&call.route).recover
+            && let Some(ending) = examine::true_ending_of(&evidence, end_word)
+        {
+            true_reason = Some(examine::reason_for_reply(&evidence, ending == Ending::Done));
+            evidence.ending = ending;
+        }
+        let finished = self.examine(&call, traffic, &evidence, time);
+        Finished { reason: finished.reason.or(true_reason), keeps_body, ..finished }
     }
 
     /// Examines a step's failure that no call of ours carried.
     pub(super) fn finish_unseen(&mut self, id: &str, failure: Failure, time: Time) {
         let chosen = self.session(id).chosen().clone();
-        let call = Call { session: id.into(), purpose: Purpose::Step, route: chosen.clone(), chosen, is_nested: true };
+        let call = Call {
+            session: id.into(),
+            purpose: Purpose::Step,
+            names_its_purpose: false,
+            route: chosen.clone(),
+            chosen,
+            is_nested: true,
+        };
         self.examine(&call, Traffic::default(), &Evidence::logged(failure), time);
     }
 
@@ -166,7 +181,8 @@ impl Engine {
             Action::KeepReply { is_complete } => Some(examine::reason_for_reply(evidence, is_complete)),
             _ => Some(error(&decision.code)),
         };
-        Finished { reason, keeps_reply: decision.action.may_continue_reply() && !dsh_sees_failure, wait }
+        let keeps_reply = decision.action.may_continue_reply() && !dsh_sees_failure;
+        Finished { reason, keeps_reply, wait, ..Finished::default() }
     }
 
     fn next_record(&mut self, call: &Call, time: Time) -> Attempt {

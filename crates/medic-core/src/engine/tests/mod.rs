@@ -3,6 +3,7 @@
 mod against_dsh;
 mod continuing;
 mod fallback;
+mod kept;
 mod night;
 mod one_turn;
 mod properties;

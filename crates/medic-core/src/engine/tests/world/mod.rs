@@ -272,7 +272,7 @@ impl<'a> World<'a> {
             Some(Continuation::Ask { note }) => Some(note),
             None => None,
         };
-        let route = plan.fallback.clone().unwrap_or_else(|| self.chosen(&session));
+        let route = plan.fallback.as_ref().map_or_else(|| self.chosen(&session), |fallback| fallback.route.clone());
         // As in dsh, the output limit shrinks when the window fills.
         let window = self.windows.get(route.model.as_str()).copied().unwrap_or(200_000);
         let body = request_body(window.saturating_sub(self.turns[&session].task.tokens + 4096).clamp(1, 32_768));
