@@ -1,4 +1,4 @@
-//! JSON as JavaScript and YAML see it.
+//! Compares JSON values as JavaScript does, and finds keys in any letter case.
 
 use serde_json::{Map, Value};
 
@@ -18,7 +18,7 @@ pub(crate) fn to_value(value: &impl serde::Serialize) -> Value {
     serde_json::to_value(value).unwrap_or_default()
 }
 
-/// The plugin's config is read in any letter case, so its keys are found that way too.
+/// The key as the user spelt it. We accept the plugin's config in any letter case.
 fn spelling<'a>(fields: &'a Map<String, Value>, key: &str) -> Option<&'a String> {
     let exact = fields.get_key_value(key).map(|(name, _)| name);
     exact.or_else(|| fields.keys().find(|name| name.trim().eq_ignore_ascii_case(key)))

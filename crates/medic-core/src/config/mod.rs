@@ -2,6 +2,7 @@
 
 mod active;
 pub mod change;
+pub(crate) mod codes;
 pub mod dsh;
 pub(crate) mod json;
 pub mod policy;
@@ -9,6 +10,7 @@ pub mod profile;
 mod rule_edits;
 mod saved;
 pub mod settings;
+pub(crate) mod spelling;
 pub mod words;
 
 pub use active::ActiveConfig;

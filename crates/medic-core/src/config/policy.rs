@@ -1,4 +1,4 @@
-//! Retry policies, and which one a route runs under.
+//! Retry policies, and the choice between the user's and ours.
 
 use std::fmt;
 
@@ -9,12 +9,12 @@ use ts_rs::TS;
 /// The longest delay that a Node timer, and so dsh, accepts.
 pub const MAX_TIMER_MS: u64 = 2_147_483_647;
 
-/// Our backoff grows by this much, which keeps the idle time after an outage near an eighth of its length.
+/// Each of our delays is this many times the last. After an outage ends, we then wait about an eighth of its length.
 const GENTLE_GROWTH: f64 = 1.25;
 const DOUBLING: f64 = 2.0;
 const NO_JITTER: f64 = 0.5;
-/// By then a delay has stopped growing, even from 1 ms to the longest timer.
-const LEVEL_AFTER_DOUBLINGS: u32 = 32;
+/// After this many doublings every delay has reached its maximum, even one that began at 1 ms.
+const MAX_DOUBLINGS: u32 = 32;
 
 const DSH_CODES: [&str; 5] = ["EMPTY_RESPONSE", "RATE_LIMIT", "SERVER", "TIMEOUT", "TRANSPORT"];
 const MEDIC_CODES: [&str; 8] =
@@ -31,14 +31,14 @@ pub enum Mode {
     Always,
 }
 
-/// How our policy meets a route's own.
+/// How we combine our policy with a provider's own.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, EnumString, VariantNames, TS)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Strategy {
-    /// Ours for routes with none of their own.
+    /// Use ours only for providers that have none.
     Fill,
-    /// Also add missing codes to a route's own, and raise its limits.
+    /// Also add missing codes to a provider's own, and raise its limits.
     Boost,
     /// Ours everywhere.
     Force,
@@ -72,7 +72,7 @@ pub enum Growth {
 }
 
 impl Policy {
-    /// What dsh does for a route with no `retryPolicy`.
+    /// What dsh does for a provider with no `retryPolicy`.
     pub fn dsh_default() -> Self {
         Self {
             mode: Mode::Normal,
@@ -123,9 +123,9 @@ impl Policy {
         }
     }
 
-    /// The longest that dsh itself would wait in all under this policy.
+    /// The sum of all the delays that dsh itself would make under this policy, at most.
     pub fn span_ms(&self) -> u64 {
-        let counted = u32::try_from(self.max_retries).unwrap_or(u32::MAX).min(LEVEL_AFTER_DOUBLINGS);
+        let counted = u32::try_from(self.max_retries).unwrap_or(u32::MAX).min(MAX_DOUBLINGS);
         let growing_ms: u64 = (1..=counted).map(|retry| self.delay_ms(retry, Growth::Doubling, 1.0)).sum();
         (self.max_retries - u64::from(counted)).saturating_mul(self.longest_delay_ms()).saturating_add(growing_ms)
     }
@@ -174,14 +174,14 @@ impl fmt::Display for Policy {
     }
 }
 
-/// Whose policy a route runs under.
+/// Whether the user's policy, ours or dsh's applies.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Display, TS)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Source {
-    /// The route's own, as the user wrote it.
+    /// The provider's own, as the user wrote it.
     User,
-    /// The route's own, widened by `boost`.
+    /// The provider's own, widened by `boost`.
     Boosted,
     /// Ours.
     Medic,
@@ -189,7 +189,7 @@ pub enum Source {
     Dsh,
 }
 
-/// The policy that a route runs under.
+/// The policy in force for a route.
 #[derive(Debug, Clone, PartialEq, Serialize, TS)]
 pub struct Plan {
     /// The policy.
@@ -199,7 +199,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// Combines a route's own policy, if it has one, with ours.
+    /// Combines a provider's own policy, if it has one, with ours.
     pub fn new(own: Option<&Policy>, ours: &Policy, strategy: Strategy) -> Self {
         match (own, strategy) {
             (None, _) | (_, Strategy::Force) => Self { policy: ours.clone(), source: Source::Medic },
@@ -219,7 +219,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_strategy_treats_a_routes_own_policy_as_documented() {
+    fn each_strategy_treats_a_providers_own_policy_as_documented() {
         let own =
             Policy { max_retries: 2, retryable_codes: vec!["MINE".into(), "server".into()], ..Policy::dsh_default() };
         let line = |own, strategy| Plan::new(own, &Policy::medic_default(), strategy).policy.to_string();

@@ -2,11 +2,9 @@
 
 use serde_json::Value;
 
-use crate::mistakes::{Mistake, MistakeKind};
-use crate::text;
-
-/// A `!!js` value is parsed as a mapping with this one key. Only dsh can work out what it stands for.
+/// We parse a `!!js` value as a mapping with this one key. Only dsh can compute the real value.
 pub const EXPRESSION_KEY: &str = "__jsExpr";
+/// The id of dsh-medic's row in a patch file.
 pub(crate) const ROW_ID: &str = "medic";
 pub(crate) const PACKAGE: &str = "dsh-medic";
 
@@ -70,40 +68,10 @@ impl Document {
         self.value().as_array().map_or(&[], Vec::as_slice)
     }
 
-    /// The config that a patch file gives a plugin. A later row replaces an earlier one's whole.
+    /// The config that a patch file gives a plugin. If several rows give one, dsh uses only the last.
     pub fn config_of(&self, id: &str) -> Option<&Value> {
-        let mut rows = self.rows().iter().flat_map(|row| inserted_by(row).iter().chain([row])).rev();
-        rows.find_map(|row| row.get("config").filter(|_| row["id"] == id))
-    }
-
-    /// Says that the file can't be read, if so.
-    pub fn mistake(&self) -> Option<Mistake> {
-        let (reason, fix) = match self.content.as_ref().err()? {
-            Unreadable::Io(error) => (
-                text!("The file can't be read ({error})", "无法读取该文件（{error}）"),
-                text!("Check that it is a file which you may read.", "请确认它是文件，且你有读取权限。"),
-            ),
-            Unreadable::Syntax { line } => (
-                text!("The YAML can't be parsed at line {line}", "YAML 第 {line} 行无法解析"),
-                text!(
-                    "Look there for a tab, uneven indentation, a repeated key, or an open quote or bracket.",
-                    "请检查该处是否有制表符、缩进不齐、重复的键，或未闭合的引号和括号。"
-                ),
-            ),
-            Unreadable::NotAList => (
-                text!("The file is not a list of rows", "该文件的内容不是列表"),
-                text!(
-                    "Begin each row with \"- id:\", and save it as UTF-8.",
-                    "每个条目应以“- id:”开头，文件应保存为 UTF-8。"
-                ),
-            ),
-        };
-        let problem = text!(
-            "{reason}, so its settings and rules are not used.",
-            "{reason}，其中的设置和规则均未生效。",
-            reason = reason
-        );
-        Some(Mistake::new(MistakeKind::UnreadableFile, &self.path, problem, fix))
+        let rows = self.rows().iter().flat_map(|row| inserted_by(row).iter().chain([row])).rev();
+        rows.filter(|row| row["id"] == id).find_map(|row| row.get("config"))
     }
 }
 
@@ -131,12 +99,12 @@ impl Profile {
         self.patch_with(id).config_of(id).unwrap_or(&Value::Null)
     }
 
-    /// The patch file that has the last word on a plugin's config.
+    /// The patch file from which dsh takes a plugin's config.
     pub(crate) fn patch_with(&self, id: &str) -> &Document {
         if self.home.document.config_of(id).is_some() { &self.home.document } else { &self.own.document }
     }
 
-    /// False if we see the profile's packages, and nothing there or in its patch file calls for dsh-medic.
+    /// False only if we know the profile's packages, and neither they nor its patch file mention dsh-medic.
     pub(crate) fn may_run_medic(&self) -> bool {
         let packages = &self.own.packages;
         packages.is_empty()

@@ -1,16 +1,13 @@
-//! The rules from the page, together with those of the YAML.
+//! Merges the rules from the page with those in the YAML.
 //!
-//! Any other edit lapses when the YAML changes. Each rule is a separate piece of work, so both lists are kept. What was
-//! done on the page is the difference between the edit's list and the YAML's list of that time.
+//! Any other page edit stops applying when the YAML changes. Rules are independent of each other, so we keep both
+//! lists. To see what the user did on the page, we compare the saved list with the YAML's list at the time of saving.
 
 use serde_json::Value;
 
 use super::json::to_value;
-use super::saved::Edit;
+use super::saved::{PageEdit, RULES_KEY};
 use super::settings::{Rule, Settings};
-
-/// Where the config holds the rules.
-pub(super) const RULES_KEY: &str = "rules";
 
 /// The valid rules in a list.
 pub(super) fn read(list: &Value) -> Vec<Rule> {
@@ -33,28 +30,27 @@ pub struct RuleEdits {
 }
 
 impl RuleEdits {
-    pub(super) fn of(edit: &Edit) -> Self {
-        let (saved, against) = (read(&edit.value), read(&edit.against));
-        Self { made: without(&saved, &against), removed: without(&against, &saved), saved }
+    pub(super) fn of(edit: &PageEdit) -> Self {
+        let (saved, yaml_value) = (read(&edit.value), read(&edit.yaml_value));
+        Self { made: without(&saved, &yaml_value), removed: without(&yaml_value, &saved), saved }
     }
 
-    /// The rules in force. The saved order holds until the YAML changes, and then the page's rules come first.
-    pub(super) fn over(&self, yaml: &[Rule]) -> Vec<Rule> {
+    /// The rules in force. They keep their saved order until the YAML changes. After that, the page's rules come first.
+    pub(super) fn merged_with(&self, yaml: &[Rule]) -> Vec<Rule> {
         let kept = without(yaml, &self.removed);
         let saved_from_yaml = without(&self.saved, &self.made);
         let is_unchanged = without(&kept, &saved_from_yaml).is_empty() && without(&saved_from_yaml, &kept).is_empty();
         if is_unchanged { self.saved.clone() } else { [self.made.clone(), without(&kept, &self.made)].concat() }
     }
 
-    /// The edit that replaces this one and puts `rules` in force, unless the YAML gives them anyway.
-    pub(super) fn replaced_by(&self, rules: &[Rule], yaml: &[Rule]) -> Option<Edit> {
-        // A removed rule that this YAML doesn't have may be in another profile's.
-        let against = [yaml.to_vec(), without(&without(&self.removed, yaml), rules)].concat();
-        (rules != against).then(|| Edit {
-            path: vec![RULES_KEY.into()],
-            value: to_value(&rules),
-            against: to_value(&against),
-        })
+    /// The page edit that puts `rules` in force. `None` if the YAML already gives exactly these rules.
+    pub(super) fn replaced_by(&self, rules: &[Rule], yaml: &[Rule]) -> Option<PageEdit> {
+        // We remember a removed rule even if this YAML lacks it, because another profile's YAML may have it.
+        let yaml_value = [yaml.to_vec(), without(&without(&self.removed, yaml), rules)].concat();
+        if rules == yaml_value {
+            return None;
+        }
+        Some(PageEdit { path: vec![RULES_KEY.into()], value: to_value(&rules), yaml_value: to_value(&yaml_value) })
     }
 }
 

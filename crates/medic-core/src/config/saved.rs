@@ -9,67 +9,72 @@ use ts_rs::TS;
 use super::dsh::Provider;
 use super::json::{get, same};
 use super::policy::Policy;
-use super::rule_edits::RULES_KEY;
 use crate::verdict::Change;
 
 /// Where a provider's section holds its policy.
 pub const POLICY_KEY: &str = "retryPolicy";
+/// Where the config holds the rules.
+pub(super) const RULES_KEY: &str = "rules";
 
 /// What the plugin remembers of the changes made through it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Saved {
     /// The plugin's own settings, as edited on the page.
-    pub(super) edits: Vec<Edit>,
+    pub(super) edits: Vec<PageEdit>,
     /// The policies that we wrote, by settings file and then by provider.
-    pub(super) ledger: BTreeMap<String, BTreeMap<String, Entry>>,
+    #[serde(rename = "ledger")]
+    pub(super) written_policies: BTreeMap<String, BTreeMap<String, WrittenPolicy>>,
     /// The fixes that can be undone, oldest first.
     pub(super) fixes: Vec<AppliedFix>,
 }
 
-/// One of the plugin's settings, laid over the row's config.
+/// One of the plugin's settings, as edited on the page. It takes the place of the value in the YAML.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Edit {
+pub(super) struct PageEdit {
     pub(super) path: Vec<String>,
     pub(super) value: Value,
-    /// What the config held when the edit was made.
-    pub(super) against: Value,
+    /// What the YAML held when the edit was made.
+    #[serde(rename = "against")]
+    pub(super) yaml_value: Value,
 }
 
-impl Edit {
-    pub(super) fn is_of_rules(&self) -> bool {
+impl PageEdit {
+    pub(super) fn is_for_rules(&self) -> bool {
         self.path == [RULES_KEY]
     }
 
-    /// An edit lapses when the config that it was made against changes, so the later of the two wins. Rules are merged.
-    pub(super) fn holds_over(&self, config: &Value) -> bool {
-        self.is_of_rules() || same(get(config, &self.path), &self.against)
+    /// An edit stops applying when its setting changes in the YAML, so the later change wins. Rules are merged instead.
+    pub(super) fn applies_to(&self, config: &Value) -> bool {
+        self.is_for_rules() || same(get(config, &self.path), &self.yaml_value)
     }
 }
 
 /// A `retryPolicy` that we wrote.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Entry {
+pub(super) struct WrittenPolicy {
     /// What it replaced, as the user wrote it.
     pub(super) before: Value,
-    /// The route's own policy before, resolved. It can come from a layer beneath the user's.
+    /// The provider's own policy before we wrote ours, with defaults filled in. It may come from a lower config layer.
     pub(super) own_policy: Option<Policy>,
     /// What dsh is known to have stored.
     pub(super) written: Value,
-    /// What is about to be written. It is recorded first, so that a crash can't make our policy pass for the user's.
+    /// What dsh is about to write. We record it first, so that after a crash we don't take our policy for the user's.
     pub(super) pending: Value,
-    /// The user has taken it over on the page.
-    pub(super) released: bool,
+    /// The user has since saved or removed the policy on the page.
+    #[serde(rename = "released")]
+    pub(super) is_taken_over: bool,
 }
 
-impl Entry {
-    pub(super) fn holds(&self, route: &Provider) -> bool {
-        let current = &route.user[POLICY_KEY];
-        !self.released && !current.is_null() && (same(current, &self.written) || same(current, &self.pending))
+impl WrittenPolicy {
+    /// Whether the provider's settings still hold the policy that we wrote.
+    pub(super) fn is_still_in(&self, provider: &Provider) -> bool {
+        let current = &provider.user[POLICY_KEY];
+        !self.is_taken_over && !current.is_null() && (same(current, &self.written) || same(current, &self.pending))
     }
 
-    /// False for a policy of the user's that already was what we would have written.
+    /// False if the user's own policy was already the same as ours.
     pub(super) fn replaced_something(&self) -> bool {
         !same(&self.before, &self.written)
     }
@@ -80,7 +85,7 @@ impl Entry {
 pub struct Fix {
     /// Names the failure, so that each card of it finds the fix again.
     pub id: String,
-    /// The route's id.
+    /// The provider's id.
     pub provider: String,
     /// The model's id.
     pub model: String,
@@ -90,7 +95,7 @@ pub struct Fix {
 
 /// One key that a fix changed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Swap {
+pub(super) struct ChangedKey {
     pub(super) key: String,
     pub(super) before: Value,
     pub(super) after: Value,
@@ -103,8 +108,10 @@ pub(super) struct AppliedFix {
     pub(super) file: String,
     /// The changes that were made.
     pub(super) fix: Fix,
-    /// In the route's section of dsh's settings.
-    pub(super) route: Vec<Swap>,
-    /// In the route's entry under the plugin's `providers`.
-    pub(super) medic: Vec<Swap>,
+    /// The keys changed in the provider's section of dsh's settings.
+    #[serde(rename = "route")]
+    pub(super) in_dsh: Vec<ChangedKey>,
+    /// The keys changed for this provider in the plugin's own settings.
+    #[serde(rename = "medic")]
+    pub(super) in_plugin: Vec<ChangedKey>,
 }

@@ -1,6 +1,6 @@
-//! Settings in words, for the messages here and for the views.
+//! Describes settings in words, for error messages and for the views.
 
-use crate::config::policy::{Growth, Mode, Policy};
+use super::policy::{Growth, Mode, Policy};
 use crate::text;
 use crate::text::Text;
 

@@ -2,10 +2,11 @@
 
 use serde_json::Value;
 
-use super::names::{letters, shown};
-use super::providers::{DEEPSEEK, PI_AI};
-use super::{Mistake, MistakeKind};
+use super::mistake::{Mistake, MistakeKind};
+use super::names::shown;
+use crate::config::dsh::{DEEPSEEK, PI_AI};
 use crate::config::profile::{PACKAGE, Patch, Profile, ROW_ID, inserted_by};
+use crate::config::spelling::letters;
 use crate::config::words;
 use crate::text;
 
@@ -31,7 +32,10 @@ pub(super) fn mistakes(profile: &Profile) -> Vec<Mistake> {
 }
 
 fn keys_outside_config(row: &Value, file: &str) -> Option<Mistake> {
-    let id = row["id"].as_str().filter(|id| [ROW_ID, PACKAGE, PI_AI, DEEPSEEK].contains(id))?;
+    let id = row["id"].as_str()?;
+    if ![ROW_ID, PACKAGE, PI_AI, DEEPSEEK].contains(&id) {
+        return None;
+    }
     let stray: Vec<_> =
         row.as_object()?.keys().filter(|key| !ROW_KEYS.contains(&key.as_str())).map(|key| shown(key)).collect();
     if stray.is_empty() {

@@ -2,16 +2,18 @@
 
 use serde_json::Value;
 
-use super::names::{did_you_mean, misspelling_of, shown, suggestion};
-use super::{Mistake, MistakeKind, ProviderList, codes};
+use super::codes;
+use super::mistake::{Mistake, MistakeKind};
+use super::names::{did_you_mean, shown, suggestion};
 use crate::config::ActiveConfig;
-use crate::config::dsh::Provider;
+use crate::config::dsh::{Provider, ProviderList};
 use crate::config::json::get;
 use crate::config::profile::{Profile, ROW_ID, is_expression};
 use crate::config::settings::Settings;
+use crate::config::spelling::misspelling_of;
 use crate::text;
 
-/// How the engine compares a name. A fallback goes to dsh as it is written, and dsh minds the case.
+/// How two names are compared. We ignore letter case, except in a fallback, which we pass to dsh as it is written.
 type Matches = fn(&str, &str) -> bool;
 const EXACT: Matches = |a, b| a == b;
 const ANY_CASE: Matches = str::eq_ignore_ascii_case;
@@ -31,7 +33,7 @@ pub(super) fn mistakes(profile: &Profile, active: &ActiveConfig, list: ProviderL
     let computed = expression_keys(&config, "");
     for problem in active.settings().1 {
         if !computed.iter().any(|key| is_within(&problem.key, key)) {
-            // The page stores only valid rules, and a bad one keeps its number from the YAML.
+            // The page stores only valid rules, so a bad rule is always in the YAML, whatever its index.
             let file = checker.file_of(if is_within(&problem.key, "rules") { "rules" } else { &problem.key });
             let fix = text!("It is ignored.", "该设置已被忽略。");
             checker.mistakes.push(Mistake::new(MistakeKind::InvalidSetting, file, problem.message, fix));
@@ -41,7 +43,7 @@ pub(super) fn mistakes(profile: &Profile, active: &ActiveConfig, list: ProviderL
     checker.mistakes
 }
 
-/// The list of rules is merged from the page's and the YAML's, so each of the page's is named by itself.
+/// The keys that the user edited on the page. Rules come from both the page and the YAML, so each gets its own key.
 fn keys_from_the_page(active: &ActiveConfig) -> Vec<String> {
     let in_yaml = Settings::read(&active.config).0.rules;
     let rules = active.settings().0.rules.into_iter().enumerate().filter(|(_, rule)| !in_yaml.contains(rule));
@@ -55,7 +57,7 @@ fn is_within(key: &str, outer: &str) -> bool {
     outer.is_empty() || key.strip_prefix(&outer).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
 }
 
-/// The paths of the settings whose values only dsh can work out.
+/// The paths of the settings that are `!!js` expressions.
 fn expression_keys(value: &Value, path: &str) -> Vec<String> {
     match value {
         _ if is_expression(value) => vec![path.into()],
@@ -63,7 +65,7 @@ fn expression_keys(value: &Value, path: &str) -> Vec<String> {
             let inside = |(key, value)| expression_keys(value, format!("{path}.{key}").trim_start_matches('.'));
             fields.iter().flat_map(inside).collect()
         }
-        // A list of codes is accepted or refused whole.
+        // One expression in a list of codes makes us reject the whole list.
         Value::Array(list) if list.iter().any(is_expression) => vec![path.into()],
         Value::Array(_) => items(value, path).flat_map(|(path, item)| expression_keys(item, &path)).collect(),
         _ => Vec::new(),
@@ -89,11 +91,11 @@ fn items<'a>(list: &'a Value, path: &str) -> impl Iterator<Item = (String, &'a V
 }
 
 fn entries(mapping: &Value) -> impl Iterator<Item = (&str, &Value)> {
-    let fields = mapping.as_object().filter(|_| !is_expression(mapping));
+    let fields = if is_expression(mapping) { None } else { mapping.as_object() };
     fields.into_iter().flatten().map(|(name, value)| (name.trim(), value))
 }
 
-/// All of a provider's models. Only pi-ai refuses a model that isn't listed, and with no list it serves a catalog.
+/// The only models that a provider accepts. `None` if it accepts others: only pi-ai checks, and only if it has a list.
 fn model_ids(provider: &Provider) -> Option<Vec<&str>> {
     let models = provider.value["models"].as_array()?;
     if !provider.has_sdk() || models.is_empty() {
@@ -134,8 +136,10 @@ impl<'a> Checker<'a> {
         let key = format!("{prefix}retryableCodes");
         self.mistakes.extend(codes::in_list(field(settings, "retryableCodes"), &key, self.file_of(&key)));
         for (key, route) in items(field(settings, "fallback"), &format!("{prefix}fallback")) {
-            let provider = name_in(route, "provider").and_then(|id| self.check_provider(&id, &key, EXACT));
-            if let (Some(provider), Some(model)) = (provider, name_in(route, "model")) {
+            if let Some(id) = name_in(route, "provider")
+                && let Some(provider) = self.check_provider(&id, &key, EXACT)
+                && let Some(model) = name_in(route, "model")
+            {
                 self.check_model(provider, &model, &key, EXACT);
             }
         }

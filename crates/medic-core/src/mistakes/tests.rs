@@ -2,7 +2,8 @@ use serde_json::{Value, json};
 
 use super::MistakeKind::*;
 use super::*;
-use crate::config::profile::{EXPRESSION_KEY, Patch};
+use crate::config::codes::code_meant;
+use crate::config::profile::{Document, EXPRESSION_KEY, Patch};
 
 fn document(path: &str, content: Value) -> Document {
     Document { path: path.into(), content: Ok(content) }

@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
+use super::mistake::{Mistake, MistakeKind};
 use super::names::shown;
-use super::{Mistake, MistakeKind};
-use crate::config::dsh::{DSH_HEADROOM_TOKENS, DshSettings};
+use crate::config::dsh::DshSettings;
 use crate::config::profile::Profile;
 use crate::decide::TOO_SMALL_WINDOW_TOKENS;
 use crate::diagnose::{Context, suggest_lower_headroom};
@@ -13,17 +13,18 @@ use crate::text::Text;
 
 const COMPACTION_ROW: &str = "compaction-basic";
 
-/// The headroom that dsh keeps for every model, if it keeps any and we can tell.
+/// The tokens that dsh keeps free in every model's window. `None` if it keeps none, or if they differ by model.
 fn headroom(profile: &Profile, dsh: &DshSettings) -> Option<u64> {
+    let default_tokens = dsh.version().default_headroom_tokens?;
     let config = profile.config_of(COMPACTION_ROW);
-    if !dsh.files.is_per_profile() || !config["modelPolicies"].is_null() {
+    if !config["modelPolicies"].is_null() {
         return None;
     }
-    config.get("headroomTokens").map_or(Some(DSH_HEADROOM_TOKENS), Value::as_u64)
+    config.get("headroomTokens").map_or(Some(default_tokens), Value::as_u64)
 }
 
-/// The problem and its fix.
-fn trouble(context: &Context<'_>, window: u64, output: u64, headroom: Option<u64>) -> Option<(Text, Text)> {
+/// `None` if the window is large enough.
+fn problem_and_fix(context: &Context<'_>, window: u64, output: u64, headroom: Option<u64>) -> Option<(Text, Text)> {
     let route = shown(&format!("{}/{}", context.provider, context.model));
     if window < TOO_SMALL_WINDOW_TOKENS {
         let problem = text!(
@@ -37,7 +38,10 @@ fn trouble(context: &Context<'_>, window: u64, output: u64, headroom: Option<u64
         return Some((problem, fix));
     }
     let room = window.saturating_sub(output);
-    let headroom = headroom.filter(|headroom| room <= *headroom)?;
+    let headroom = headroom?;
+    if room > headroom {
+        return None;
+    }
     let problem = text!(
         "{route} has room for {room} tokens of input and dsh 0.2 keeps {headroom} free, so it compacts only after a refusal.",
         "{route} 可容纳 {room} 个输入 token，而 dsh 0.2 要预留 {headroom} 个，因此只会在请求被拒后才压缩。"
@@ -60,7 +64,7 @@ pub fn small_windows(profile: &Profile, dsh: &DshSettings) -> Vec<Mistake> {
             let (Some(id), Some(window)) = (model["id"].as_str(), window.as_u64()) else { continue };
             let context = Context { provider: &provider.id, model: id, dsh, ..Context::default() };
             let output = model["maxTokens"].as_u64().unwrap_or(0);
-            if let Some((problem, fix)) = trouble(&context, window, output, headroom) {
+            if let Some((problem, fix)) = problem_and_fix(&context, window, output, headroom) {
                 warnings.push(Mistake::new(MistakeKind::SmallWindow, profile.file_of(provider), problem, fix));
             }
         }

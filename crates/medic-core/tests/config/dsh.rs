@@ -5,7 +5,7 @@ use medic_core::config::change::{self, Job, Mutation, Op, Outcome, WriteError};
 use medic_core::config::dsh::DshSnapshot;
 use serde_json::{Value, json};
 
-/// Holds the pi-ai route `local` and deepseek-official, each in its own namespace.
+/// Holds the pi-ai provider `local` and deepseek-official, each in its own namespace.
 pub(crate) struct Dsh {
     /// The settings file.
     pub(crate) user: Value,

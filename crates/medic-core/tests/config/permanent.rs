@@ -51,11 +51,11 @@ fn a_setting_goes_to_the_models_own_entry_and_is_undone_exactly() {
         listing(&entry)
     };
     let from_catalog = |entry: &Value| {
-        let mut route = json!({ "api": "openai-completions" });
+        let mut provider = json!({ "api": "openai-completions" });
         if *entry != json!({}) {
-            route["modelOverrides"] = json!({ "m.1": entry });
+            provider["modelOverrides"] = json!({ "m.1": entry });
         }
-        route
+        provider
     };
     for (setting, before, after) in cases {
         for (before, after) in [(listed(&before), listed(&after)), (from_catalog(&before), from_catalog(&after))] {
@@ -134,14 +134,14 @@ fn a_limit_that_has_since_gone_lower_is_not_raised_again() {
 
 #[test]
 fn fixes_to_one_model_are_undone_in_any_order() {
-    for route in [listing(&json!({ "id": "m.1" })), json!({ "api": "openai-completions" })] {
-        let mut dsh = Dsh::new(route.clone(), Value::Null);
+    for provider in [listing(&json!({ "id": "m.1" })), json!({ "api": "openai-completions" })] {
+        let mut dsh = Dsh::new(provider.clone(), Value::Null);
         let first = apply(&mut dsh, "local", &[NO_STORE]);
         let second = apply(&mut dsh, "local", &[Compat("supportsDeveloperRole", json!(false))]);
         undo(&mut dsh, &first);
         assert!(dsh.local().to_string().contains(r#""compat":{"supportsDeveloperRole":false}"#));
         undo(&mut dsh, &second);
-        assert_eq!(dsh.local(), &route);
+        assert_eq!(dsh.local(), &provider);
     }
 }
 

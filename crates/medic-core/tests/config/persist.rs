@@ -95,7 +95,7 @@ fn a_policy_is_still_ours_if_the_process_died_just_after_writing_it() {
 }
 
 #[test]
-fn the_ledger_of_one_settings_file_says_nothing_of_another() {
+fn what_we_wrote_to_one_settings_file_says_nothing_of_another() {
     let mut dsh = Dsh::new(json!({}), Value::Null);
     persist(&mut dsh);
     dsh.active.dsh.files.settings = Some("another profile".into());

@@ -1,11 +1,11 @@
-//! What a form refuses although the YAML may hold it: whatever would not do what the form shows.
+//! Checks that apply only to the page's forms. They refuse input that would not have the effect that the form shows.
 
 use serde_json::Value;
 
+use crate::config::codes::code_meant;
 use crate::config::policy::Policy;
 use crate::config::settings::{Problem, parse_policy};
 use crate::config::words::span;
-use crate::mistakes::code_meant;
 use crate::redact::printable;
 use crate::text;
 
@@ -23,23 +23,26 @@ pub(super) fn check_codes(key: &str, codes: &[String]) -> Option<Problem> {
     Some(Problem { key: key.into(), message: problem.then(&corrections) })
 }
 
-/// Refuses a longest delay that would pull down the first delay that the form shows.
+/// Refuses a longest delay that is shorter than the first delay that the form shows.
 #[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "a delay is a positive timer")]
 pub(super) fn check_longest_delay(key: &str, policy: &Policy, shown_first_ms: f64) -> Option<Problem> {
-    (policy.max_delay_ms < shown_first_ms).then(|| Problem {
-        key: key.into(),
-        message: text!(
-            "{key} must be at least the first delay ({first}). Lower that too.",
-            "{key} 不能小于首次间隔（{first}），请同时调小首次间隔。",
-            first = span(shown_first_ms as u64)
-        ),
-    })
+    if policy.max_delay_ms >= shown_first_ms {
+        return None;
+    }
+    let message = text!(
+        "{key} must be at least the first delay ({first}). Lower that too.",
+        "{key} 不能小于首次间隔（{first}），请同时调小首次间隔。",
+        first = span(shown_first_ms as u64)
+    );
+    Some(Problem { key: key.into(), message })
 }
 
-/// Validates a policy's form. What a disabled field holds can't be an error.
+/// Validates a policy's form. Disabled fields are ignored, because the user can't correct them.
 pub fn read_form(typed: &Value, base: &Policy) -> Result<Policy, Vec<Problem>> {
     let mut typed = typed.clone();
-    if let Some(fields) = typed.as_object_mut().filter(|fields| fields.get("mode").is_some_and(|it| it == "always")) {
+    if typed["mode"] == "always"
+        && let Some(fields) = typed.as_object_mut()
+    {
         fields.retain(|key, _| !UNUSED_UNDER_ALWAYS.contains(&key.as_str()));
     }
     let policy = parse_policy(&typed, base)?;

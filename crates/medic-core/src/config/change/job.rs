@@ -84,16 +84,16 @@ pub struct WriteError {
     pub message: String,
 }
 
-/// What to record once dsh has taken a job's mutations.
+/// What we record in the state file after dsh has stored a job's mutations.
 #[derive(Debug, Clone)]
-pub(super) enum Then {
+pub(super) enum AfterWrite {
     Nothing,
     /// This provider's policy is the user's from now on.
-    Release(String),
+    MarkAsUsers(String),
     /// Nothing in this settings file is ours any more.
-    Forget,
-    Fixed(AppliedFix),
-    Undone(String),
+    ForgetWrittenPolicies,
+    RememberFix(AppliedFix),
+    ForgetFix(String),
 }
 
 /// An action that has been validated.
@@ -101,47 +101,47 @@ pub(super) enum Then {
 pub struct Job {
     /// What the host is to write.
     pub mutations: Vec<Mutation>,
-    pub(super) then: Then,
+    pub(super) after_write: AfterWrite,
     pub(super) outcome: Outcome,
 }
 
 impl Job {
     /// A job that was turned down, and so has nothing to write.
     pub fn rejected(rejection: Rejection) -> Self {
-        Self { mutations: Vec::new(), then: Then::Nothing, outcome: Err(rejection) }
+        Self { mutations: Vec::new(), after_write: AfterWrite::Nothing, outcome: Err(rejection) }
     }
 
     pub(super) fn done(message: Text) -> Self {
-        Self { mutations: Vec::new(), then: Then::Nothing, outcome: Ok(message) }
+        Self { mutations: Vec::new(), after_write: AfterWrite::Nothing, outcome: Ok(message) }
     }
 
-    /// Sets a key in a route's section, or removes it when `value` is null.
-    /// A write moves its namespace's revision on, so each namespace gets one mutation.
-    pub(super) fn write(&mut self, route: &Provider, key: &str, value: Value) {
-        let Some(ns) = &route.namespace else { return };
-        let path = route.path.iter().cloned().chain([key.to_owned()]).collect();
+    /// Sets a key in a provider's section, or removes it when `value` is null.
+    /// Each write raises its namespace's revision, so all writes to one namespace must go in one mutation.
+    pub(super) fn write(&mut self, provider: &Provider, key: &str, value: Value) {
+        let Some(ns) = &provider.namespace else { return };
+        let path = provider.path.iter().cloned().chain([key.to_owned()]).collect();
         let op = if value.is_null() { Op::Unset { path } } else { Op::Set { path, value } };
         match self.mutations.iter_mut().find(|mutation| mutation.ns == *ns) {
             Some(mutation) => mutation.ops.push(op),
-            None => self.mutations.push(Mutation { ns: ns.clone(), ops: vec![op], revision: route.revision }),
+            None => self.mutations.push(Mutation { ns: ns.clone(), ops: vec![op], revision: provider.revision }),
         }
     }
 }
 
-pub(super) fn writable_route<'a>(active: &'a ActiveConfig, provider: &str) -> Result<&'a Provider, Rejection> {
-    match active.dsh.provider(provider) {
-        Some(route) if route.namespace.is_some() => Ok(route),
+pub(super) fn writable_provider<'a>(active: &'a ActiveConfig, id: &str) -> Result<&'a Provider, Rejection> {
+    match active.dsh.provider(id) {
+        Some(provider) if provider.namespace.is_some() => Ok(provider),
         Some(_) => Err(Rejection::Refused(text!(
-            "{provider} keeps no settings that dsh can edit.",
-            "{provider} 没有可由 dsh 编辑的设置。"
+            "{id} keeps no settings that dsh can edit.",
+            "{id} 没有可由 dsh 编辑的设置。"
         ))),
-        None => Err(Rejection::Refused(text!(
-            "{provider} is no longer an active provider.",
-            "{provider} 已不是启用的提供方。"
-        ))),
+        None => Err(Rejection::Refused(text!("{id} is no longer an active provider.", "{id} 已不是启用的提供方。"))),
     }
 }
 
 pub(super) fn require_state_file(active: &ActiveConfig) -> Result<(), Rejection> {
-    active.trouble.clone().map_or(Ok(()), |trouble| Err(Rejection::Refused(trouble)))
+    match &active.trouble {
+        Some(reason) => Err(Rejection::Refused(reason.clone())),
+        None => Ok(()),
+    }
 }

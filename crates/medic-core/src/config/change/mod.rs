@@ -7,25 +7,26 @@ mod fix;
 mod form;
 mod job;
 pub(crate) mod model;
-mod overlay;
 mod persist;
+mod plugin_settings;
 mod policy;
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use ts_rs::TS;
 
-use super::active::ActiveConfig;
-use super::saved::Fix;
-use super::words;
+use self::job::AfterWrite;
+use self::persist::Trigger;
+use crate::config::active::ActiveConfig;
+use crate::config::saved::Fix;
+use crate::config::words;
 use crate::redact::Redactor;
 use crate::text;
 use crate::text::Text;
+
 pub use fix::{FixState, dsh_settings_before_fix, fix_status};
 pub use form::read_form;
-use job::Then;
 pub use job::{Job, Mutation, Op, Outcome, Rejection, WriteError};
-use persist::Occasion;
 pub use policy::as_setting;
 
 /// A change. `seen` is what the form was filled from: if that has changed since, nothing is written.
@@ -34,7 +35,7 @@ pub use policy::as_setting;
 pub enum Action {
     /// Writes a provider's `retryPolicy`.
     SavePolicy {
-        /// The route's id.
+        /// The provider's id.
         provider: String,
         /// The flat policy as typed.
         #[ts(type = "unknown")]
@@ -45,7 +46,7 @@ pub enum Action {
     },
     /// Removes a provider's `retryPolicy`.
     RestorePolicy {
-        /// The route's id.
+        /// The provider's id.
         provider: String,
         /// The `retryPolicy` to be removed.
         #[ts(type = "unknown")]
@@ -100,19 +101,24 @@ pub enum Action {
     },
 }
 
-/// Validates an action and says what to write. It may change [`ActiveConfig::saved`], which must be stored before dsh is.
+/// Validates an action and says what to write.
+///
+/// It may change [`ActiveConfig::saved`]. The caller must store that before it asks dsh to write.
 pub fn plan(active: &mut ActiveConfig, action: &Action) -> Job {
     let planned = match action {
         Action::SavePolicy { provider, policy, seen } => policy::save_policy(active, provider, policy, seen),
         Action::RestorePolicy { provider, seen } => policy::restore_policy(active, provider, seen),
-        Action::SaveSettings { values, seen } => overlay::save_settings(active, &[], values, seen),
-        Action::SaveOverrides { provider, model, values, seen } => {
-            overlay::save_settings(active, &overlay::level_path(provider, model.as_deref()), values, seen)
-        }
-        Action::ResetSettings => overlay::reset_settings(active),
-        Action::AddRule { rule } => overlay::add_rule(active, rule),
-        Action::Persist => persist::persist(active, Occasion::Asked),
-        Action::KeepPersisted => persist::persist(active, Occasion::Automatic),
+        Action::SaveSettings { values, seen } => plugin_settings::save_settings(active, &[], values, seen),
+        Action::SaveOverrides { provider, model, values, seen } => plugin_settings::save_settings(
+            active,
+            &plugin_settings::level_path(provider, model.as_deref()),
+            values,
+            seen,
+        ),
+        Action::ResetSettings => plugin_settings::reset_settings(active),
+        Action::AddRule { rule } => plugin_settings::add_rule(active, rule),
+        Action::Persist => persist::persist(active, Trigger::Button),
+        Action::KeepPersisted => persist::persist(active, Trigger::PersistSetting),
         Action::Unpersist => persist::unpersist(active),
         Action::ApplyFix { fix } => fix::apply_fix(active, fix),
         Action::UndoFix { id } => fix::undo_fix(active, id),
@@ -122,20 +128,20 @@ pub fn plan(active: &mut ActiveConfig, action: &Action) -> Job {
 
 /// Records the outcome of a job. [`ActiveConfig::dsh`] must have been read again since its mutations.
 pub fn finish(active: &mut ActiveConfig, job: &Job, errors: &[WriteError]) -> Outcome {
-    persist::settle_ledger(active);
-    // dsh can throw after it has stored a change, so what the settings now hold counts for more than the error.
+    persist::note_stored_policies(active);
+    // dsh can throw after it has stored a change, so we ignore an error if the settings now hold the change.
     let is_stored = |mutation: &Mutation| mutation.is_stored_in(&active.dsh);
     let is_real = |error: &&WriteError| !job.mutations.iter().any(|it| it.ns == error.ns && is_stored(it));
     if let Some(error) = errors.iter().find(is_real) {
         let stored: Vec<_> = job.mutations.iter().filter(|it| is_stored(it)).map(|it| it.ns.as_str()).collect();
         return Err(write_failed(active, error, &stored));
     }
-    match &job.then {
-        Then::Nothing => {}
-        Then::Release(provider) => persist::release(active, provider),
-        Then::Forget => persist::forget_ledger(active),
-        Then::Fixed(applied) => fix::remember_fix(active, applied),
-        Then::Undone(id) => fix::forget_fix(active, id),
+    match &job.after_write {
+        AfterWrite::Nothing => {}
+        AfterWrite::MarkAsUsers(provider) => persist::mark_as_users(active, provider),
+        AfterWrite::ForgetWrittenPolicies => persist::forget_written_policies(active),
+        AfterWrite::RememberFix(applied) => fix::remember_fix(active, applied),
+        AfterWrite::ForgetFix(id) => fix::forget_fix(active, id),
     }
     job.outcome.clone()
 }

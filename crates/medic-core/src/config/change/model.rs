@@ -30,8 +30,6 @@ const COMPAT_SWITCHES: [(&str, &[&str]); 17] = [
     ("supportsStrictTools", &[MESSAGES]),
     ("allowEmptySignature", &[MESSAGES]),
 ];
-/// dsh 0.1 refuses these.
-const SWITCHES_SINCE_DSH_0_2: [&str; 2] = ["supportsFinishReason", "supportsMaxOutputTokens"];
 
 /// The providers in pi-ai's catalog whose models all speak one API. Their settings need not name it.
 const CATALOG_APIS: [(&str, &[&str]); 3] = [
@@ -65,25 +63,27 @@ const CATALOG_APIS: [(&str, &[&str]); 3] = [
 
 /// The key of a provider's section that holds a model's own settings.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Holder {
+pub(crate) enum ModelSettingsKey {
     /// The list `models`.
     Models,
     /// `modelOverrides`, for a provider that serves pi-ai's catalog. A `models` list would replace that catalog.
     Overrides,
 }
 
-impl Holder {
+pub(crate) use ModelSettingsKey as Holder;
+
+impl ModelSettingsKey {
     /// `None` if dsh has no place for this model's settings.
     pub(crate) fn of(provider: &Provider, model: &str) -> Option<Self> {
         if provider.model(model).is_some() {
             return Some(Self::Models);
         }
         let serves_catalog = provider.has_sdk() && provider.value["models"].as_array().is_none_or(Vec::is_empty);
-        (serves_catalog && !model.is_empty()).then_some(Self::Overrides)
+        if serves_catalog && !model.is_empty() { Some(Self::Overrides) } else { None }
     }
 
     pub(super) fn from_key(key: &str) -> Option<Self> {
-        [Self::Models, Self::Overrides].into_iter().find(|holder| holder.key() == key)
+        [Self::Models, Self::Overrides].into_iter().find(|settings_key| settings_key.key() == key)
     }
 
     pub(super) fn key(self) -> &'static str {
@@ -132,8 +132,8 @@ fn set_nested(node: &mut Value, path: &[&str], value: &Value) {
 
 /// What dsh's settings give a model for a key. `None` where they leave it to the catalog or to a default.
 pub(crate) fn configured(provider: &Provider, model: &str, key: &str) -> Option<Value> {
-    let holder = Holder::of(provider, model)?;
-    let own = holder.get(&provider.value[holder.key()], model, key);
+    let settings_key = ModelSettingsKey::of(provider, model)?;
+    let own = settings_key.get(&provider.value[settings_key.key()], model, key);
     let inherited = key.strip_prefix("compat.").map(|name| &provider.value["compat"][name]);
     // dsh fills in an empty list for an `input` that isn't set.
     let is_set = |value: &&Value| !value.is_null() && !value.as_array().is_some_and(Vec::is_empty);
@@ -149,11 +149,14 @@ fn api_of(provider: &Provider) -> Option<&str> {
 }
 
 fn takes_compat(dsh: &DshSettings, provider: &Provider, name: &str, value: &Value) -> bool {
-    let Some(api) = api_of(provider).filter(|_| provider.has_sdk()) else { return false };
+    if !provider.has_sdk() {
+        return false;
+    }
+    let Some(api) = api_of(provider) else { return false };
     if name == "maxTokensField" {
         return api == COMPLETIONS && matches!(value.as_str(), Some("max_tokens" | "max_completion_tokens"));
     }
-    if SWITCHES_SINCE_DSH_0_2.contains(&name) && !dsh.files.is_per_profile() {
+    if dsh.version().refused_compat_switches.contains(&name) {
         return false;
     }
     value.is_boolean() && COMPAT_SWITCHES.iter().any(|(switch, apis)| *switch == name && apis.contains(&api))
@@ -177,5 +180,5 @@ pub(crate) fn model_takes(dsh: &DshSettings, provider: &Provider, model: &str, c
         }
         key => key.strip_prefix("compat.").is_some_and(|name| takes_compat(dsh, provider, name, &change.to)),
     };
-    is_valid && Holder::of(provider, model).is_some()
+    is_valid && ModelSettingsKey::of(provider, model).is_some()
 }

@@ -25,7 +25,7 @@ pub struct Problem {
     pub message: Text,
 }
 
-/// One mapping of settings. Each read takes a key, so that [`Fields::finish`] can report the rest.
+/// One mapping of settings. Reading a key marks it as read, and [`Fields::finish`] reports the keys that are left.
 pub(super) struct Fields<'a, 'p> {
     path: String,
     unread: Vec<(&'a String, &'a Value)>,
@@ -33,7 +33,7 @@ pub(super) struct Fields<'a, 'p> {
     problems: &'p mut Vec<Problem>,
 }
 
-/// Words, numbers and booleans alike, since YAML makes a string of whatever is quoted.
+/// A string, number or boolean as text. YAML makes a string of a quoted number, so we accept both forms.
 fn scalar(value: &Value) -> Option<String> {
     match value {
         Value::String(text) => Some(text.trim().to_owned()).filter(|text| !text.is_empty()),
@@ -78,10 +78,11 @@ impl<'a, 'p> Fields<'a, 'p> {
         parse: impl FnOnce(&'a Value) -> Option<T>,
     ) -> Option<T> {
         let value = self.take(key)?;
-        parse(value).or_else(|| {
+        let parsed = parse(value);
+        if parsed.is_none() {
             self.reject(key, value, allowed);
-            None
-        })
+        }
+        parsed
     }
 
     /// Reports a key that must be there and isn't.
@@ -174,13 +175,15 @@ impl<'a, 'p> Fields<'a, 'p> {
     ) -> Option<Vec<T>> {
         let allowed = text!("a list of at most {max_items} entries", "不超过 {max_items} 项的列表");
         let items = self.read(key, &allowed, |value| match value {
-            Value::Array(items) => Some(items.as_slice()).filter(|items| items.len() <= max_items),
-            _ => value.is_object().then_some(std::slice::from_ref(value)),
+            Value::Array(items) if items.len() <= max_items => Some(items.as_slice()),
+            Value::Object(_) => Some(std::slice::from_ref(value)),
+            _ => None,
         })?;
         let path = self.path_of(key);
         let read_item = |(index, item)| {
-            let before = self.problems.len();
-            self.nested(format!("{path}[{index}]"), item, &mut read).filter(|_| self.problems.len() == before)
+            let problems_before = self.problems.len();
+            let parsed = self.nested(format!("{path}[{index}]"), item, &mut read);
+            if self.problems.len() == problems_before { parsed } else { None }
         };
         Some(items.iter().enumerate().filter_map(read_item).collect())
     }
@@ -223,4 +226,10 @@ impl<'a, 'p> Fields<'a, 'p> {
             self.problems.push(Problem { key, message });
         }
     }
+}
+
+/// Ids may be typed in another letter case. The exact spelling wins.
+pub(super) fn find_in_any_case<'a, T>(by_id: &'a BTreeMap<String, T>, id: &str) -> Option<&'a T> {
+    let any_case = || by_id.iter().find(|(name, _)| name.eq_ignore_ascii_case(id)).map(|(_, found)| found);
+    by_id.get(id).or_else(any_case)
 }

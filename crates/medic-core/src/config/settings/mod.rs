@@ -2,53 +2,41 @@
 
 mod fields;
 mod overrides;
+mod route;
 mod time;
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::Value;
 use ts_rs::TS;
 
+use self::fields::{Fields, find_in_any_case};
 use crate::cause::Cause;
 use crate::config::policy::{Policy, Strategy};
 use crate::text;
-use fields::Fields;
+
 pub use fields::Problem;
 pub use overrides::Overrides;
+pub use route::Route;
 
 /// `maxWaitMs` when it isn't set.
 pub const DEFAULT_MAX_WAIT_MS: u64 = 3_600_000;
 const MAX_KEEP: u64 = 1000;
 const MAX_RULES: usize = 1000;
 
-/// The user's own reading of an error.
+/// A rule that the user wrote: an error that contains this text has this cause.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
 #[ts(optional_fields)]
 pub struct Rule {
     /// Text to find in the error, in any letter case.
     #[serde(rename = "match")]
     pub text: String,
-    /// The route that it applies to; all when absent.
+    /// The provider that it applies to; all when absent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub provider: Option<String>,
     /// What the error means.
     pub cause: Cause,
-}
-
-/// A provider and one of its models.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, TS)]
-pub struct Route {
-    /// The provider's id.
-    pub provider: String,
-    /// The model's id.
-    pub model: String,
-}
-
-impl std::fmt::Display for Route {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}/{}", self.provider, self.model)
-    }
 }
 
 /// The timers in our settings, in ms.
@@ -56,16 +44,17 @@ impl std::fmt::Display for Route {
 pub struct TimerSettings {
     /// `undiciTimeoutMs`, which sets Node's headers and body timers.
     pub node: Option<u64>,
-    /// `streamIdleTimeoutMs`, which describes the watchdog of a route whose settings can't be read.
+    /// `streamIdleTimeoutMs`, which tells us dsh's watchdog for a provider whose settings we can't read.
     pub watchdog: Option<u64>,
-    /// `timeoutMs`, which describes the SDK timer of such a route.
+    /// `timeoutMs`, which tells us the SDK's timer for such a provider.
     pub sdk: Option<u64>,
 }
 
 /// All of the plugin's settings.
 ///
-/// [`Settings::read`] gives the general ones, and works out those of each provider and model that has any of its own.
-/// Look a route up in the general ones: the value for one provider knows nothing of the others.
+/// [`Settings::read`] gives the general settings. They also hold the settings in force for each provider and model that
+/// has some of its own. Call [`Settings::for_route`] on the general settings, since those of one provider don't include
+/// the other providers.
 #[derive(Debug, Clone, PartialEq, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
 #[expect(clippy::struct_excessive_bools, reason = "each is a switch in the config")]
@@ -78,7 +67,7 @@ pub struct Settings {
     pub repair: bool,
     /// How many times one unfinished reply is continued.
     pub max_continues: u64,
-    /// How our policy meets a route's own.
+    /// How we combine our policy with a provider's own.
     pub strategy: Strategy,
     /// Our policy.
     #[serde(flatten)]
@@ -89,13 +78,13 @@ pub struct Settings {
     pub max_wait_ms: u64,
     /// Don't repeat a request that is certain to fail again.
     pub stop_when_hopeless: bool,
-    /// Wait out whatever time or a person can mend.
+    /// Keep retrying any failure that may end with time, or that a person may fix.
     pub unattended: bool,
     /// Also write the planned policy into dsh's settings.
     pub persist: bool,
-    /// The user's rules, which outrank ours.
+    /// The user's rules, which are tried before ours.
     pub rules: Vec<Rule>,
-    /// Routes to move to, in order.
+    /// The routes to fall back to, in order.
     pub fallback: Vec<Route>,
     /// What is given for each provider, by id. Only the general settings hold it.
     pub providers: BTreeMap<String, Overrides>,
@@ -148,12 +137,6 @@ impl Default for Settings {
     }
 }
 
-/// Ids may be typed in another letter case. The exact spelling wins.
-fn find_in_any_case<'a, T>(by_id: &'a BTreeMap<String, T>, id: &str) -> Option<&'a T> {
-    let any_case = || by_id.iter().find(|(name, _)| name.eq_ignore_ascii_case(id)).map(|(_, found)| found);
-    by_id.get(id).or_else(any_case)
-}
-
 fn read_rule(fields: &mut Fields<'_, '_>) -> Option<Rule> {
     fields.require("match");
     fields.require("cause");
@@ -167,7 +150,10 @@ pub fn parse_rule(value: &Value) -> Result<Rule, Vec<Problem>> {
     let mut fields = Fields::new(String::new(), value, &mut problems);
     let rule = read_rule(&mut fields);
     fields.finish();
-    rule.filter(|_| problems.is_empty()).ok_or(problems)
+    match rule {
+        Some(rule) if problems.is_empty() => Ok(rule),
+        _ => Err(problems),
+    }
 }
 
 /// Validates a flat policy as typed into a form. What is missing comes from `base`.
@@ -200,7 +186,7 @@ impl Settings {
         (settings, problems)
     }
 
-    /// These settings under those of the next level.
+    /// These settings, with those that `own` gives in their place.
     fn with(&self, own: &Overrides) -> Self {
         Self {
             recover: own.recover.unwrap_or(self.recover),
@@ -239,7 +225,7 @@ impl Settings {
         find_in_any_case(&self.providers, id)
     }
 
-    /// The settings in force for a provider: its own over the general ones. Those of a route are returned as they are.
+    /// The settings in force for a provider. If `self` already belongs to a provider or a route, it is returned.
     pub fn for_provider(&self, id: &str) -> &Self {
         find_in_any_case(&self.by_provider, id).unwrap_or(self)
     }
@@ -256,9 +242,38 @@ impl Settings {
         (settings.provider_max_concurrent, settings.model_max_concurrent)
     }
 
-    /// The routes to move to when this one fails.
+    /// The routes to fall back to when this one fails.
     pub fn fallback_for(&self, route: &Route) -> &[Route] {
         &self.for_route(route).fallback
+    }
+}
+
+/// What the level below inherits from these settings. A limit on concurrency is shared, and so isn't inherited.
+impl From<&Settings> for Overrides {
+    fn from(settings: &Settings) -> Self {
+        let policy = &settings.policy;
+        Self {
+            recover: Some(settings.recover),
+            repair: Some(settings.repair),
+            max_continues: Some(settings.max_continues),
+            strategy: Some(settings.strategy),
+            mode: Some(policy.mode),
+            max_retries: Some(policy.max_retries),
+            retryable_codes: Some(policy.retryable_codes.clone()),
+            initial_delay_ms: Some(policy.initial_delay_ms),
+            max_delay_ms: Some(policy.max_delay_ms),
+            jitter_ratio: Some(policy.jitter_ratio),
+            max_paid_retries: Some(settings.max_paid_retries),
+            max_wait_ms: Some(settings.max_wait_ms),
+            stop_when_hopeless: Some(settings.stop_when_hopeless),
+            unattended: Some(settings.unattended),
+            fallback: Some(settings.fallback.clone()),
+            max_concurrent: None,
+            undici_timeout_ms: settings.timers.node,
+            stream_idle_timeout_ms: settings.timers.watchdog,
+            timeout_ms: settings.timers.sdk,
+            models: BTreeMap::new(),
+        }
     }
 }
 

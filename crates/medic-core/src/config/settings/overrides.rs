@@ -6,8 +6,8 @@ use std::ops::RangeInclusive;
 use serde::Serialize;
 use ts_rs::TS;
 
-use super::fields::Fields;
-use super::{Route, Settings};
+use super::fields::{Fields, find_in_any_case};
+use super::route::{Route, read_route};
 use crate::config::policy::{MAX_TIMER_MS, Mode, Policy, Strategy};
 use crate::text;
 
@@ -28,7 +28,7 @@ pub struct Overrides {
     pub repair: Option<bool>,
     /// How many times one unfinished reply is continued.
     pub max_continues: Option<u64>,
-    /// How our policy meets the provider's own.
+    /// How we combine our policy with the provider's own.
     pub strategy: Option<Strategy>,
     /// Whether retries are bounded.
     pub mode: Option<Mode>,
@@ -48,7 +48,7 @@ pub struct Overrides {
     pub max_wait_ms: Option<u64>,
     /// Don't repeat a request that is certain to fail again.
     pub stop_when_hopeless: Option<bool>,
-    /// Wait out whatever time or a person can mend.
+    /// Keep retrying any failure that may end with time, or that a person may fix.
     pub unattended: Option<bool>,
     /// Replaces the list of the level above.
     pub fallback: Option<Vec<Route>>,
@@ -56,9 +56,9 @@ pub struct Overrides {
     pub max_concurrent: Option<u64>,
     /// Sets Node's headers and body timers.
     pub undici_timeout_ms: Option<u64>,
-    /// Describes the watchdog of a route whose settings can't be read.
+    /// Tells us dsh's watchdog for a provider whose settings we can't read.
     pub stream_idle_timeout_ms: Option<u64>,
-    /// Describes the SDK timer of a route whose settings can't be read.
+    /// Tells us the SDK's timer for such a provider.
     pub timeout_ms: Option<u64>,
     /// A provider's models, by id. Empty at the other levels.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -66,44 +66,8 @@ pub struct Overrides {
     pub models: BTreeMap<String, Overrides>,
 }
 
-fn read_route(fields: &mut Fields<'_, '_>) -> Option<Route> {
-    fields.require("provider");
-    fields.require("model");
-    let (provider, model) = (fields.text("provider"), fields.text("model"));
-    Some(Route { provider: provider?, model: model? })
-}
-
-/// What the level below inherits from these settings. A limit on concurrency is shared, and so isn't inherited.
-impl From<&Settings> for Overrides {
-    fn from(settings: &Settings) -> Self {
-        let policy = &settings.policy;
-        Self {
-            recover: Some(settings.recover),
-            repair: Some(settings.repair),
-            max_continues: Some(settings.max_continues),
-            strategy: Some(settings.strategy),
-            mode: Some(policy.mode),
-            max_retries: Some(policy.max_retries),
-            retryable_codes: Some(policy.retryable_codes.clone()),
-            initial_delay_ms: Some(policy.initial_delay_ms),
-            max_delay_ms: Some(policy.max_delay_ms),
-            jitter_ratio: Some(policy.jitter_ratio),
-            max_paid_retries: Some(settings.max_paid_retries),
-            max_wait_ms: Some(settings.max_wait_ms),
-            stop_when_hopeless: Some(settings.stop_when_hopeless),
-            unattended: Some(settings.unattended),
-            fallback: Some(settings.fallback.clone()),
-            max_concurrent: None,
-            undici_timeout_ms: settings.timers.node,
-            stream_idle_timeout_ms: settings.timers.watchdog,
-            timeout_ms: settings.timers.sdk,
-            models: BTreeMap::new(),
-        }
-    }
-}
-
 impl Overrides {
-    /// Reads the six settings of a policy. `base` is the policy that they are laid over.
+    /// Reads the six settings of a policy. `base` is the policy of the level above.
     pub(super) fn read_policy(fields: &mut Fields<'_, '_>, base: &Policy) -> Self {
         let read = Self {
             mode: fields.choice("mode"),
@@ -115,7 +79,9 @@ impl Overrides {
             ..Self::default()
         };
         let max_delay_ms = read.max_delay_ms.unwrap_or(base.max_delay_ms);
-        if let Some(initial) = read.initial_delay_ms.filter(|initial| *initial > max_delay_ms) {
+        if let Some(initial) = read.initial_delay_ms
+            && initial > max_delay_ms
+        {
             let allowed = text!("no more than maxDelayMs ({max_delay_ms})", "不大于 maxDelayMs（{max_delay_ms}）的数");
             fields.reject("initialDelayMs", &initial.to_string().parse().unwrap_or_default(), &allowed);
         }
@@ -160,7 +126,7 @@ impl Overrides {
         Self { models: fields.entries("models", &allowed, |fields| Self::read_model(fields, &policy)), ..own }
     }
 
-    /// `base` with what is given here. A low longest delay pulls the first delay down.
+    /// `base`, with what is given here in its place. The first delay is lowered if it would exceed the longest.
     pub(super) fn policy_over(&self, base: &Policy) -> Policy {
         let max_delay_ms = self.max_delay_ms.unwrap_or(base.max_delay_ms);
         Policy {
@@ -175,6 +141,6 @@ impl Overrides {
 
     /// What is given for one of this provider's models, whose id may have been typed in another letter case.
     pub fn model(&self, id: &str) -> Option<&Self> {
-        super::find_in_any_case(&self.models, id)
+        find_in_any_case(&self.models, id)
     }
 }

@@ -1,20 +1,22 @@
-//! The providers that a profile's files describe, for when dsh isn't running or hasn't loaded them yet.
+//! dsh's settings as a profile's files give them, for when dsh isn't running or hasn't loaded its providers yet.
 
 use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::ProviderList;
-use crate::config::dsh::{DshSettings, Files, Interface, Provider, WATCHDOG_MS};
+use super::provider::Provider;
+use super::settings::{DshSettings, Interface};
+use super::timers::WATCHDOG_MS;
+use super::version::Files;
 use crate::config::profile::{PACKAGE, Profile, is_expression};
 
-pub(super) const PI_AI: &str = "llm-pi-ai";
-pub(super) const DEEPSEEK: &str = "llm-deepseek";
+pub(crate) const PI_AI: &str = "llm-pi-ai";
+pub(crate) const DEEPSEEK: &str = "llm-deepseek";
 /// The providers that dsh comes with, each with the namespace of its settings.
 const BUILT_IN: [(&str, &str); 2] = [("deepseek-official", DEEPSEEK), ("deepseek-account", "llm-deepseek-account")];
 
-/// Lays one mapping over another, as dsh lays `settings.yaml` over a row's config.
+/// Merges `over` into `base`, as dsh merges `settings.yaml` into a row's config.
 fn merge(base: &mut Value, over: &Value) {
     match (base.as_object_mut(), over) {
         (_, Value::Null) => {}
@@ -54,14 +56,14 @@ impl Profile {
     /// dsh's settings, as far as the files tell.
     pub fn dsh_settings(&self) -> DshSettings {
         let pi_ai = self.section(PI_AI);
-        let listed = pi_ai["providers"].as_object().filter(|_| !is_expression(&pi_ai["providers"]));
+        let listed = if is_expression(&pi_ai["providers"]) { None } else { pi_ai["providers"].as_object() };
         let own = listed.into_iter().flatten().map(|(id, written)| provider(id, PI_AI, written));
         let built_in = BUILT_IN.map(|(id, namespace)| provider(id, namespace, &self.section(namespace)));
         // dsh 0.2 moves `settings.yaml` into the patch file when it first starts.
         let store = if self.settings.value().is_null() { &self.own.document } else { &self.settings };
         let files = Files { settings: Some(store.path.clone()), patch: Some(self.own.document.path.clone()) };
         let folder = Path::new(&self.own.document.path).parent().and_then(Path::file_name);
-        // One home's logs come from all its profiles, so the advice never assumes a headless one.
+        // The logs in a home come from all its profiles, so we never assume that a failure came from a headless one.
         let interface = folder.is_some_and(|name| name == "web" || name == "desktop").then_some(Interface::Web);
         DshSettings {
             providers: own.chain(built_in).collect(),
@@ -88,4 +90,13 @@ impl Profile {
         let namespace = provider.namespace.as_deref().unwrap_or_default();
         if self.settings.value()[namespace].is_null() { &self.patch_with(namespace).path } else { &self.settings.path }
     }
+}
+
+/// Whether dsh may have providers besides those that we see.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ProviderList {
+    /// We see them all.
+    Complete,
+    /// Another plugin may add some.
+    Partial,
 }

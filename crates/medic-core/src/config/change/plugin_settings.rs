@@ -1,4 +1,4 @@
-//! The plugin's own settings as edited on the page, laid over the row's config key by key.
+//! Saves the plugin's own settings from the page. Each saved key takes the place of that key in the YAML.
 
 use serde_json::{Map, Value};
 
@@ -7,9 +7,9 @@ use super::job::{Job, Planned, Rejection, require_state_file};
 use crate::config::active::ActiveConfig;
 use crate::config::json::{get, same, set, to_value};
 use crate::config::policy::{Mode, Policy};
-use crate::config::rule_edits::{self, RULES_KEY};
+use crate::config::saved::RULES_KEY;
 use crate::config::settings::{Problem, Route, Settings, parse_rule};
-use crate::config::words;
+use crate::config::{rule_edits, words};
 use crate::text;
 
 type Values = Map<String, Value>;
@@ -86,16 +86,16 @@ pub(super) fn save_settings(active: &mut ActiveConfig, level: &[String], values:
         return Err(Rejection::Invalid(problems));
     }
     let (current, _) = active.settings();
-    // Rules can't clash, because those that changed meanwhile are merged in.
+    // Rules never conflict, because we merge in those that changed while the user was editing.
     let rules = values
         .shift_remove(RULES_KEY)
         .map(|_| rule_edits::with_changes_since(&settings.rules, &rule_edits::read(&seen[RULES_KEY]), &current.rules));
 
     let (current, settings) = (to_value(&current), to_value(&settings));
     let (current, settings) = (get(&current, level), get(&settings, level));
-    let clashes = |key: &&String| !same(&current[key], &seen[key]) && !same(&current[key], &settings[key]);
+    let conflicts = |key: &&String| !same(&current[key], &seen[key]) && !same(&current[key], &settings[key]);
     // The page puts a field's label in place of a key in backticks.
-    let changed: Vec<_> = values.keys().filter(clashes).map(|key| format!("`{key}`")).collect();
+    let changed: Vec<_> = values.keys().filter(conflicts).map(|key| format!("`{key}`")).collect();
     if !changed.is_empty() {
         return Err(Rejection::Conflict(text!(
             "{keys} changed elsewhere while you were editing. Your input is kept: save again to overwrite.",
@@ -106,7 +106,7 @@ pub(super) fn save_settings(active: &mut ActiveConfig, level: &[String], values:
     if let Some(rules) = rules {
         active.edit_rules(&rules);
     }
-    // Last, because what the config gives for the first delay depends on the longest.
+    // The first delay is saved last, because its value in force depends on the longest delay.
     let (first_delay, others): (Vec<_>, Vec<_>) = values.keys().partition(|key| *key == "initialDelayMs");
     for key in others.into_iter().chain(first_delay) {
         if !level.is_empty() && values[key].is_null() {
@@ -118,10 +118,10 @@ pub(super) fn save_settings(active: &mut ActiveConfig, level: &[String], values:
     Ok(Job::done(text!("Saved. It applies from the next request.", "已保存，从下一次请求起生效。")))
 }
 
-/// Drops the edits that hold in this profile. The others aren't on its page, so the user hasn't agreed to lose them.
+/// Drops the edits that apply in this profile. The page doesn't show the others, so we keep them.
 pub(super) fn reset_settings(active: &mut ActiveConfig) -> Planned {
     require_state_file(active)?;
-    active.saved.edits.retain(|edit| !edit.holds_over(&active.config));
+    active.saved.edits.retain(|edit| !edit.applies_to(&active.config));
     Ok(Job::done(text!("The plugin's config applies again.", "已恢复为插件配置中的设置。")))
 }
 
