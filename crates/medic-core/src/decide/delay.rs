@@ -1,81 +1,121 @@
-//! How long to wait before a retry.
+//! A delay before a retry, and its `next` line.
 
-use super::decision::{Delay, Pace};
-use super::situation::{MAX_REQUESTS_TO_GIVE_UP, Situation};
-use crate::cause::{Cause, Retry};
-use crate::config::policy::{Growth, MAX_TIMER_MS, Mode, Policy, Source};
-use crate::diagnose::provider::SHORT_WAIT_MS;
+use crate::config::policy::{Mode, Policy};
+use crate::text;
+use crate::text::Text;
 
-const DSH_RETRIES: u32 = 5;
-/// Added to a stated wait, since the provider's clock and ours tick apart.
-const STATED_WAIT_MARGIN_MS: u64 = 50;
-
-/// The provider's stated wait, or else the backoff.
-pub(super) fn usual(it: &Situation<'_>) -> Delay {
-    let backoff = backoff(it);
-    let Some(stated_ms) = it.stated_wait_ms() else { return backoff };
-    let stated = Delay::fixed(stated_ms.saturating_add(STATED_WAIT_MARGIN_MS).min(MAX_TIMER_MS), Pace::Stated);
-    // A wait that has already proved too short must not burn through the retries.
-    if it.step.retries > 0 && backoff.usual_ms > stated.usual_ms {
-        return Delay { stated_ms: stated.stated_ms, ..backoff };
-    }
-    stated
+/// Why a delay has its length.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum DelayReason {
+    /// The policy's backoff.
+    Backoff,
+    /// The provider's stated wait.
+    Stated,
+    /// We check the server, and retry as soon as it is back.
+    CheckingServer,
+    /// Several conversations wait for the route. When it refuses one of them, the others wait longer.
+    SharedRoute,
+    /// We are testing whether a refusal comes again.
+    Confirming,
+    /// The policy would have stopped, but the task is unattended.
+    Unattended,
+    /// The provider stated a long wait, and we test whether it still holds.
+    Rechecking,
+    /// The task is unattended, and its attempts have used up their budget of tokens.
+    PastPaidBudget,
+    /// The attempt cost tokens.
+    Paid {
+        /// This retry's number among the paid ones.
+        number: u32,
+        /// `maxPaidRetries`.
+        most: u64,
+    },
 }
 
-/// dsh's own schedule with the most jitter, so that our last try is never earlier than dsh's would be.
-pub(super) fn confirming(it: &Situation<'_>) -> Delay {
-    let (dsh_policy, count) = (Policy::dsh_default(), it.step.refusals.count);
-    let delay_ms = |retry| dsh_policy.delay_ms(retry, Growth::Doubling, 1.0);
-    // If repairs have used up the other requests, the last one waits for as long as all of them would have.
-    let is_last = count + it.search.trials() + 1 >= MAX_REQUESTS_TO_GIVE_UP && it.is_doubted();
-    let dsh_ms = if is_last { (count..=DSH_RETRIES).map(delay_ms).sum() } else { delay_ms(count) };
-    let short_wait_ms = it.verdict().wait_ms.filter(|ms| *ms <= SHORT_WAIT_MS);
-    let stated_ms = short_wait_ms.map_or(0, |ms| ms + STATED_WAIT_MARGIN_MS);
-    let own_ms = match it.plan.source {
-        Source::Medic => dsh_ms.min(it.plan.policy.longest_delay_ms()),
-        _ => backoff(it).usual_ms,
-    };
-    Delay::fixed(own_ms.max(stated_ms), Pace::Confirming)
+/// When to try again, in ms from the failure.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Delay {
+    /// The provider's stated wait. We retry sooner only if the user asks, or changes the provider's settings or key.
+    pub stated_ms: u64,
+    /// The time if nothing new is learned.
+    pub usual_ms: u64,
+    /// The time if the route is seen to be still down.
+    pub latest_ms: u64,
+    /// Why the delay has this length.
+    pub reason: DelayReason,
+    /// Another call's success on the route ends the delay.
+    pub ends_on_success: bool,
+    /// The delay ends when a check sees that the server is back.
+    pub ends_when_server_is_back: bool,
 }
 
-pub(super) fn backoff(it: &Situation<'_>) -> Delay {
-    let (policy, diagnosed) = (&it.plan.policy, &it.attempt.diagnosed);
-    let plain = |ms, pace| Delay { stated_ms: 0, ..Delay::fixed(ms, pace) };
-    let number = it.step.retries.saturating_add(1);
-
-    if it.attempt.is_paid() && it.plan.source == Source::Medic && policy.mode == Mode::Normal {
-        let number = it.step.paid_retries.saturating_add(1);
-        let pace = Pace::Paid { number, most: it.settings.max_paid_retries };
-        return plain(policy.paid_delay_ms(number, it.random), pace);
+impl Delay {
+    /// A delay that never ends early or late.
+    pub fn fixed(ms: u64, reason: DelayReason) -> Self {
+        Self {
+            stated_ms: ms,
+            usual_ms: ms,
+            latest_ms: ms,
+            reason,
+            ends_on_success: false,
+            ends_when_server_is_back: false,
+        }
     }
 
-    let made_server_work = it.attempt.is_paid() || diagnosed.verdict.cause == Cause::GatewayTimeout;
-    // If every hopeful sign ended the wait, a sign that misleads would use up the retries in seconds.
-    let trusts_signs = !it.step.ended_last_wait_in_vain;
-    let ends_on_return = it.attempt.is_watchable && trusts_signs;
-    if made_server_work || diagnosed.verdict.retry != Retry::Yes || it.plan.growth() == Growth::Doubling {
-        return Delay { ends_on_return, ..plain(policy.delay_ms(number, Growth::Doubling, it.random), Pace::Backoff) };
+    pub(super) fn at_most(self, ms: u64) -> Self {
+        let [stated_ms, usual_ms, latest_ms] = [self.stated_ms, self.usual_ms, self.latest_ms].map(|it| it.min(ms));
+        Self { stated_ms, usual_ms, latest_ms, ..self }
     }
 
-    let (gentle_ms, longest_ms) = (policy.delay_ms(number, Growth::Gentle, it.random), policy.longest_delay_ms());
-    // Each refusal would use up the allowance again, so stay quiet for one whole window.
-    if diagnosed.counts_refusals
-        && let Some(window_ms) = diagnosed.window_ms
-    {
-        return plain(window_ms.min(longest_ms).max(gentle_ms), Pace::Backoff);
+    pub(super) fn wording(self, number: u32, policy: &Policy) -> Text {
+        let most = policy.max_retries;
+        let retry = match policy.mode {
+            Mode::Normal => text!("retry {number} of {most}", "第 {number} 次重试（共 {most} 次）"),
+            Mode::Always => text!("retry {number}", "第 {number} 次重试"),
+        };
+        let time = Text::duration(self.latest_ms);
+        let timed = text!("{retry} in {time}", "{time}后进行{retry}", retry = retry, time = time);
+        match self.reason {
+            DelayReason::Backoff => timed,
+            DelayReason::Stated => text!("{timed}, as the provider asked", "按提供方的要求，{timed}", timed = timed),
+            DelayReason::CheckingServer => text!(
+                "{retry} as soon as the server is back, in {time} at the latest",
+                "服务器恢复后立即进行{retry}，最迟 {time}后",
+                retry = retry,
+                time = time
+            ),
+            DelayReason::SharedRoute => text!(
+                "{timed} at the latest; the conversations that wait for this route take turns",
+                "最迟 {timed}；等待该路由的各个对话轮流尝试",
+                timed = timed
+            ),
+            DelayReason::Confirming => text!(
+                "{timed}, to see whether the answer stays the same",
+                "{timed}，以确认是否仍是同样的响应",
+                timed = timed
+            ),
+            DelayReason::Unattended => {
+                text!(
+                    "{timed}; the task is unattended, so it keeps trying",
+                    "{timed}；任务无人值守，将继续尝试",
+                    timed = timed
+                )
+            }
+            DelayReason::Rechecking => text!(
+                "{timed}, to see whether the provider's stated wait still holds",
+                "{timed}，以确认提供方要求的等待是否仍然有效",
+                timed = timed
+            ),
+            DelayReason::PastPaidBudget => text!(
+                "{timed}; these attempts cost tokens, so an unattended task makes two an hour",
+                "{timed}；这类尝试消耗 token，无人值守的任务每小时只尝试两次",
+                timed = timed
+            ),
+            DelayReason::Paid { number, most } => text!(
+                "{timed} (paid retry {number} of {most})",
+                "{timed}（付费重试第 {number} 次，共 {most} 次）",
+                timed = timed
+            ),
+        }
     }
-
-    let gentle = Delay { ends_on_success: trusts_signs, ends_on_return, ..plain(gentle_ms, Pace::Backoff) };
-    let dsh_has_time_ms = it.dsh_policy.span_ms().saturating_sub(it.step.failing_for_ms);
-    if ends_on_return {
-        // A health check can be wrong, so one real request goes out by the time that dsh alone would send its last.
-        let may_mislead = diagnosed.verdict.cause == Cause::ModelLoading && dsh_has_time_ms > 0;
-        let latest_ms = if may_mislead { dsh_has_time_ms.clamp(gentle_ms, longest_ms) } else { longest_ms };
-        return Delay { latest_ms, pace: Pace::Watching, ..gentle };
-    }
-    // Only a request that has failed for as long as dsh alone would try lets another's refusal stand for its own.
-    if it.route.has_other_waiters && trusts_signs && dsh_has_time_ms == 0 {
-        return Delay { latest_ms: longest_ms, pace: Pace::TakingTurns, ..gentle };
-    }
-    gentle
 }

@@ -32,7 +32,7 @@ fn attempt(code: &str, cause: Cause, wait_ms: Option<u64>) -> FailedAttempt {
         reported,
         status: None,
         request_tokens: None,
-        is_watchable: false,
+        can_check_server: false,
         total_ms: 5,
         had_output: false,
         reply: ReplyShape::default(),
@@ -57,9 +57,9 @@ fn decide_with(
         plan: &plan,
         dsh_policy: &if source == Source::User { plan.policy.clone() } else { Policy::dsh_default() },
         attempt,
-        step: StepRecord { refusals, ..StepRecord::default() },
+        step: StepFacts { refusals, ..StepFacts::default() },
         search: &Search::default(),
-        route: RouteRecord::default(),
+        route: RouteFacts::default(),
         random: 0.5,
     };
     edit(&mut situation);
@@ -190,7 +190,7 @@ proptest! {
         cause in proptest::sample::select(Cause::ALL).prop_filter("not retried", |it| !it.is_unfinished_reply() && !matches!(it, Cause::Stalled | Cause::BrokenToolCall)),
         code in proptest::sample::select(vec!["PI_AI_ERROR", "SERVER", "AUTH"]),
         (wait_ms, window_ms) in (proptest::option::of(extreme(200_000)), proptest::option::of(extreme(200_000))),
-        [always, users_own, was_accepted, never_answered, is_watchable, counts_refusals, just_worked, has_other_waiters] in any::<[bool; 8]>(),
+        [always, users_own, was_accepted, never_answered, can_check_server, counts_refusals, just_worked, has_other_waiters] in any::<[bool; 8]>(),
         (initial, longest) in (1..5000u64, prop_oneof![5000..100_000u64, Just(MAX_TIMER_MS)]),
         (max_retries, max_wait_ms) in (0..100u64, 0..3_000_000u64),
         (retries, paid_retries) in (prop_oneof![0..100u32, any::<u32>()], prop_oneof![0..12u32, any::<u32>()]),
@@ -202,23 +202,23 @@ proptest! {
             "initialDelayMs": initial, "maxDelayMs": longest, "jitterRatio": jitter,
         });
         prop_assert_ne!(&Settings::read(&config).0.policy, &Policy::medic_default());
-        let mut attempt = FailedAttempt { is_watchable, ..attempt(code, cause, wait_ms) };
+        let mut attempt = FailedAttempt { can_check_server, ..attempt(code, cause, wait_ms) };
         attempt.diagnosed = VerdictWithProof { window_ms, counts_refusals, was_accepted, ..attempt.diagnosed };
         let decision = decide_with(&config, if users_own { Source::User } else { Source::Medic }, &attempt, |it| {
-            it.step = StepRecord { retries, paid_retries, failing_for_ms, ..it.step.clone() };
-            it.route = RouteRecord { just_worked, never_answered, has_other_waiters, ..it.route };
+            it.step = StepFacts { retries, paid_retries, failing_for_ms, ..it.step.clone() };
+            it.route = RouteFacts { just_worked, never_answered, has_other_waiters, ..it.route };
             it.random = random;
         });
         let Action::Retry(delay) = decision.action else {
             prop_assert!(!always, "always mode stopped");
             return Ok(());
         };
-        if delay.pace != Pace::Confirming {
+        if delay.reason != DelayReason::Confirming {
             let stated = wait_ms.filter(|_| attempt.diagnosed.verdict.retry != Retry::No).unwrap_or(0);
             prop_assert!(stated.min(MAX_TIMER_MS) <= delay.stated_ms);
         }
         prop_assert!(delay.stated_ms <= delay.usual_ms && delay.usual_ms <= delay.latest_ms && delay.latest_ms <= MAX_TIMER_MS);
-        prop_assert!(delay.latest_ms <= longest.max(delay.stated_ms) || matches!(delay.pace, Pace::Paid { .. }), "too long");
+        prop_assert!(delay.latest_ms <= longest.max(delay.stated_ms) || matches!(delay.reason, DelayReason::Paid { .. }), "too long");
         if !always {
             prop_assert!(u64::from(retries) < max_retries);
             prop_assert!(users_own || !was_accepted || paid_retries < 10);

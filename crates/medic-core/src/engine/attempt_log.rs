@@ -7,7 +7,7 @@ use super::countdown::Countdowns;
 use crate::cause::Cause;
 use crate::config::policy::Policy;
 use crate::config::settings::Route;
-use crate::decide::{FailedAttempt, Refusals, StepRecord, Unfinished, makes_dsh_compact};
+use crate::decide::{FailedAttempt, Refusals, StepFacts, Unfinished, makes_dsh_compact};
 use crate::record::Attempt;
 use crate::repair::{Edit, Search};
 
@@ -56,7 +56,7 @@ pub(super) enum Continuing {
 pub(super) struct AttemptLog {
     pub(super) continuing: Option<Continuing>,
     pub(super) continuations: u32,
-    pub(super) has_asked_for_room: bool,
+    pub(super) has_compacted_for_reply: bool,
     pub(super) has_stalled: bool,
     /// The row of the attempt that led to a change. It waits here until we know whether the change worked.
     pub(super) held_record: Option<Attempt>,
@@ -129,7 +129,7 @@ impl AttemptLog {
         let before = on_route.refusals;
         on_route.refusals = Refusals {
             count: before.count.saturating_add(1),
-            over_ms: now - first.awake_ms,
+            span_ms: now - first.awake_ms,
             are_alike: (before.count == 0 || before.are_alike)
                 && (first_cause, first_status) == (cause, attempt.status),
         };
@@ -151,10 +151,10 @@ impl AttemptLog {
     }
 
     /// What a decision needs. The caller knows the facts that are left at their defaults.
-    pub(super) fn record(&mut self, route: &Route, now: u64) -> StepRecord {
+    pub(super) fn record(&mut self, route: &Route, now: u64) -> StepFacts {
         let on_route = &*self.routes.entry(route.clone()).or_default();
         let failing_for_ms = now - self.first_failure_at.unwrap_or(now);
-        StepRecord {
+        StepFacts {
             retries: on_route.retries,
             paid_retries: on_route.paid_retries,
             failing_for_ms,
@@ -167,9 +167,9 @@ impl AttemptLog {
             } else {
                 None
             },
-            has_asked_for_room: self.has_asked_for_room,
+            has_compacted_for_reply: self.has_compacted_for_reply,
             dsh_overflows: on_route.dsh_overflows,
-            ..StepRecord::default()
+            ..StepFacts::default()
         }
     }
 }

@@ -80,7 +80,7 @@ pub(super) fn failed_call(
         reported: reported.clone(),
         status: evidence.status(),
         request_tokens: request_tokens(evidence),
-        is_watchable: watch_for(diagnosed, evidence).is_some(),
+        can_check_server: watch_for(diagnosed, evidence).is_some(),
         total_ms: evidence.total_ms.unwrap_or(0),
         had_output: evidence.first_content_ms.is_some(),
         reply: evidence.reply.clone().unwrap_or_default(),
@@ -109,7 +109,7 @@ pub(super) fn failed_call(
         chosen: call.chosen.clone(),
         route: call.route.clone(),
         never_answered,
-        missed_a_repair: false,
+        lacked_a_repair: false,
         went_to_compaction: false,
     }
 }

@@ -32,7 +32,7 @@ impl FallbackState {
     }
 
     /// Whether the step is only trying whether the chosen route is back.
-    pub(super) fn is_returning(&self) -> bool {
+    pub(super) fn is_retesting_chosen_route(&self) -> bool {
         self.current.is_none() && self.returns > 0
     }
 

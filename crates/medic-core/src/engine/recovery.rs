@@ -15,8 +15,8 @@ use crate::config::dsh::DshSettings;
 use crate::config::policy::{Mode, Policy};
 use crate::config::settings::{Route, Settings};
 use crate::decide::{
-    Action, Amendment, Decision, Delay, NextRoute, Pace, RouteRecord, Situation, StepRecord, Stop, UNATTENDED_MS,
-    decide,
+    Action, Decision, Delay, DelayReason, NextRoute, RequestChange, RouteFacts, Situation, StepFacts, Stop,
+    UNATTENDED_MS, decide,
 };
 use crate::diagnose::{Context, compaction_request_failed, make_permanent, snippets_for, suggest_unattended};
 use crate::record::{Attempt, Place, Purpose, unrepeated};
@@ -85,7 +85,7 @@ impl Recoverer<'_> {
                 self.outbox.report(failed.record.clone(), Some(next));
                 failed.went_to_compaction = true;
                 if let Some(log) = self.session.log(Purpose::Step) {
-                    log.has_asked_for_room |= failed.attempt.diagnosed.verdict.cause == Cause::OutputCap;
+                    log.has_compacted_for_reply |= failed.attempt.diagnosed.verdict.cause == Cause::OutputCap;
                 }
             }
             self.session.pending = Some((failed, decision));
@@ -124,7 +124,7 @@ impl Recoverer<'_> {
         Some(least_ms.max(settings.max_wait_ms))
     }
 
-    fn step_record(&mut self, failed: &FailedCall) -> StepRecord {
+    fn step_record(&mut self, failed: &FailedCall) -> StepFacts {
         let log = self.session.log(failed.record.purpose);
         log.map(|log| log.record(&failed.route, self.time.awake_ms)).unwrap_or_default()
     }
@@ -141,18 +141,18 @@ impl Recoverer<'_> {
 
     fn decide(&mut self, failed: &FailedCall) -> Decision {
         let (provider, settings) = (&failed.route.provider, self.settings.for_route(&failed.route));
-        let step = StepRecord {
+        let step = StepFacts {
             requester: self.session.requester(failed.record.purpose),
             compaction_was_declined: failed.went_to_compaction,
-            ended_last_wait_in_vain: self.session.shortened_wait == Some(failed.attempt.diagnosed.verdict.cause),
-            missed_a_repair: failed.missed_a_repair,
+            early_retry_failed: self.session.shortened_wait == Some(failed.attempt.diagnosed.verdict.cause),
+            lacked_a_repair: failed.lacked_a_repair,
             is_on_fallback: failed.route != failed.chosen,
-            is_returning: self.session.fallback(&failed.chosen).is_returning(),
+            is_retesting_chosen_route: self.session.fallback(&failed.chosen).is_retesting_chosen_route(),
             unattended_ms: self.unattended_ms(&failed.chosen),
             next_route: self.next_route(failed),
             ..self.step_record(failed)
         };
-        let route = RouteRecord {
+        let route = RouteFacts {
             never_answered: failed.never_answered,
             has_other_waiters: self.waits.has_any_on(&failed.route),
             ..self.health.record(&failed.route, self.time)
@@ -196,19 +196,19 @@ impl Recoverer<'_> {
                 self.count_retry(&failed, decision.longer_timer_ms);
                 Some(self.start_wait(&failed, decision, *delay, Chain::Retry(&failed.route)))
             }
-            Action::Amend(amendment) => {
-                self.amend(&mut failed, amendment);
+            Action::RetryChanged(change) => {
+                self.amend(&mut failed, change);
                 failed.shown.message = next.get(self.outbox.lang).into();
-                Some(self.start_wait(&failed, decision, Delay::fixed(0, Pace::Backoff), Chain::Change))
+                Some(self.start_wait(&failed, decision, Delay::fixed(0, DelayReason::Backoff), Chain::Change))
             }
             Action::FallBack { to, in_ms, retry_here_in_ms } => {
                 self.count_retry(&failed, None);
                 self.leave_route(&failed, to, *retry_here_in_ms);
                 let message = text!("Falling back to {to}: {why}", "改用备用路由 {to}：{why}", why = cause.meaning());
                 failed.shown.message = message.get(self.outbox.lang).into();
-                Some(self.start_wait(&failed, decision, Delay::fixed(*in_ms, Pace::Stated), Chain::Fallback))
+                Some(self.start_wait(&failed, decision, Delay::fixed(*in_ms, DelayReason::Stated), Chain::Fallback))
             }
-            Action::Stop(stop) if stop.rests_on_the_answer() => {
+            Action::Stop(stop) if stop.is_based_on_answer() => {
                 self.health.distrust(&failed.route);
                 self.add_refusal_count(&mut failed);
                 None
@@ -249,8 +249,8 @@ impl Recoverer<'_> {
         }
         let record = Attempt { next: Some(next), ..failed.record };
         self.outbox.print(&self.with_fix_to_try(&record, decision));
-        let awaits_result =
-            matches!(decision.action, Action::Amend(Amendment::Repair(_))) || decision.longer_timer_ms.is_some();
+        let awaits_result = matches!(decision.action, Action::RetryChanged(RequestChange::Repair(_)))
+            || decision.longer_timer_ms.is_some();
         let Some(log) = self.session.log(record.purpose) else { return self.outbox.record_attempt(record) };
         let is_repeat = log.on(&failed.route).is_repeating();
         log.repeated_failure = (is_repeat && matches!(decision.action, Action::Retry(_))).then(|| record.clone());
@@ -266,7 +266,7 @@ impl Recoverer<'_> {
     /// The block names the setting for what the error points at. History gets that fix only once it has worked.
     fn with_fix_to_try(&self, record: &Attempt, decision: &Decision) -> Attempt {
         let mut record = record.clone();
-        let Action::Amend(Amendment::Repair(Trial { edits, is_pointed: true })) = &decision.action else {
+        let Action::RetryChanged(RequestChange::Repair(Trial { edits, is_pointed: true })) = &decision.action else {
             return record;
         };
         let Place { provider, model, .. } = &record.place;
@@ -295,22 +295,22 @@ impl Recoverer<'_> {
         }
     }
 
-    fn amend(&mut self, failed: &mut FailedCall, amendment: &Amendment) {
+    fn amend(&mut self, failed: &mut FailedCall, change: &RequestChange) {
         if let Some(verdict) = &mut failed.record.verdict {
-            verdict.remedy = amendment.remedy();
+            verdict.remedy = change.remedy();
         }
         let learned = self.health.learned(&failed.route);
         let Some(log) = self.session.log(failed.record.purpose) else { return };
-        match amendment {
-            Amendment::Repair(trial) => log.on(&failed.route).search.start(trial.clone()),
-            Amendment::RestoreRepair => {}
-            Amendment::Continue { unfinished, number, .. } => {
+        match change {
+            RequestChange::Repair(trial) => log.on(&failed.route).search.start(trial.clone()),
+            RequestChange::RestoreRepair => {}
+            RequestChange::Continue { unfinished, number, .. } => {
                 (log.continuing, log.continuations) = (Some(Continuing::Asking(*unfinished)), *number);
             }
-            Amendment::RaiseOutputLimit => learned.raises_output_limit = true,
-            Amendment::FillCallIds => learned.fills_call_ids = true,
-            Amendment::AllowFullTime => log.has_stalled = true,
-            Amendment::EndWithReplySoFar { is_complete } => {
+            RequestChange::RaiseOutputLimit => learned.raises_output_limit = true,
+            RequestChange::FillCallIds => learned.fills_call_ids = true,
+            RequestChange::AllowFullTime => log.has_stalled = true,
+            RequestChange::EndWithReplySoFar { is_complete } => {
                 log.continuing = Some(Continuing::Ended { is_complete: *is_complete });
                 if failed.attempt.diagnosed.verdict.cause != Cause::EmptyResponse {
                     self.session.note_unfinished();
@@ -349,7 +349,7 @@ impl Recoverer<'_> {
         let (place, cause) = (&failed.record.place, failed.attempt.diagnosed.verdict.cause);
         let to = if let Action::FallBack { to, .. } = &decision.action { to } else { &failed.route };
         let mut wait = Wait::new(place, to.clone(), cause, delay, self.time.elapsed_ms);
-        (wait.coming_move, wait.is_unattended) = (decision.coming_move.clone(), decision.is_unattended);
+        (wait.coming_move, wait.is_unattended) = (decision.planned_fallback.clone(), decision.is_unattended);
         // dsh wants one mode along a chain, and only a chain of retries begins anew when that changes.
         let policy = if let Chain::Retry(route) = chain {
             self.shown_policy(route, decision)

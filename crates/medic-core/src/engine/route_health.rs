@@ -9,7 +9,7 @@ use super::protocol::{EarlierRuns, Id};
 use super::reply_times::ReplyTimes;
 use super::watch::Watch;
 use crate::config::settings::Route;
-use crate::decide::RouteRecord;
+use crate::decide::RouteFacts;
 use crate::repair::KnownRepairs;
 
 /// A route has "just worked" for this long, which is enough for a slow tool to run between two steps.
@@ -38,7 +38,7 @@ struct Health {
     largest_served_tokens: u64,
     context_window: Option<u64>,
     was_looked_up: bool,
-    was_left: bool,
+    caused_fallback: bool,
     concurrency: Concurrency,
     watch: Option<Watch>,
 }
@@ -82,17 +82,17 @@ impl RouteHealth {
     }
 
     /// What a decision needs. The caller knows the two facts that are left at their defaults.
-    pub(super) fn record(&mut self, route: &Route, time: Time) -> RouteRecord {
+    pub(super) fn record(&mut self, route: &Route, time: Time) -> RouteFacts {
         let health = self.of(route);
-        RouteRecord {
+        RouteFacts {
             just_worked: time.awake_ms < health.trusted_until,
             has_worked: health.trusted_until > 0,
-            was_left: health.was_left,
+            caused_fallback: health.caused_fallback,
             fills_call_ids: health.learned.fills_call_ids,
             raises_output_limit: health.learned.raises_output_limit,
             context_window: health.context_window,
             largest_served_tokens: health.largest_served_tokens,
-            ..RouteRecord::default()
+            ..RouteFacts::default()
         }
     }
 
@@ -102,7 +102,7 @@ impl RouteHealth {
         health.trusted_until = time.awake_ms + JUST_WORKED_MS;
         health.largest_served_tokens = health.largest_served_tokens.max(request_tokens);
         health.watch = None;
-        std::mem::take(&mut health.was_left)
+        std::mem::take(&mut health.caused_fallback)
     }
 
     /// A refusal was confirmed, so the next turn need not confirm it again.
@@ -111,7 +111,7 @@ impl RouteHealth {
     }
 
     pub(super) fn note_left(&mut self, route: &Route) {
-        self.of(route).was_left = true;
+        self.of(route).caused_fallback = true;
     }
 
     /// What was learned no longer holds once a provider's settings or key have changed.

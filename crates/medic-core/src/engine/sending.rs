@@ -85,8 +85,11 @@ impl Sender<'_> {
         let learned = self.health.learned(&call.route);
         let mut edits: Vec<Edit> = learned.repairs.edits().filter(|_| !is_test).cloned().collect();
         // A summary that is to make room needs room itself. A title's small limit is meant.
-        let step_lacks_room =
-            self.session.as_deref_mut().and_then(|it| it.log(Purpose::Step)).is_some_and(|it| it.has_asked_for_room);
+        let step_lacks_room = self
+            .session
+            .as_deref_mut()
+            .and_then(|it| it.log(Purpose::Step))
+            .is_some_and(|it| it.has_compacted_for_reply);
         let needs_room = match call.purpose {
             Purpose::Step => learned.raises_output_limit,
             Purpose::Compaction => learned.raises_output_limit || step_lacks_room,

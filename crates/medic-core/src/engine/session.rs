@@ -23,7 +23,7 @@ pub(super) struct FailedCall {
     pub(super) shown: Failure,
     pub(super) never_answered: bool,
     /// It was refused for lack of a repair that we had left out as a test.
-    pub(super) missed_a_repair: bool,
+    pub(super) lacked_a_repair: bool,
     /// It was offered to dsh's compaction, and its block is printed.
     pub(super) went_to_compaction: bool,
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::protocol::{Id, RetryMark, WaitView};
 use crate::cause::Cause;
 use crate::config::settings::Route;
-use crate::decide::{Delay, NextRoute, Pace};
+use crate::decide::{Delay, DelayReason, NextRoute};
 use crate::record::Place;
 
 /// A request that waits to be repeated.
@@ -120,14 +120,14 @@ impl Waits {
 
     /// The route has just refused someone, so those who take turns at it start their delay again.
     pub(super) fn note_refusal(&mut self, route: &Route, cause: Cause, now: u64) {
-        for wait in self.on(route).filter(|wait| wait.delay.pace == Pace::TakingTurns && wait.cause == cause) {
+        for wait in self.on(route).filter(|wait| wait.delay.reason == DelayReason::SharedRoute && wait.cause == cause) {
             wait.usual_at = (now + wait.delay.usual_ms).min(wait.latest_at);
         }
     }
 
     /// A check has seen the server come back.
     pub(super) fn note_return(&mut self, route: &Route) {
-        self.on(route).filter(|wait| wait.delay.ends_on_return).for_each(Wait::end_after_stated_wait);
+        self.on(route).filter(|wait| wait.delay.ends_when_server_is_back).for_each(Wait::end_after_stated_wait);
     }
 
     /// Ends the waits that `picks` picks, stated or not.

@@ -173,8 +173,8 @@ impl Engine {
             let reason = settings.recover.then(|| error(corrected_code(&attempt.reported.code, &diagnosed.verdict)));
             return Finished { reason, ..Finished::default() };
         }
-        failed.missed_a_repair = dsh_sees_failure && learner.learn_from_failure(&attempt);
-        let was_trial = failed.missed_a_repair || was_trying && attempt.may_be_repaired();
+        failed.lacked_a_repair = dsh_sees_failure && learner.learn_from_failure(&attempt);
+        let was_trial = failed.lacked_a_repair || was_trying && attempt.may_be_repaired();
         let (decision, wait) = self.recoverer(&call.session, time).take_failure(failed, was_trial, dsh_sees_failure);
         let reason = match decision.action {
             Action::LeaveToDsh => None,

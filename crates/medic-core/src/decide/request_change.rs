@@ -1,4 +1,4 @@
-//! The ways in which a request is sent again at once, changed. None of them uses up a retry.
+//! The ways to change a request and send it again at once. None of them uses up a retry.
 
 use crate::repair::{Edit, Trial};
 use crate::text;
@@ -67,10 +67,10 @@ impl Unfinished {
 
 /// How the next attempt differs.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Amendment {
-    /// It has these edits too.
+pub enum RequestChange {
+    /// It gets these edits, besides those that the route is known to need.
     Repair(Trial),
-    /// It has a repair again that this attempt left out as a test.
+    /// It gets back a repair that the last attempt left out as a test.
     RestoreRepair,
     /// It asks the model to go on. `number` counts from 1.
     Continue {
@@ -85,7 +85,7 @@ pub enum Amendment {
     RaiseOutputLimit,
     /// Tool calls with no id get one.
     FillCallIds,
-    /// We don't end its silence early.
+    /// We wait for as long as dsh's timers allow, even if the reply stalls.
     AllowFullTime,
     /// It isn't sent: the reply so far is handed to dsh, as finished or as cut off.
     EndWithReplySoFar {
@@ -104,7 +104,7 @@ pub fn edits_wording<'a>(edits: impl IntoIterator<Item = &'a Edit>) -> Text {
     }
 }
 
-impl Amendment {
+impl RequestChange {
     pub(super) fn wording(&self) -> Text {
         match self {
             Self::Repair(Trial { edits, is_pointed: true }) => {

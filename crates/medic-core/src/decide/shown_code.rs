@@ -1,23 +1,24 @@
 //! The failure code that dsh and other plugins are shown.
 
 use super::decision::Action;
+use super::dsh_codes;
+use super::dsh_codes::OVERFLOW;
 use super::situation::Situation;
-use super::vocabulary::{self, OVERFLOW};
 use crate::cause::{Cause, Certainty};
 use crate::config::policy::Mode;
 use crate::verdict::Verdict;
 
 /// Codes that other plugins act on, for example by moving the turn to another model.
-const TELLING_CODES: [&str; 3] = ["AUTH", "QUOTA", "RATE_LIMIT"];
+const CODES_THAT_PLUGINS_ACT_ON: [&str; 3] = ["AUTH", "QUOTA", "RATE_LIMIT"];
 
-/// dsh's code, or the right one where the wire shows dsh's guess to be wrong.
+/// dsh's code, or the right one if the provider's answer shows that dsh guessed wrong.
 ///
-/// It never makes a code into an overflow or out of one, since that decides whether dsh compacts.
+/// We never correct a code to or from an overflow, because that code decides whether dsh compacts.
 pub fn corrected_code<'a>(reported: &'a str, verdict: &Verdict) -> &'a str {
     let is_sure = verdict.certainty > Certainty::Guess && verdict.cause != Cause::Unknown;
-    let is_wrong = is_sure && vocabulary::is_guessed(reported) && !vocabulary::fits(reported, verdict.cause);
+    let is_wrong = is_sure && dsh_codes::is_guessed(reported) && !dsh_codes::fits(reported, verdict.cause);
     let concerns_compaction = reported == OVERFLOW || verdict.cause == Cause::ContextOverflow;
-    if is_wrong && !concerns_compaction { vocabulary::code_of(verdict.cause) } else { reported }
+    if is_wrong && !concerns_compaction { dsh_codes::code_of(verdict.cause) } else { reported }
 }
 
 pub(super) fn code_for(it: &Situation<'_>, action: &Action) -> String {
@@ -27,8 +28,8 @@ pub(super) fn code_for(it: &Situation<'_>, action: &Action) -> String {
         Action::Compact if it.dsh_would_compact() => reported,
         Action::Compact => OVERFLOW,
         // We don't want a compaction yet, and one of dsh's listeners might see the failure before we do.
-        Action::Retry(_) | Action::Amend(_) | Action::FallBack { .. } if it.dsh_would_compact() => {
-            let fitting = vocabulary::code_of(it.verdict().cause);
+        Action::Retry(_) | Action::RetryChanged(_) | Action::FallBack { .. } if it.dsh_would_compact() => {
+            let fitting = dsh_codes::code_of(it.verdict().cause);
             if fitting == OVERFLOW { "INVALID_REQUEST" } else { fitting }
         }
         _ => corrected_code(reported, it.verdict()),
@@ -36,20 +37,20 @@ pub(super) fn code_for(it: &Situation<'_>, action: &Action) -> String {
     code.into()
 }
 
-/// Our retries must not keep a failure from the plugins that dsh alone would show it to.
+/// The code under which dsh's other listeners get to see the failure, if dsh alone would show it to them by now.
 ///
-/// Those that listen after dsh's retrier see it when its retries are over. dsh-llm-fallbacks listens before it.
+/// Most of them see a failure when dsh's retries are over. dsh-llm-fallbacks sees it before the first retry.
 pub(super) fn code_to_offer(it: &Situation<'_>, action: &Action, code: &str) -> Option<String> {
     let reported = it.attempt.reported.code.as_str();
-    let is_telling = TELLING_CODES.contains(&reported);
+    let plugins_act_on_it = CODES_THAT_PLUGINS_ACT_ON.contains(&reported);
     let dsh_would_hand_over = match action {
-        Action::LeaveToDsh | Action::KeepReply { .. } | Action::Amend(_) | Action::FallBack { .. } => false,
+        Action::LeaveToDsh | Action::KeepReply { .. } | Action::RetryChanged(_) | Action::FallBack { .. } => false,
         Action::Compact => return Some(code.into()),
-        // That would be the compaction which this retry puts off.
+        // Showing this failure would start the compaction that we want to delay.
         Action::Retry(_) if it.dsh_would_compact() => false,
         // dsh alone would have kept this reply.
         Action::Retry(_) if it.verdict().cause == Cause::BrokenToolCall => false,
-        Action::Retry(_) if is_telling => true,
+        Action::Retry(_) if plugins_act_on_it => true,
         Action::Retry(delay) => {
             let retry_at_ms = it.step.failing_for_ms.saturating_add(delay.usual_ms);
             it.dsh_policy.mode == Mode::Always || !it.dsh_retries_this_kind() || retry_at_ms > it.dsh_policy.span_ms()
@@ -60,5 +61,5 @@ pub(super) fn code_to_offer(it: &Situation<'_>, action: &Action, code: &str) -> 
     if !dsh_would_hand_over || it.step.compaction_was_declined {
         return None;
     }
-    Some(if is_telling { reported } else { code }.into())
+    Some(if plugins_act_on_it { reported } else { code }.into())
 }

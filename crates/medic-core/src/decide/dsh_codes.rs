@@ -12,16 +12,16 @@ pub fn makes_dsh_compact(code: &str) -> bool {
 
 /// The code that fits a cause.
 pub(super) fn code_of(cause: Cause) -> &'static str {
-    vocabulary(cause).0
+    codes_for(cause).0
 }
 
-/// Whether a code is no mistake for a cause.
+/// Whether a code is acceptable for a cause.
 pub(super) fn fits(code: &str, cause: Cause) -> bool {
-    let (fitting, acceptable) = vocabulary(cause);
+    let (fitting, acceptable) = codes_for(cause);
     code == fitting || acceptable.contains(&code)
 }
 
-/// Codes that dsh guesses from a status or a message. Any other was raised on purpose, and stays.
+/// Whether dsh guesses this code from a status or a message. Any other code was raised on purpose, so we keep it.
 pub(super) fn is_guessed(code: &str) -> bool {
     let vague =
         ["PI_AI_ERROR", "UNKNOWN", "STREAM_CLOSED", "MALFORMED_RESPONSE", "EMPTY_RESPONSE", "TRANSPORT", "TIMEOUT"];
@@ -29,8 +29,8 @@ pub(super) fn is_guessed(code: &str) -> bool {
     code.starts_with("HTTP_") || vague.contains(&code) || specific.contains(&code)
 }
 
-/// The code that dsh's own vocabulary has for a cause, and other codes that are no mistake for it.
-fn vocabulary(cause: Cause) -> (&'static str, &'static [&'static str]) {
+/// dsh's best code for a cause, and the other codes that are acceptable for it.
+fn codes_for(cause: Cause) -> (&'static str, &'static [&'static str]) {
     use Cause as C;
     match cause {
         C::IdleWatchdog | C::SdkTimeout | C::NodeHeadersTimeout | C::NodeBodyTimeout | C::ConnectTimeout => {
@@ -49,7 +49,7 @@ fn vocabulary(cause: Cause) -> (&'static str, &'static [&'static str]) {
         C::RateLimit | C::GateQueue => ("RATE_LIMIT", &[]),
         C::UsageWindow | C::BalanceExhausted => ("QUOTA", &[]),
         C::Auth => ("AUTH", &[]),
-        // dsh's Web UI words AUTH as "API key is invalid", which would mislead here.
+        // For AUTH, dsh's Web UI says "API key is invalid", which would mislead here.
         C::Permission | C::ModelNotFound | C::WrongEndpoint | C::InvalidRequest | C::ContentFilter | C::RouteConfig => {
             ("INVALID_REQUEST", &["HTTP_404"])
         }
