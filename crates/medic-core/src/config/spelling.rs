@@ -15,7 +15,7 @@ pub(crate) fn misspelling_of<'a>(typed: &str, known: &[&'a str]) -> Option<&'a s
         let wanted = letters(name);
         let allowed = if wanted.len() >= LONG_NAME { 2 } else { 1 };
         let count = strsim::osa_distance(&typed, &wanted);
-        (count <= allowed).then_some((count, *name))
+        if count <= allowed { Some((count, *name)) } else { None }
     };
     known.iter().filter_map(typos).min().map(|(_, name)| name)
 }

@@ -13,7 +13,7 @@ mod tests;
 mod windows;
 
 use crate::config::ActiveConfig;
-use crate::config::profile::Profile;
+use crate::config::profile::{Document, Profile};
 pub use mistake::{Mistake, MistakeKind};
 pub use windows::small_windows;
 
@@ -21,7 +21,7 @@ pub use crate::config::dsh::ProviderList;
 
 /// The mistakes in a profile's files and in the settings in force.
 pub fn find(profile: &Profile, active: &ActiveConfig, providers: ProviderList) -> Vec<Mistake> {
-    let mut mistakes: Vec<_> = profile.documents().filter_map(files::unreadable).collect();
+    let mut mistakes: Vec<_> = profile.documents().filter_map(Document::mistake).collect();
     mistakes.extend(rows::mistakes(profile));
     if profile.may_run_medic() {
         mistakes.extend(settings::mistakes(profile, active, providers));

@@ -120,7 +120,7 @@ fn fix_in_effect<'a>(active: &'a ActiveConfig, id: &str) -> Option<&'a AppliedFi
         && applied.in_plugin.iter().all(|changed| {
             same(get(&config, &plugin_setting_path(active, &applied.fix, &changed.key)), &changed.after)
         });
-    is_in_effect.then_some(applied)
+    if is_in_effect { Some(applied) } else { None }
 }
 
 /// dsh's settings as they were before a fix.

@@ -111,10 +111,10 @@ impl DshSettings {
     pub(crate) fn config_beneath(&self, id: &str) -> Option<Value> {
         let is_plain = |value: &Value| value.is_number() || value.is_boolean();
         match (self.rows.get(id), id) {
-            (Some(config), _) => config.as_object()?.values().all(is_plain).then(|| config.clone()),
+            (Some(config), _) if config.as_object()?.values().all(is_plain) => Some(config.clone()),
             (None, "medic" | "compaction-basic") => Some(json!({})),
             (None, "tool-fs-search") => Some(json!({ "sampleOverCapGlobResults": false })),
-            (None, _) => None,
+            _ => None,
         }
     }
 
