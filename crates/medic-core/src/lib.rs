@@ -1,4 +1,5 @@
-//! Evidence becomes a verdict, and a verdict becomes a decision.
+//! All of dsh-medic's logic. [`diagnose`] turns the [`evidence`] of a call into a [`verdict`], [`decide`] chooses what
+//! to do about it, and the [`engine`] carries that out over time.
 //!
 //! Nothing here does I/O or reads a clock: time and the random seed are arguments.
 

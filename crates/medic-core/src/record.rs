@@ -30,7 +30,7 @@ pub enum Purpose {
     Other,
 }
 
-/// The `next` line of a failure that is never repeated.
+/// The `next` line of a failure that we don't retry.
 pub fn unrepeated(purpose: Purpose) -> Text {
     match purpose {
         Purpose::Step => text!("the turn ends with the reply so far", "本轮以现有的回复结束"),
@@ -53,7 +53,7 @@ pub fn is_test_session(id: &str) -> bool {
     id.starts_with(TEST_SESSION_PREFIX)
 }
 
-/// Where an attempt belongs.
+/// When an attempt ended, and its session, turn and route.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct Place {
@@ -78,7 +78,7 @@ impl Place {
     }
 }
 
-/// A turn as a session's log has it.
+/// A turn's number and end time, as dsh's log gives them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct TurnMark {
@@ -104,11 +104,11 @@ pub struct Timings {
     pub total_ms: Option<u64>,
 }
 
-/// One model call, failed or not.
+/// The record of one call that has ended, failed or not.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct Attempt {
-    /// Where it belongs.
+    /// Its time, session, turn and route.
     #[serde(flatten)]
     pub place: Place,
     /// The step within the turn.
@@ -117,7 +117,7 @@ pub struct Attempt {
     pub attempt: u32,
     /// What it was for.
     pub purpose: Purpose,
-    /// The scheme, host and port that it went to.
+    /// The scheme, hostname and port that it went to.
     pub origin: Option<String>,
     /// The HTTP status.
     pub status: Option<u16>,
@@ -157,10 +157,10 @@ pub struct TroubledTurn {
     pub waited_ms: u64,
 }
 
-/// A row of history.
+/// One record in history.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Record {
-    /// A model call.
+    /// A call that has ended.
     Attempt(Box<Attempt>),
     /// The end of a turn that met a failure.
     Turn(TroubledTurn),

@@ -17,7 +17,7 @@ pub enum Lang {
 }
 
 impl Lang {
-    /// Reads a locale such as `zh-CN` or `zh_TW.UTF-8`. All that isn't Chinese gets English.
+    /// Reads a locale such as `zh-CN` or `zh_TW.UTF-8`. Any locale that isn't Chinese gets English.
     pub fn from_locale(locale: &str) -> Self {
         match locale.trim().get(..2) {
             Some(prefix) if prefix.eq_ignore_ascii_case("zh") => Self::Zh,

@@ -1,4 +1,4 @@
-//! How a turn ended, as dsh's log or history tells it.
+//! How a turn ended, according to dsh's log or to history.
 
 use serde::Serialize;
 

@@ -37,7 +37,7 @@ pub use unattended::UNATTENDED_MS;
 use crate::cause::Cause;
 use crate::config::policy::{Mode, Source};
 
-/// A turn moves to its fallback once its route has failed for this long, or asks for a longer wait.
+/// A turn falls back once its route has failed for this long, or asks for a longer wait.
 const FALL_BACK_AFTER_MS: u64 = 60_000;
 /// An address that has never answered is probably mistyped, so we wait only this long for it.
 const MAX_WAIT_FOR_NEW_ADDRESS_MS: u64 = 120_000;
@@ -135,7 +135,7 @@ fn finish_the_reply(it: &Situation<'_>) -> Option<Action> {
         return Some(Action::KeepReply { is_complete: true });
     }
 
-    // We ended this reply ourselves, on a guess, so that must not use up one of the user's retries.
+    // We ended this reply ourselves because it seemed to have stalled, so that must not use up a retry.
     if cause == Cause::Stalled {
         return Some(Action::RetryChanged(RequestChange::AllowFullTime));
     }

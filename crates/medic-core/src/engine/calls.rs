@@ -1,4 +1,4 @@
-//! The calls that have begun and not ended. A call may queue for a slot, before any of dsh's timers has started.
+//! The calls that have begun and not ended. Under a concurrency limit a call is queued, before dsh's timers start.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,7 @@ use super::protocol::Id;
 use crate::config::settings::Route;
 use crate::record::Purpose;
 
-/// A reply that ends this soon after another request was sent may have left the server before that one arrived.
+/// Two calls surely overlapped on the server if one ended at least this long after the other was sent.
 const SURE_OVERLAP_MS: u64 = 100;
 
 #[derive(Debug)]
@@ -15,17 +15,17 @@ pub(super) struct Call {
     pub(super) purpose: Purpose,
     /// The caller gave dsh a `purpose`, as it does for a summary or a title.
     pub(super) names_its_purpose: bool,
-    /// What was asked for.
+    /// The route that the caller asked for.
     pub(super) chosen: Route,
-    /// Where it goes.
+    /// The route that we send it to, which may be a fallback.
     pub(super) route: Route,
-    /// It is made from inside another call, whose slot it shares.
+    /// It is made from inside another call, so it doesn't count toward a concurrency limit.
     pub(super) is_nested: bool,
 }
 
-/// How busy the route was during a call.
+/// How a call overlapped with other calls on its route.
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Traffic {
+pub(super) struct Overlap {
     /// When it was sent.
     pub(super) sent_at: u64,
     /// The most other calls that were in flight beside it.
@@ -37,9 +37,9 @@ pub(super) struct Traffic {
 
 #[derive(Debug, Default)]
 pub(super) struct Calls {
-    /// In order of arrival, each with the time of that.
+    /// In order of arrival, each with its time of arrival.
     queued: BTreeMap<Id, (Call, u64)>,
-    sent: BTreeMap<Id, (Call, Traffic)>,
+    sent: BTreeMap<Id, (Call, Overlap)>,
 }
 
 impl Calls {
@@ -71,39 +71,39 @@ impl Calls {
         calls.find(|call| call.session == session && call.purpose != Purpose::Title).map(|call| &call.route)
     }
 
-    /// How many slots are taken on the routes that `counts` picks.
+    /// How many calls are in flight on the routes that `counts` accepts. Nested calls are left out.
     pub(super) fn in_flight(&self, counts: impl Fn(&Route) -> bool) -> u64 {
         self.sent.values().filter(|(call, _)| !call.is_nested && counts(&call.route)).count() as u64
     }
 
-    fn traffic_on<'a>(&'a mut self, route: &'a Route) -> impl Iterator<Item = &'a mut Traffic> {
-        self.sent.values_mut().filter(|(call, _)| !call.is_nested && call.route == *route).map(|(_, traffic)| traffic)
+    fn overlaps_on<'a>(&'a mut self, route: &'a Route) -> impl Iterator<Item = &'a mut Overlap> {
+        self.sent.values_mut().filter(|(call, _)| !call.is_nested && call.route == *route).map(|(_, overlap)| overlap)
     }
 
     pub(super) fn send(&mut self, id: Id, now: u64) {
         let Some((call, _)) = self.queued.remove(&id) else { return };
         let route = call.route.clone();
-        self.sent.insert(id, (call, Traffic { sent_at: now, ..Traffic::default() }));
+        self.sent.insert(id, (call, Overlap { sent_at: now, ..Overlap::default() }));
         let others = self.in_flight(|other| *other == route).saturating_sub(1);
-        for traffic in self.traffic_on(&route) {
-            traffic.most_others = traffic.most_others.max(others);
+        for overlap in self.overlaps_on(&route) {
+            overlap.most_others = overlap.most_others.max(others);
         }
     }
 
     /// Notes a call's first output. Gives its route, when it was sent, and how many calls now have output there.
     pub(super) fn note_output(&mut self, id: Id) -> Option<(Route, u64, u64)> {
-        let (call, traffic) = self.sent.get_mut(&id)?;
-        traffic.has_output = true;
-        let (route, sent_at) = (call.route.clone(), traffic.sent_at);
-        let count = self.traffic_on(&route).filter(|traffic| traffic.has_output).count() as u64;
+        let (call, overlap) = self.sent.get_mut(&id)?;
+        overlap.has_output = true;
+        let (route, sent_at) = (call.route.clone(), overlap.sent_at);
+        let count = self.overlaps_on(&route).filter(|overlap| overlap.has_output).count() as u64;
         Some((route, sent_at, count))
     }
 
     /// Notes that a call which was just removed ended well, and says how many were served at once with it.
     ///
-    /// Some servers send a whole reply in one piece, so two calls are never seen to have output together.
-    pub(super) fn note_served(&mut self, route: &Route, served: Traffic, now: u64) -> u64 {
-        for other in self.traffic_on(route) {
+    /// `note_output` is not enough: some servers send a reply in one piece, so two calls never have output together.
+    pub(super) fn note_served(&mut self, route: &Route, served: Overlap, now: u64) -> u64 {
+        for other in self.overlaps_on(route) {
             if other.sent_at >= served.sent_at && now - other.sent_at >= SURE_OVERLAP_MS {
                 other.served_beside += 1;
             }
@@ -111,7 +111,7 @@ impl Calls {
         served.served_beside + 1
     }
 
-    pub(super) fn remove(&mut self, id: Id) -> Option<(Call, Traffic)> {
-        self.sent.remove(&id).or_else(|| self.queued.remove(&id).map(|(call, _)| (call, Traffic::default())))
+    pub(super) fn remove(&mut self, id: Id) -> Option<(Call, Overlap)> {
+        self.sent.remove(&id).or_else(|| self.queued.remove(&id).map(|(call, _)| (call, Overlap::default())))
     }
 }

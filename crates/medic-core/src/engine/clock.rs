@@ -1,11 +1,11 @@
-//! The engine's time, which tells sleep from waking.
+//! The engine's time, which detects when the machine has slept.
 //!
-//! On Linux and macOS the steady clock stops while the machine sleeps, so the wall clock runs ahead of it. On Windows
-//! both run on, and sleep shows only as a poll that comes far too late.
+//! On Linux and macOS the steady clock stops during sleep, so the wall clock runs ahead of it. On Windows both clocks
+//! keep running, and the only sign of sleep is a poll that comes far too late.
 
 /// While anything is under way, the host is asked to poll at least this often.
-const HEARTBEAT_MS: u64 = 500;
-/// A shorter gap is a busy process or a corrected clock.
+const MAX_POLL_GAP_MS: u64 = 500;
+/// A shorter gap is not sleep. The process was busy, or the clock was corrected.
 const SHORTEST_SLEEP_MS: u64 = 2000;
 
 /// The present, as the host reads it.
@@ -21,9 +21,9 @@ pub struct Now {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[expect(clippy::struct_field_names, reason = "names carry their unit")]
 pub(super) struct Time {
-    /// With sleep. Waits run on this, since the provider's clock doesn't stop.
+    /// Includes sleep. Waits use this, because the provider's clock doesn't stop.
     pub(super) elapsed_ms: u64,
-    /// Without sleep. Budgets run on this, since we could try nothing meanwhile.
+    /// Leaves out sleep. Time limits use this, because we can't retry during sleep.
     pub(super) awake_ms: u64,
     /// For history, and for providers' reset times.
     pub(super) epoch_ms: u64,
@@ -40,7 +40,7 @@ impl Time {
 pub(super) struct Clock {
     last_reading: Option<Now>,
     time: Time,
-    expects_heartbeat: bool,
+    expects_poll: bool,
     /// The tick at which the machine last woke, and how long it had slept.
     last_sleep: Option<(u64, u64)>,
 }
@@ -51,7 +51,7 @@ impl Clock {
         let ticked_ms = now.tick_ms.saturating_sub(last.tick_ms);
         let if_long = |ms: u64| if ms >= SHORTEST_SLEEP_MS { ms } else { 0 };
         let unticked_sleep_ms = if_long(now.epoch_ms.saturating_sub(last.epoch_ms).saturating_sub(ticked_ms));
-        let ticked_sleep_ms = if self.expects_heartbeat { if_long(ticked_ms.saturating_sub(HEARTBEAT_MS)) } else { 0 };
+        let ticked_sleep_ms = if self.expects_poll { if_long(ticked_ms.saturating_sub(MAX_POLL_GAP_MS)) } else { 0 };
         if unticked_sleep_ms + ticked_sleep_ms > 0 {
             self.last_sleep = Some((now.tick_ms, unticked_sleep_ms + ticked_sleep_ms));
         }
@@ -74,9 +74,12 @@ impl Clock {
 
     /// When the host should poll again. `next_due` is on the clock of [`Time::elapsed_ms`].
     pub(super) fn next_poll_in_ms(&mut self, is_busy: bool, next_due: Option<u64>) -> Option<u64> {
-        self.expects_heartbeat = is_busy;
+        self.expects_poll = is_busy;
+        if !is_busy {
+            return None;
+        }
         let due_in_ms = next_due.map_or(u64::MAX, |at| at.saturating_sub(self.time.elapsed_ms));
-        is_busy.then_some(due_in_ms.min(HEARTBEAT_MS))
+        Some(due_in_ms.min(MAX_POLL_GAP_MS))
     }
 }
 

@@ -1,14 +1,14 @@
-//! A route's concurrency limit, learned from its refusals.
+//! A route's concurrency limit, estimated from its refusals.
 //!
-//! A real limit refuses a request only when the route is as busy as it has ever been. Random refusals also come when it
-//! isn't, and one of those is enough to drop the guess.
+//! A real limit refuses a request only when the route is as busy as it has ever been. If the route refuses a request
+//! when it is less busy, concurrency was not the cause, so we forget the estimate.
 
-/// This many refusals in a row that fit a limit make it worth queueing for.
+/// We start to queue calls after this many refusals in a row that fit a limit.
 const REFUSALS_TO_LEARN: u32 = 3;
-/// Now and then one request too many is let through, in case the limit has gone.
-const FIRST_TRIAL_AFTER_MS: u64 = 5000;
-const LONGEST_TRIAL_INTERVAL_MS: u64 = 120_000;
-/// Other programs may share the limit, so what the route served longer ago than this says little.
+/// From time to time we send one request more than the limit, to test whether the limit still holds.
+const FIRST_TEST_AFTER_MS: u64 = 5000;
+const LONGEST_TEST_INTERVAL_MS: u64 = 120_000;
+/// Other programs may share the limit, so we forget after this long how many requests the route served at once.
 const REMEMBER_SERVED_MS: u64 = 30_000;
 const REMEMBER_LIMIT_MS: u64 = 600_000;
 
@@ -16,15 +16,15 @@ const REMEMBER_LIMIT_MS: u64 = 600_000;
 pub(super) struct Concurrency {
     /// The most requests that were served at once lately, and when.
     most_served: (u64, u64),
-    guess: Option<Guess>,
+    estimate: Option<EstimatedLimit>,
 }
 
 #[derive(Debug)]
-struct Guess {
+struct EstimatedLimit {
     limit: u64,
     refusals: u32,
-    next_trial_at: u64,
-    trial_interval_ms: u64,
+    next_test_at: u64,
+    test_interval_ms: u64,
 }
 
 impl Concurrency {
@@ -38,35 +38,40 @@ impl Concurrency {
         if count >= self.most_served(now) {
             self.most_served = (count, now);
         }
-        self.guess.take_if(|guess| count > guess.limit);
+        if self.estimate.as_ref().is_some_and(|estimate| count > estimate.limit) {
+            self.estimate = None;
+        }
     }
 
-    /// Notes a refusal. `others_now` requests are still in flight, and at most `most_others` were at once beside it.
+    /// Notes a refusal. `others_now` other requests are in flight now, and `most_others` was the peak during this one.
     pub(super) fn refused(&mut self, others_now: u64, most_others: u64, now: u64) {
         let lowest_limit = self.most_served(now).max(1);
         if most_others < lowest_limit {
-            self.guess = None;
+            self.estimate = None;
             return;
         }
-        let first = Guess { limit: u64::MAX, refusals: 0, next_trial_at: 0, trial_interval_ms: FIRST_TRIAL_AFTER_MS };
-        let guess = self.guess.get_or_insert(first);
-        guess.limit = guess.limit.min(others_now).max(lowest_limit);
-        guess.refusals = guess.refusals.saturating_add(1);
-        guess.next_trial_at = now + guess.trial_interval_ms;
+        let first =
+            EstimatedLimit { limit: u64::MAX, refusals: 0, next_test_at: 0, test_interval_ms: FIRST_TEST_AFTER_MS };
+        let estimate = self.estimate.get_or_insert(first);
+        estimate.limit = estimate.limit.min(others_now).max(lowest_limit);
+        estimate.refusals = estimate.refusals.saturating_add(1);
+        estimate.next_test_at = now + estimate.test_interval_ms;
     }
 
-    /// Lets a request join `in_flight` others, or says when to ask again.
+    /// Allows one more request beside the `in_flight` others, or says when to ask again.
     pub(super) fn admit(&mut self, in_flight: u64, now: u64) -> Result<(), u64> {
-        self.guess.take_if(|guess| now > guess.next_trial_at + REMEMBER_LIMIT_MS);
-        let Some(guess) = &mut self.guess else { return Ok(()) };
-        if guess.refusals < REFUSALS_TO_LEARN || in_flight < guess.limit {
+        if self.estimate.as_ref().is_some_and(|estimate| now > estimate.next_test_at + REMEMBER_LIMIT_MS) {
+            self.estimate = None;
+        }
+        let Some(estimate) = &mut self.estimate else { return Ok(()) };
+        if estimate.refusals < REFUSALS_TO_LEARN || in_flight < estimate.limit {
             return Ok(());
         }
-        if now < guess.next_trial_at {
-            return Err(guess.next_trial_at);
+        if now < estimate.next_test_at {
+            return Err(estimate.next_test_at);
         }
-        guess.next_trial_at = now + guess.trial_interval_ms;
-        guess.trial_interval_ms = (guess.trial_interval_ms * 2).min(LONGEST_TRIAL_INTERVAL_MS);
+        estimate.next_test_at = now + estimate.test_interval_ms;
+        estimate.test_interval_ms = (estimate.test_interval_ms * 2).min(LONGEST_TEST_INTERVAL_MS);
         Ok(())
     }
 }

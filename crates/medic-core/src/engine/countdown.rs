@@ -5,7 +5,7 @@ use crate::config::policy::{MAX_TIMER_MS, Mode, Policy};
 use crate::config::settings::Route;
 use crate::evidence::Failure;
 
-/// The open step, in which alone dsh accepts retry events.
+/// The step under way. dsh accepts retry events only for this step.
 #[derive(Debug, Clone)]
 pub(super) struct OpenStep {
     pub(super) turn: u32,
@@ -14,12 +14,12 @@ pub(super) struct OpenStep {
     pub(super) provider: String,
 }
 
-/// A kind of wait. dsh numbers each chain of events on its own.
+/// A series of waits of one kind. dsh numbers the events of each chain separately.
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Chain<'a> {
     /// Retries on a route. As in dsh, a change of policy begins a new chain.
     Retry(&'a Route),
-    /// Moves to another route.
+    /// Waits before a fallback.
     Fallback,
     /// Repairs and continuations.
     Change,
@@ -27,7 +27,7 @@ pub(super) enum Chain<'a> {
 
 #[derive(Debug, Default)]
 pub(super) struct Countdowns {
-    /// Sets these chains apart from all others in the log, also those from before a reload of the plugin.
+    /// A random number that makes our chains' ids unique in the session's log, even after the plugin reloads.
     nonce: u64,
     /// Each chain's key and length.
     chains: Vec<(String, u32)>,

@@ -1,29 +1,29 @@
 //! Which route a session's calls go to, when the user has named others to fall back to.
 //!
-//! A fallback happens beneath dsh: the session's chosen model never changes, so there is nothing to restore.
+//! dsh doesn't see a fallback. The session's chosen model never changes, so we have nothing to restore afterwards.
 
 use std::collections::HashMap;
 
 use crate::config::settings::Route;
 use crate::decide::{FailedAttempt, NextRoute};
 
-/// A turn tries the user's own route again after this long, and then half as often each time.
-const FIRST_RETURN_MS: u64 = 60_000;
-const LATEST_RETURN_MS: u64 = 1_800_000;
-/// A route that is slow to fail is tried more rarely, so that trying takes about a tenth of the time at most.
-const RETURN_AFTER_ATTEMPT_LENGTHS: u64 = 10;
+/// A turn tests the chosen route again after this long. The time doubles after each failed test.
+const FIRST_RETEST_MS: u64 = 60_000;
+const LATEST_RETEST_MS: u64 = 1_800_000;
+/// We test a route that is slow to fail less often, so that the tests take at most about a tenth of the time.
+const RETEST_AFTER_ATTEMPT_LENGTHS: u64 = 10;
 
 /// The state of the calls that ask for one route, during one turn.
 #[derive(Debug, Default)]
 pub(super) struct FallbackState {
     /// Absent while they go to the route that the user chose.
     current: Option<Route>,
-    /// When each route that was left may be tried again; not in this step, if `None`.
+    /// When we may try each route again that we fell back from. `None` means not in this step.
     ready_at: HashMap<Route, Option<u64>>,
     /// The first step from this time on tries the chosen route.
-    return_at: u64,
-    /// Such tries since the chosen route last served a step.
-    returns: u32,
+    retest_at: u64,
+    /// How often we have tested the chosen route since it last served a step.
+    retests: u32,
 }
 
 impl FallbackState {
@@ -31,9 +31,9 @@ impl FallbackState {
         self.current.as_ref()
     }
 
-    /// Whether the step is only trying whether the chosen route is back.
+    /// Whether this step tests whether the chosen route is back.
     pub(super) fn is_retesting_chosen_route(&self) -> bool {
-        self.current.is_none() && self.returns > 0
+        self.current.is_none() && self.retests > 0
     }
 
     /// The route that is ready soonest, the earliest listed among equals.
@@ -45,27 +45,27 @@ impl FallbackState {
         routes.filter_map(when_ready).min_by_key(|next| next.ready_in_ms)
     }
 
-    /// `to` is absent for a move back to the chosen route.
+    /// Sends later calls to the fallback `to`, or to the chosen route if `to` is absent.
     pub(super) fn switch(&mut self, from: &Route, ready_at: Option<u64>, to: Option<Route>) {
         self.ready_at.insert(from.clone(), ready_at);
         self.current = to;
     }
 
-    /// Plans the next try of the chosen route, which has just failed.
-    pub(super) fn plan_return(&mut self, attempt: &FailedAttempt, now: u64) {
-        let usual_ms = FIRST_RETURN_MS.saturating_mul(2u64.saturating_pow(self.returns));
-        let slow_ms = attempt.total_ms.saturating_mul(RETURN_AFTER_ATTEMPT_LENGTHS);
+    /// Plans the next test of the chosen route, which has just failed.
+    pub(super) fn plan_retest(&mut self, attempt: &FailedAttempt, now: u64) {
+        let usual_ms = FIRST_RETEST_MS.saturating_mul(2u64.saturating_pow(self.retests));
+        let slow_ms = attempt.total_ms.saturating_mul(RETEST_AFTER_ATTEMPT_LENGTHS);
         let stated_ms = attempt.diagnosed.verdict.wait_ms.unwrap_or(0);
-        self.return_at = now + usual_ms.max(slow_ms).max(stated_ms).min(LATEST_RETURN_MS);
+        self.retest_at = now + usual_ms.max(slow_ms).max(stated_ms).min(LATEST_RETEST_MS);
     }
 
-    /// Gives every route a new chance, and goes back to the chosen one if that is due.
+    /// Allows every route again, and goes back to the chosen route if its test is due.
     pub(super) fn start_step(&mut self, now: u64) {
         self.ready_at.retain(|_, at| at.is_some());
         if self.current.is_none() {
-            self.returns = 0;
-        } else if now >= self.return_at {
-            (self.current, self.returns) = (None, self.returns.saturating_add(1));
+            self.retests = 0;
+        } else if now >= self.retest_at {
+            (self.current, self.retests) = (None, self.retests.saturating_add(1));
         }
     }
 
@@ -74,7 +74,7 @@ impl FallbackState {
         self.current = None;
     }
 
-    /// Gives a provider's routes a new chance, after a change to its settings or key.
+    /// Allows a provider's routes again, after a change to its settings or key.
     pub(super) fn forget(&mut self, provider: &str) {
         self.ready_at.retain(|route, _| route.provider != provider);
     }

@@ -3,7 +3,6 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::reply_times::ReplyTimes;
 use crate::cause::Cause;
 use crate::config::policy::Mode;
 use crate::config::settings::Route;
@@ -13,17 +12,6 @@ use crate::record::{Attempt, Place};
 
 /// Names a call or a wait.
 pub type Id = u32;
-
-/// What history knows from earlier dsh processes.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct EarlierRuns {
-    /// The scheme, host and port of every server that has answered.
-    pub answered_origins: Vec<String>,
-    /// When each route last finished a reply, in ms since the epoch.
-    pub last_successes: Vec<(Route, u64)>,
-    /// Each route's latest good replies.
-    pub replies: Vec<(Route, ReplyTimes)>,
-}
 
 /// A model call that dsh is about to make.
 #[derive(Debug, Clone, Default, Deserialize, TS)]
@@ -36,7 +24,7 @@ pub struct Request {
     pub session: Option<String>,
     /// dsh's `purpose`, which an agent's step doesn't have.
     pub purpose: Option<String>,
-    /// It is made from inside another call, whose slot it shares.
+    /// It is made from inside another call, so it doesn't count toward a concurrency limit.
     pub nested: bool,
     /// The size of its messages and tools.
     pub bytes: Option<u64>,
@@ -48,7 +36,7 @@ pub struct Request {
 pub enum SessionEvent {
     /// The agent is about to make a step's request, or repeat it.
     Requesting {
-        /// The root above a subagent, or the session itself.
+        /// The session that the user talks to: this one, or the root above a subagent.
         conversation: String,
         /// The turn.
         turn: u32,
@@ -85,11 +73,11 @@ pub enum SessionEvent {
         /// dsh's message, or the limit.
         report: String,
     },
-    /// dsh let go of the session.
+    /// dsh has unloaded the session.
     Disposed,
 }
 
-/// How dsh is told that a call ended.
+/// The finish reason that we give dsh for a call.
 #[derive(Debug, Clone, PartialEq, Serialize, TS)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum FinishReason {
@@ -106,7 +94,7 @@ pub enum FinishReason {
     },
 }
 
-/// What follows the end of a call.
+/// What the host is to do after a call has ended.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct Finished {
@@ -124,9 +112,9 @@ pub struct Finished {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Recovery {
-    /// Pass it on untouched.
+    /// Pass the failure on to dsh's other listeners, unchanged.
     Abstain,
-    /// Pass it on without a policy, so that dsh can compact but not retry. Ask again if nobody takes it.
+    /// Pass it on without a policy, so that dsh can compact but not retry. If no listener handles it, ask us again.
     Offer {
         /// The code to pass on.
         code: String,
@@ -144,13 +132,13 @@ pub enum Recovery {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct RetryMark {
-    /// The same along a chain, and unique in the session.
+    /// The same for all retries in one chain, and unique in the session. dsh numbers each chain of retries separately.
     pub retry_id: String,
     /// The open turn.
     pub turn: u32,
     /// The open step.
     pub step: u32,
-    /// Counts from 1 along a chain.
+    /// The retry's number in its chain, from 1.
     pub retry: u32,
 }
 
@@ -216,19 +204,19 @@ pub struct FallbackPlan {
 /// How a call is to be sent. The default changes nothing.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
-#[expect(clippy::struct_excessive_bools, reason = "they are separate orders")]
+#[expect(clippy::struct_excessive_bools, reason = "they are separate instructions")]
 pub struct SendPlan {
     /// Absent when the call goes to the route that its caller chose.
     pub fallback: Option<FallbackPlan>,
     /// A value for Node's headers and body timers.
     pub node_timeout_ms: Option<u64>,
-    /// Abort the request if its error body passes our limits, which dsh would read without end.
+    /// Abort the request if its error body passes our limits. dsh alone would read it without end.
     pub may_cut: bool,
     /// Keep the request's body until the call ends.
     pub reads_body: bool,
     /// Pass that body through `edit_body`.
     pub edits_body: bool,
-    /// Absent for a reply that starts afresh.
+    /// Absent unless the call continues an earlier reply.
     pub continuation: Option<Continuation>,
     /// Give an id to each tool call that has none.
     pub fills_call_ids: bool,
@@ -313,7 +301,7 @@ pub struct Alert {
 /// The wait that a conversation is in.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct WaitView {
-    /// The failure behind it; absent in the queue for a slot.
+    /// The failure behind it; absent while a call is queued under a concurrency limit.
     pub cause: Option<Cause>,
     /// The route that is waited for.
     pub route: Route,
@@ -321,7 +309,7 @@ pub struct WaitView {
     pub left_ms: Option<u64>,
     /// The fallback that takes over if the route goes on failing, and the longest time until then.
     pub coming_move: Option<NextRoute>,
-    /// The failure is being waited out.
+    /// The task is unattended, so we keep retrying.
     pub is_unattended: bool,
     /// The session that waits, which may be a subagent of the one that was asked about.
     pub session: String,

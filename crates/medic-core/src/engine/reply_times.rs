@@ -9,9 +9,9 @@ const REPLIES_TO_JUDGE_A_STALL: u64 = 20;
 const SHORTEST_STALL_MS: u64 = 60_000;
 /// A stall is a silence this many times as long as any in a good reply.
 const STALL_FACTOR: u64 = 5;
-/// A server can look alive and never answer, so it gets only this many times its usual limit.
+/// A server can look alive and never answer, so we wait at most this many times its usual limit.
 const ALIVE_FACTOR: u64 = 6;
-/// Node's timers are coarse, and must not fire before dsh's.
+/// Node's timers are not exact, and must not fire before dsh's, so we add this margin.
 const NODE_MARGIN_MS: u64 = 5000;
 
 /// What is on record of a route's good replies.
@@ -33,7 +33,10 @@ impl ReplyTimes {
     pub(super) fn stall_ms(self, timers: &Timers) -> Option<u64> {
         let stall_ms = self.longest_silence_ms.saturating_mul(STALL_FACTOR).max(SHORTEST_STALL_MS);
         let dsh_ends_it_ms = timers.watchdog_ms.unwrap_or(u64::MAX).min(timers.node_ms);
-        (self.count >= REPLIES_TO_JUDGE_A_STALL && stall_ms < dsh_ends_it_ms).then_some(stall_ms)
+        if self.count < REPLIES_TO_JUDGE_A_STALL || stall_ms >= dsh_ends_it_ms {
+            return None;
+        }
+        Some(stall_ms)
     }
 }
 
@@ -45,36 +48,38 @@ pub(super) fn first_output_limit_ms(timers: &Timers) -> Option<u64> {
 /// How long a call may wait for its first output, where that is longer than the route's timers allow.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct FirstOutputLimits {
-    /// Whatever the server does.
-    pub(super) sure_ms: u64,
-    /// While the server shows signs of life.
+    /// The limit that applies whatever the server does.
+    pub(super) always_ms: u64,
+    /// The limit that applies while the server shows that it is alive.
     pub(super) while_alive_ms: u64,
 }
 
 impl FirstOutputLimits {
-    pub(super) fn new(timers: &Timers, sure_ms: u64, is_local: bool, max_wait_ms: u64) -> Self {
-        let usual_ms = first_output_limit_ms(timers).filter(|_| is_local).unwrap_or(0);
-        Self { sure_ms, while_alive_ms: usual_ms.saturating_mul(ALIVE_FACTOR).min(max_wait_ms) }
+    pub(super) fn new(timers: &Timers, always_ms: u64, is_local: bool, max_wait_ms: u64) -> Self {
+        let usual_ms = if is_local { first_output_limit_ms(timers).unwrap_or(0) } else { 0 };
+        Self { always_ms, while_alive_ms: usual_ms.saturating_mul(ALIVE_FACTOR).min(max_wait_ms) }
     }
 
     /// Whether a timer that is due after `waited_ms` should run once more.
     pub(super) fn allow(self, waited_ms: u64, is_alive: bool) -> bool {
-        let limit_ms = if is_alive { self.sure_ms.max(self.while_alive_ms) } else { self.sure_ms };
-        // Timers run a little late, and a limit that was measured from one is a little long.
+        let limit_ms = if is_alive { self.always_ms.max(self.while_alive_ms) } else { self.always_ms };
+        // We measured the limit from a timer that fired a little late, so we allow for 10% of error.
         waited_ms + waited_ms / 10 < limit_ms
     }
 
-    /// What the host needs in order to ask [`Self::allow`].
+    /// The timers that the host may extend, if [`Self::allow`] agrees when they are due.
     pub(super) fn extendable_timers(self, timers: &Timers) -> Option<ExtendableTimers> {
-        let timers_ms = timers.watchdog_ms.into_iter().chain(timers.sdk_ms).collect();
-        (self.sure_ms.max(self.while_alive_ms) > 0).then_some(ExtendableTimers { timers_ms })
+        if self.always_ms == 0 && self.while_alive_ms == 0 {
+            return None;
+        }
+        Some(ExtendableTimers { timers_ms: timers.watchdog_ms.into_iter().chain(timers.sdk_ms).collect() })
     }
 
     /// A value for Node's own timers, unless their default will do.
     pub(super) fn node_timeout_ms(self, timers: &Timers) -> Option<u64> {
-        let ours_ms = if timers.node_pinned { self.sure_ms } else { self.sure_ms.max(self.while_alive_ms) };
+        let ours_ms = if timers.node_pinned { self.always_ms } else { self.always_ms.max(self.while_alive_ms) };
         let margin_ms = if timers.node_pinned || ours_ms == 0 { 0 } else { NODE_MARGIN_MS };
         let node_ms = timers.node_ms.max(ours_ms + margin_ms).min(MAX_TIMER_MS);
-        (timers.node_pinned || node_ms != NODE_TIMER_MS).then_some(node_ms)
+        if timers.node_pinned || node_ms != NODE_TIMER_MS { Some(node_ms) } else { None }
     }
 }

@@ -4,10 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use super::clock::Time;
 use super::concurrency::Concurrency;
-use super::outbox::Outbox;
-use super::protocol::{EarlierRuns, Id};
+use super::protocol::Id;
 use super::reply_times::ReplyTimes;
-use super::watch::Watch;
+use super::reporter::Reporter;
+use super::server_check::ServerCheck;
 use crate::config::settings::Route;
 use crate::decide::RouteFacts;
 use crate::repair::KnownRepairs;
@@ -17,7 +17,18 @@ pub const JUST_WORKED_MS: u64 = 1_800_000;
 /// dsh keeps 4096 tokens of a window free, and a reply needs some room after that.
 const ROOM_FOR_REPLY_TOKENS: u64 = 4096 + 1024;
 
-/// How calls on a route have to differ from dsh's.
+/// What history knows from earlier dsh processes.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct EarlierRuns {
+    /// The scheme, hostname and port of every server that has answered.
+    pub answered_origins: Vec<String>,
+    /// When each route last finished a reply, in ms since the epoch.
+    pub last_successes: Vec<(Route, u64)>,
+    /// Each route's latest good replies.
+    pub replies: Vec<(Route, ReplyTimes)>,
+}
+
+/// What we have learned about how to send calls on a route.
 #[derive(Debug, Default)]
 pub(super) struct Learned {
     pub(super) repairs: KnownRepairs,
@@ -31,33 +42,33 @@ pub(super) struct Learned {
 }
 
 #[derive(Debug, Default)]
-struct Health {
+struct RouteState {
     learned: Learned,
-    /// Until when it counts as having just worked, on the waking clock.
-    trusted_until: u64,
+    /// The route counts as having just worked until this [`Time::awake_ms`].
+    just_worked_until: u64,
     largest_served_tokens: u64,
     context_window: Option<u64>,
     was_looked_up: bool,
     caused_fallback: bool,
     concurrency: Concurrency,
-    watch: Option<Watch>,
+    check: Option<ServerCheck>,
 }
 
 #[derive(Debug, Default)]
 pub(super) struct RouteHealth {
-    routes: HashMap<Route, Health>,
-    /// The scheme, host and port of every server that has answered.
+    routes: HashMap<Route, RouteState>,
+    /// The scheme, hostname and port of every server that has answered.
     answered: HashSet<String>,
-    /// Until history is read, a server that hasn't answered here may still have answered before.
+    /// False until history is read. Until then, we don't know whether a server answered an earlier dsh process.
     knows_history: bool,
 }
 
 impl RouteHealth {
-    fn of(&mut self, route: &Route) -> &mut Health {
+    fn of(&mut self, route: &Route) -> &mut RouteState {
         self.routes.entry(route.clone()).or_default()
     }
 
-    /// Takes in what earlier dsh processes saw.
+    /// Adds what earlier dsh processes saw.
     pub(super) fn recall(&mut self, earlier_runs: EarlierRuns, time: Time) {
         self.answered.extend(earlier_runs.answered_origins);
         self.knows_history = true;
@@ -66,51 +77,51 @@ impl RouteHealth {
         }
         for (route, at_ms) in earlier_runs.last_successes {
             let left_ms = JUST_WORKED_MS.saturating_sub(time.epoch_ms.saturating_sub(at_ms));
-            let health = self.of(&route);
-            health.trusted_until = health.trusted_until.max(time.awake_ms + left_ms);
+            let state = self.of(&route);
+            state.just_worked_until = state.just_worked_until.max(time.awake_ms + left_ms);
         }
     }
 
     /// Whether a server has ever answered; `None` while that isn't known.
     pub(super) fn has_answered(&self, origin: &str) -> Option<bool> {
         let has_answered = self.answered.contains(origin);
-        (has_answered || self.knows_history).then_some(has_answered)
+        if has_answered || self.knows_history { Some(has_answered) } else { None }
     }
 
     pub(super) fn note_answer(&mut self, origin: &str) {
         self.answered.insert(origin.into());
     }
 
-    /// What a decision needs. The caller knows the two facts that are left at their defaults.
-    pub(super) fn record(&mut self, route: &Route, time: Time) -> RouteFacts {
-        let health = self.of(route);
+    /// What a decision needs. The caller fills in `never_answered` and `has_other_waiters`.
+    pub(super) fn facts(&mut self, route: &Route, time: Time) -> RouteFacts {
+        let state = self.of(route);
         RouteFacts {
-            just_worked: time.awake_ms < health.trusted_until,
-            has_worked: health.trusted_until > 0,
-            caused_fallback: health.caused_fallback,
-            fills_call_ids: health.learned.fills_call_ids,
-            raises_output_limit: health.learned.raises_output_limit,
-            context_window: health.context_window,
-            largest_served_tokens: health.largest_served_tokens,
+            just_worked: time.awake_ms < state.just_worked_until,
+            has_worked: state.just_worked_until > 0,
+            caused_fallback: state.caused_fallback,
+            fills_call_ids: state.learned.fills_call_ids,
+            raises_output_limit: state.learned.raises_output_limit,
+            context_window: state.context_window,
+            largest_served_tokens: state.largest_served_tokens,
             ..RouteFacts::default()
         }
     }
 
     /// Notes a finished reply, and says whether a turn had fallen back from the route.
     pub(super) fn note_success(&mut self, route: &Route, request_tokens: u64, time: Time) -> bool {
-        let health = self.of(route);
-        health.trusted_until = time.awake_ms + JUST_WORKED_MS;
-        health.largest_served_tokens = health.largest_served_tokens.max(request_tokens);
-        health.watch = None;
-        std::mem::take(&mut health.caused_fallback)
+        let state = self.of(route);
+        state.just_worked_until = time.awake_ms + JUST_WORKED_MS;
+        state.largest_served_tokens = state.largest_served_tokens.max(request_tokens);
+        state.check = None;
+        std::mem::take(&mut state.caused_fallback)
     }
 
-    /// A refusal was confirmed, so the next turn need not confirm it again.
-    pub(super) fn distrust(&mut self, route: &Route) {
-        self.of(route).trusted_until = 0;
+    /// We have confirmed a refusal. The route no longer counts as working, so the next turn believes it sooner.
+    pub(super) fn forget_success(&mut self, route: &Route) {
+        self.of(route).just_worked_until = 0;
     }
 
-    pub(super) fn note_left(&mut self, route: &Route) {
+    pub(super) fn note_fallback_from(&mut self, route: &Route) {
         self.of(route).caused_fallback = true;
     }
 
@@ -138,46 +149,54 @@ impl RouteHealth {
 
     /// False if the route's window is known to be too small for a request of this size.
     pub(super) fn has_room_for(&self, route: &Route, request_tokens: Option<u64>) -> bool {
-        match (self.routes.get(route).and_then(|health| health.context_window), request_tokens) {
+        match (self.routes.get(route).and_then(|state| state.context_window), request_tokens) {
             (Some(window), Some(tokens)) => tokens + ROOM_FOR_REPLY_TOKENS <= window,
             _ => true,
         }
     }
 
-    /// The latest failure decides what is watched, if anything.
-    pub(super) fn set_watch(&mut self, route: &Route, watch: Option<Watch>) {
-        self.of(route).watch = watch;
+    /// Sets how we check for the server's return, if its latest failure allows that.
+    pub(super) fn set_check(&mut self, route: &Route, check: Option<ServerCheck>) {
+        self.of(route).check = check;
     }
 
     pub(super) fn is_seen_down(&self, route: &Route) -> bool {
-        self.routes.get(route).and_then(|health| health.watch.as_ref()).is_some_and(Watch::is_seen_down)
+        self.routes.get(route).and_then(|state| state.check.as_ref()).is_some_and(ServerCheck::is_seen_down)
     }
 
     /// Starts the checks that are due on the routes that someone waits for, and says when the next is.
     pub(super) fn start_checks(
         &mut self,
         is_awaited: impl Fn(&Route) -> bool,
-        outbox: &mut Outbox,
+        reporter: &mut Reporter,
         now: u64,
     ) -> Option<u64> {
         let mut later = Vec::new();
-        for (route, health) in &mut self.routes {
-            let Some(watch) = &mut health.watch else { continue };
-            match watch.next_at() {
-                Some(_) if !is_awaited(route) => {}
-                Some(at) if at <= now => {
-                    let id = outbox.new_id();
-                    outbox.push(watch.start(id));
-                }
-                at => later.extend(at),
+        for (route, state) in &mut self.routes {
+            let Some(check) = &mut state.check else { continue };
+            let Some(due_at) = check.next_at() else { continue };
+            if !is_awaited(route) {
+                continue;
             }
+            if due_at > now {
+                later.push(due_at);
+                continue;
+            }
+            let id = reporter.new_id();
+            reporter.push(check.start(id));
         }
         later.into_iter().min()
     }
 
     /// Takes a check's result, and gives the route if it has just come back.
     pub(super) fn finish_check(&mut self, id: Id, status: Option<u16>, now: u64) -> Option<&Route> {
-        let mut watches = self.routes.iter_mut().filter_map(|(route, health)| Some((route, health.watch.as_mut()?)));
-        watches.find_map(|(route, watch)| watch.report(id, status, now).then_some(route))
+        for (route, state) in &mut self.routes {
+            if let Some(check) = &mut state.check
+                && check.report(id, status, now)
+            {
+                return Some(route);
+            }
+        }
+        None
     }
 }

@@ -1,10 +1,10 @@
-//! What the engine follows of one session: its turn, its step, and the compaction that may be under way.
+//! The engine's state for one session: its turn, its step, and any compaction under way.
 
 use std::collections::HashMap;
 
-use super::attempt_log::AttemptLog;
 use super::countdown::OpenStep;
 use super::fallback::FallbackState;
+use super::retry_state::RetryState;
 use crate::cause::Cause;
 use crate::config::settings::Route;
 use crate::decide::{Decision, FailedAttempt, Requester};
@@ -14,7 +14,7 @@ use crate::record::{Attempt, Outcome, Place, Purpose, TroubledTurn, is_test_sess
 /// A failed call, from its diagnosis until we have acted on it.
 #[derive(Debug)]
 pub(super) struct FailedCall {
-    /// Its row in history, with no `next` line yet.
+    /// Its record for history, with no `next` line yet.
     pub(super) record: Attempt,
     pub(super) attempt: FailedAttempt,
     pub(super) chosen: Route,
@@ -24,13 +24,13 @@ pub(super) struct FailedCall {
     pub(super) never_answered: bool,
     /// It was refused for lack of a repair that we had left out as a test.
     pub(super) lacked_a_repair: bool,
-    /// It was offered to dsh's compaction, and its block is printed.
+    /// We have asked dsh to compact for it, and have printed its block.
     pub(super) went_to_compaction: bool,
 }
 
 #[derive(Debug)]
 pub(super) struct Compaction {
-    pub(super) log: AttemptLog,
+    pub(super) state: RetryState,
     pub(super) max_tokens: Option<u64>,
     /// Its failure was already reported, or the user cancelled it.
     pub(super) is_explained: bool,
@@ -42,19 +42,19 @@ struct Turn {
     is_running: bool,
     /// The route and cause of the last failed step.
     last_failure: Option<(Route, Cause)>,
-    /// Its last reply was left unfinished, whatever dsh calls its end.
+    /// Its last reply was left unfinished, even if dsh logs the turn as completed.
     is_unfinished: bool,
     waited_ms: u64,
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Session {
-    /// A step's failure and our decision on it, until dsh asks for that.
+    /// A step's failure and our decision on it. They wait here until dsh asks what to do.
     pub(super) pending: Option<(FailedCall, Decision)>,
     pub(super) compaction: Option<Compaction>,
     /// The failure of the step's latest request has been reported.
     pub(super) is_explained: bool,
-    /// The cause of the last wait, if a sign of recovery ended that wait early.
+    /// The cause of the last wait, if we ended that wait early because the route seemed to be back.
     pub(super) shortened_wait: Option<Cause>,
     id: String,
     conversation: Option<String>,
@@ -64,7 +64,7 @@ pub(super) struct Session {
     open_step: Option<OpenStep>,
     /// The next call with no purpose is the agent's own.
     expects_call: bool,
-    step: AttemptLog,
+    step: RetryState,
     turn: Turn,
     /// By the route that was asked for.
     fallbacks: HashMap<Route, FallbackState>,
@@ -95,8 +95,9 @@ impl Session {
     /// The failure that the request under way has met more than once in a row.
     pub(super) fn repeated_failure(&self) -> Option<&Attempt> {
         match &self.compaction {
-            Some(compaction) => compaction.log.repeated_failure.as_ref(),
-            None => self.step.repeated_failure.as_ref().filter(|_| self.open_step.is_some()),
+            Some(compaction) => compaction.state.repeated_failure.as_ref(),
+            None if self.open_step.is_some() => self.step.repeated_failure.as_ref(),
+            None => None,
         }
     }
 
@@ -114,7 +115,7 @@ impl Session {
     pub(super) fn enter_step(&mut self, turn: u32, step: u32, nonce: u64, now: u64) {
         if (self.turn_number, self.step_number) != (turn, step) {
             (self.turn_number, self.step_number) = (turn, step);
-            (self.step, self.shortened_wait) = (AttemptLog::new(nonce), None);
+            (self.step, self.shortened_wait) = (RetryState::new(nonce), None);
             self.fallbacks.values_mut().for_each(|state| state.start_step(now));
         }
     }
@@ -126,7 +127,7 @@ impl Session {
     }
 
     /// Says whether a call with no purpose is the step's own.
-    pub(super) fn claim_call(&mut self, provider: &str) -> bool {
+    pub(super) fn take_expected_call(&mut self, provider: &str) -> bool {
         let is_expected = std::mem::take(&mut self.expects_call);
         if is_expected {
             self.note_request_logged(provider);
@@ -143,7 +144,7 @@ impl Session {
         (self.open_step, self.expects_call) = (None, false);
     }
 
-    /// Ends the turn, and gives its row for history if it met a failure.
+    /// Ends the turn, and gives its record for history if it met a failure.
     pub(super) fn end_turn(&mut self, reason: &str, at_ms: u64) -> Option<TroubledTurn> {
         let turn = std::mem::take(&mut self.turn);
         self.is_explained = false;
@@ -168,11 +169,11 @@ impl Session {
         self.turn.waited_ms += ms;
     }
 
-    /// Only steps and compactions are repeated, so only they have a log.
-    pub(super) fn log(&mut self, purpose: Purpose) -> Option<&mut AttemptLog> {
+    /// `None` unless the purpose is a step or a compaction, since we retry only those.
+    pub(super) fn retry_state(&mut self, purpose: Purpose) -> Option<&mut RetryState> {
         match purpose {
             Purpose::Step => Some(&mut self.step),
-            Purpose::Compaction => self.compaction.as_mut().map(|compaction| &mut compaction.log),
+            Purpose::Compaction => self.compaction.as_mut().map(|compaction| &mut compaction.state),
             _ => None,
         }
     }
@@ -218,7 +219,7 @@ impl Session {
         }
     }
 
-    /// A blank row for something that happens in this session now.
+    /// A blank record for something that happens in this session now.
     pub(super) fn blank_record(&self, route: &Route, purpose: Purpose, at_ms: u64) -> Attempt {
         Attempt { place: self.place(route, at_ms), step: self.step_number, attempt: 1, purpose, ..Attempt::default() }
     }

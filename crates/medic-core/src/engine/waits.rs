@@ -1,4 +1,4 @@
-//! The waits before retries, and all that moves one. Times are on the clock that counts sleep.
+//! The waits before retries, and the events that end them early or late. Times are `Time::elapsed_ms`.
 
 use std::collections::BTreeMap;
 
@@ -19,10 +19,10 @@ pub(super) struct Wait {
     pub(super) since: u64,
     /// The countdown that dsh shows for it.
     pub(super) countdown: Option<RetryMark>,
-    /// A sign of recovery has shortened it.
+    /// We ended it early, because the route seemed to be back.
     pub(super) was_shortened: bool,
     /// The fallback that takes over if the route goes on failing, with the time counted from `since`.
-    pub(super) coming_move: Option<NextRoute>,
+    pub(super) planned_fallback: Option<NextRoute>,
     pub(super) is_unattended: bool,
     delay: Delay,
     usual_at: u64,
@@ -39,7 +39,7 @@ impl Wait {
             since: now,
             countdown: None,
             was_shortened: false,
-            coming_move: None,
+            planned_fallback: None,
             is_unattended: false,
             delay,
             usual_at: now + delay.usual_ms,
@@ -47,8 +47,8 @@ impl Wait {
         }
     }
 
-    /// Whether it is the session's own, or that of one of its subagents.
-    pub(super) fn holds_up(&self, session: &str) -> bool {
+    /// Whether the session is waiting for it, directly or through one of its subagents.
+    pub(super) fn blocks(&self, session: &str) -> bool {
         self.session == session || self.conversation == session
     }
 
@@ -87,7 +87,7 @@ impl Waits {
     /// The session's own wait, or else the first of its subagents'.
     pub(super) fn view(&self, session: &str, is_seen_down: impl Fn(&Route) -> bool, now: u64) -> Option<WaitView> {
         let wait =
-            self.by_id.values().filter(|wait| wait.holds_up(session)).min_by_key(|wait| wait.session != session)?;
+            self.by_id.values().filter(|wait| wait.blocks(session)).min_by_key(|wait| wait.session != session)?;
         let from_now = |next: &NextRoute| NextRoute {
             route: next.route.clone(),
             ready_in_ms: (wait.since + next.ready_in_ms).saturating_sub(now),
@@ -96,7 +96,7 @@ impl Waits {
             cause: Some(wait.cause),
             route: wait.route.clone(),
             left_ms: Some(wait.due_at(is_seen_down(&wait.route)).saturating_sub(now)),
-            coming_move: wait.coming_move.as_ref().map(from_now),
+            coming_move: wait.planned_fallback.as_ref().map(from_now),
             is_unattended: wait.is_unattended,
             session: wait.session.clone(),
             ..WaitView::default()
@@ -111,14 +111,14 @@ impl Waits {
         self.by_id.values_mut().filter(|wait| wait.route == *route)
     }
 
-    /// The route has served a call that was sent at `sent_at`. Those who failed before that need wait no longer.
+    /// The route has served a call that was sent at `sent_at`. Requests that failed before then may retry now.
     pub(super) fn note_success(&mut self, route: &Route, sent_at: u64) {
         for wait in self.on(route).filter(|wait| wait.delay.ends_on_success && wait.since <= sent_at) {
             wait.end_after_stated_wait();
         }
     }
 
-    /// The route has just refused someone, so those who take turns at it start their delay again.
+    /// The route has just refused a request. Other requests that wait for the same reason start their delay again.
     pub(super) fn note_refusal(&mut self, route: &Route, cause: Cause, now: u64) {
         for wait in self.on(route).filter(|wait| wait.delay.reason == DelayReason::SharedRoute && wait.cause == cause) {
             wait.usual_at = (now + wait.delay.usual_ms).min(wait.latest_at);
@@ -126,13 +126,13 @@ impl Waits {
     }
 
     /// A check has seen the server come back.
-    pub(super) fn note_return(&mut self, route: &Route) {
+    pub(super) fn note_server_is_back(&mut self, route: &Route) {
         self.on(route).filter(|wait| wait.delay.ends_when_server_is_back).for_each(Wait::end_after_stated_wait);
     }
 
-    /// Ends the waits that `picks` picks, stated or not.
-    pub(super) fn end_now(&mut self, picks: impl Fn(&Wait) -> bool) {
-        self.by_id.values_mut().filter(|wait| picks(wait)).for_each(|wait| wait.end_at(0));
+    /// Ends the waits that `matches` accepts, even those that the provider asked for.
+    pub(super) fn end_now(&mut self, matches: impl Fn(&Wait) -> bool) {
+        self.by_id.values_mut().filter(|wait| matches(wait)).for_each(|wait| wait.end_at(0));
     }
 
     /// Removes the waits that are over, and says when the next will be.

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::{CauseFigures, RouteFigures};
+use super::figures::{CauseFigures, RouteFigures};
 use crate::cause::{Cause, Retry};
 use crate::config::settings::Route;
 use crate::diagnose::explain;
@@ -18,9 +18,9 @@ const MIN_LOST_MS: u64 = 60_000;
 /// One change.
 #[derive(Debug, Clone)]
 pub struct Advice {
-    /// The lost turns that it bears on, and so the most that it would have saved.
+    /// The lost turns that it concerns. It would have saved at most this many.
     pub turns: u64,
-    /// What it mends. Absent for the advice to run the plugin.
+    /// What it fixes. Absent for the advice to run the plugin.
     pub problem: Option<Problem>,
     /// What to do.
     pub fix: Text,
@@ -47,7 +47,7 @@ impl Advice {
         }
     }
 
-    /// Whether the failure cost no turn, passes by itself and has no setting to change.
+    /// Whether the failure cost no turn, ends by itself and has no setting to change.
     fn is_only_to_wait(&self) -> bool {
         let verdict = self.problem.as_ref().and_then(|problem| problem.failure.verdict.as_ref());
         self.turns == 0 && verdict.is_some_and(|it| it.retry == Retry::Yes && it.changes.is_empty())
@@ -59,12 +59,13 @@ impl Advice {
 }
 
 /// The best few changes for these routes, the best first.
-/// `latest_watched` gives history's latest failure of a route with a cause, whose verdict names the exact setting.
-pub fn advise(routes: &[RouteFigures], latest_watched: impl Fn(&Route, Cause) -> Option<Attempt>) -> Vec<Advice> {
+///
+/// `latest_in_history` gives a route's latest failure with a cause. Its verdict names the exact setting to change.
+pub fn advise(routes: &[RouteFigures], latest_in_history: impl Fn(&Route, Cause) -> Option<Attempt>) -> Vec<Advice> {
     let causes = || routes.iter().flat_map(|figures| figures.causes.iter().map(|cause| (&figures.route, cause)));
     let mut costly: Vec<_> = causes().filter(|(_, cause)| is_worth_a_change(cause)).collect();
     costly.sort_by_key(|(_, cause)| Reverse((turns_needing_a_fix(cause), cause.time_lost)));
-    let fixes = costly.into_iter().map(|(route, it)| fix_for(route, it, latest_watched(route, it.cause)));
+    let fixes = costly.into_iter().map(|(route, it)| fix_for(route, it, latest_in_history(route, it.cause)));
     let mut advice: Vec<_> = fixes.filter(|it| !it.is_only_to_wait()).take(MAX_ADVICE).collect();
 
     let turns = causes().map(|(_, cause)| cause.turns_unretried).sum();
@@ -84,9 +85,9 @@ fn is_worth_a_change(cause: &CauseFigures) -> bool {
     if cause.turns_lost > 0 { turns_needing_a_fix(cause) > 0 } else { cause.time_lost.ms() >= MIN_LOST_MS }
 }
 
-fn fix_for(route: &Route, figures: &CauseFigures, watched: Option<Attempt>) -> Advice {
+fn fix_for(route: &Route, figures: &CauseFigures, in_history: Option<Attempt>) -> Advice {
     let cause = figures.cause;
-    let mut failure = watched.unwrap_or_else(|| Attempt {
+    let mut failure = in_history.unwrap_or_else(|| Attempt {
         place: Place { provider: route.provider.clone(), model: route.model.clone(), ..Place::default() },
         verdict: figures.latest_logged.clone().map(|(_, verdict)| verdict),
         ..Attempt::default()

@@ -1,13 +1,13 @@
-//! What a tally comes to. The serialized members are those of `report --json`.
+//! The totals for each route and cause. `report --json` prints the serialized fields.
 
 use serde::Serialize;
 
-use super::TimeLost;
+use super::time_lost::TimeLost;
 use crate::cause::Cause;
 use crate::config::settings::Route;
 use crate::verdict::Verdict;
 
-/// How one route has fared.
+/// The totals of one route.
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct RouteFigures {
@@ -26,7 +26,7 @@ pub struct RouteFigures {
     pub turns_saved: u64,
     /// Turns that met a failure and were then stopped.
     pub turns_cancelled: u64,
-    /// The part of the time lost that went on waiting to retry.
+    /// The part of the time lost that was spent waiting to retry.
     pub waited_ms: u64,
     /// The time lost.
     #[serde(rename = "lostMs")]
@@ -55,7 +55,7 @@ pub struct CauseFigures {
     pub failures: u64,
     /// Turns that it ended.
     pub turns_lost: u64,
-    /// Turns that got past it.
+    /// Turns that met it and still finished.
     pub turns_saved: u64,
     /// The time lost.
     #[serde(rename = "lostMs")]
@@ -63,10 +63,10 @@ pub struct CauseFigures {
     /// When each failure came, in no order.
     #[serde(skip)]
     pub failed_at_ms: Vec<u64>,
-    /// The lost turns that the plugin wasn't there to retry, though a retry could have worked.
+    /// The lost turns that a retry could have saved, had the plugin been running.
     #[serde(skip)]
     pub(super) turns_unretried: u64,
-    /// The end and the verdict of the latest other turn that only a log tells of.
+    /// The end time and the verdict of the latest turn that is only in dsh's log, leaving out `turns_unretried`.
     #[serde(skip)]
     pub(super) latest_logged: Option<(u64, Verdict)>,
 }
@@ -113,8 +113,11 @@ pub struct Percentiles {
 
 impl Percentiles {
     pub(super) fn of(mut times: Vec<u64>) -> Option<Self> {
+        if times.is_empty() {
+            return None;
+        }
         let count = times.len();
         let mut at = |percent: usize| *times.select_nth_unstable((count * percent).div_ceil(100) - 1).1;
-        (count > 0).then(|| Self { p50: at(50), p95: at(95), p99: at(99) })
+        Some(Self { p50: at(50), p95: at(95), p99: at(99) })
     }
 }

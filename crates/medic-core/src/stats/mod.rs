@@ -1,4 +1,4 @@
-//! How each route has fared, and what to change. The Health tab and `dsh-medic report` both show these figures.
+//! Each route's figures, and advice on what to change. The Health tab and `dsh-medic report` both show them.
 
 mod advice;
 mod figures;

@@ -1,9 +1,10 @@
-//! Counts calls and turns by route, whether history or a log tells of them.
+//! Counts calls and turns by route, from history or from dsh's logs.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::{CauseFigures, Percentiles, RouteFigures, TimeLost};
+use super::figures::{CauseFigures, Percentiles, RouteFigures};
+use super::time_lost::TimeLost;
 use crate::cause::{Cause, Retry};
 use crate::config::settings::Route;
 use crate::record::{Outcome, Purpose, Timings};
@@ -31,7 +32,7 @@ pub struct TurnSample {
     pub cause: Cause,
     /// The time that it spent waiting to retry.
     pub waited_ms: u64,
-    /// Its end and its last verdict, if the plugin didn't watch it.
+    /// Its end time and its last verdict, if it is only in dsh's log because the plugin wasn't running.
     pub logged: Option<(u64, Verdict)>,
 }
 
@@ -57,7 +58,7 @@ impl RouteTally {
         let is_step = u64::from(purpose == Purpose::Step);
         self.calls += is_step;
         let Some(cause) = cause else {
-            // Only successes are timed: a refusal is quick, and a call that a timer cut off measures the timer.
+            // We time only successes. A refusal is always quick, and a timeout only shows the timer's length.
             self.first_byte_ms.extend(timings.first_byte_ms);
             self.first_content_ms.extend(timings.first_content_ms);
             self.longest_silence_ms.extend(timings.longest_silence_ms);
@@ -78,7 +79,7 @@ impl RouteTally {
         figures.time_lost.add_waits(waited_ms);
         figures.turns_saved += u64::from(outcome == Outcome::Saved);
         figures.turns_lost += u64::from(outcome == Outcome::Lost);
-        // A timer that is too short fires again on each retry, so its setting is the cure.
+        // If the verdict names a setting, such as a timer that is too short, a retry would have failed too.
         let needed_only_a_retry =
             logged.as_ref().is_some_and(|(_, it)| it.retry == Retry::Yes && it.changes.is_empty());
         if outcome == Outcome::Lost && needed_only_a_retry {
@@ -147,7 +148,7 @@ impl Tally {
 
     /// Counts a call.
     pub fn add_call(&mut self, provider: &str, model: &str, call: Sample) {
-        // A title that worked says nothing of the route's turns, and logs don't show it.
+        // We leave out titles that succeeded. They say nothing about turns, and dsh's logs don't have them.
         if call.purpose == Purpose::Step || call.cause.is_some() {
             self.route(provider, model).add_call(call);
         }

@@ -12,11 +12,11 @@ pub struct TimeLost(u64);
 impl TimeLost {
     /// Counts a call that ended with a verdict.
     pub fn add_failure(&mut self, purpose: Purpose, cause: Cause, total_ms: Option<u64>) {
-        // A title holds up no turn, and dsh's logs don't time compactions or tools.
-        let held_up_a_turn = purpose == Purpose::Step;
-        // The text of a reply that reached the output cap is kept, so writing it was not in vain.
-        let was_in_vain = cause != Cause::OutputCap;
-        if held_up_a_turn && was_in_vain {
+        // A title delays no turn, and dsh's logs don't time compactions or tools.
+        let delayed_a_turn = purpose == Purpose::Step;
+        // We keep the text of a reply that reached the output limit, so that time was not wasted.
+        let was_wasted = cause != Cause::OutputCap;
+        if delayed_a_turn && was_wasted {
             self.add(Self(total_ms.unwrap_or(0)));
         }
     }
@@ -26,7 +26,7 @@ impl TimeLost {
         self.add(Self(waited_ms));
     }
 
-    /// Counts time that was lost elsewhere.
+    /// Adds another total.
     pub fn add(&mut self, other: Self) {
         self.0 = self.0.saturating_add(other.0);
     }

@@ -3,13 +3,13 @@
 use crate::config::settings::Route;
 use crate::decide::{Action, corrected_code};
 use crate::diagnose::{Context, diagnose};
-use crate::engine::attempt_log::AttemptLog;
-use crate::engine::calls::{Call, Traffic};
+use crate::engine::calls::{Call, Overlap};
 use crate::engine::clock::Time;
-use crate::engine::learning::Learner;
-use crate::engine::sending::Sender;
+use crate::engine::ended_call::EndedCall;
+use crate::engine::outgoing_call::OutgoingCall;
+use crate::engine::retry_state::RetryState;
 use crate::engine::session::{Compaction, Session};
-use crate::engine::{Effect, Engine, FinishReason, Finished, Id, Now, Request, examine};
+use crate::engine::{Effect, Engine, FinishReason, Finished, Id, Now, Request, from_evidence, recovery};
 use crate::evidence::{Ending, Evidence, Failure, ReplyShape};
 use crate::record::{Attempt, Purpose, unrepeated};
 
@@ -27,14 +27,14 @@ impl Engine {
         let settings = self.settings.for_route(&request.route);
         for route in std::iter::once(&request.route).chain(self.settings.fallback_for(&request.route)) {
             if settings.recover && self.health.needs_look_up(route) {
-                self.outbox.push(Effect::LookUpModel { route: route.clone() });
+                self.reporter.push(Effect::LookUpModel { route: route.clone() });
             }
         }
         let session = request.session.unwrap_or_default();
         let names_its_purpose = request.purpose.is_some_and(|name| !name.is_empty());
         let call =
             Call { session, purpose, names_its_purpose, chosen: request.route, route, is_nested: request.nested };
-        let id = self.outbox.new_id();
+        let id = self.reporter.new_id();
         self.calls.enqueue(id, call, time.elapsed_ms);
         id
     }
@@ -45,44 +45,46 @@ impl Engine {
             _ if request.nested => Purpose::Other,
             Some("session-title") => Purpose::Title,
             Some("compaction") => {
-                let log = AttemptLog::new(self.rng.u64(..));
-                self.session(id).compaction.get_or_insert(Compaction { log, max_tokens: None, is_explained: false });
+                let state = RetryState::new(self.rng.u64(..));
+                self.session(id).compaction.get_or_insert(Compaction { state, max_tokens: None, is_explained: false });
                 Purpose::Compaction
             }
-            None if self.sessions.get_mut(id).is_some_and(|it| it.claim_call(&request.route.provider)) => Purpose::Step,
+            None if self.sessions.get_mut(id).is_some_and(|it| it.take_expected_call(&request.route.provider)) => {
+                Purpose::Step
+            }
             _ => Purpose::Other,
         }
     }
 
-    /// The fallback that the session is on, unless its conversation has outgrown that model.
+    /// The fallback that the session is on, unless the conversation no longer fits that model's window.
     fn fallback_for(&mut self, request: &Request) -> Option<Route> {
         let session = self.sessions.get_mut(request.session.as_deref()?)?;
         let fallback = session.current_fallback(&request.route)?.clone();
         if !self.settings.for_route(&request.route).recover || request.nested {
             return None;
         }
-        if !self.health.has_room_for(&fallback, request.bytes.map(examine::tokens_in)) {
+        if !self.health.has_room_for(&fallback, request.bytes.map(from_evidence::tokens_in)) {
             session.fallback(&request.route).go_back();
             return None;
         }
         Some(fallback)
     }
 
-    pub(super) fn sender(&mut self, id: Id) -> Option<Sender<'_>> {
+    pub(super) fn outgoing(&mut self, id: Id) -> Option<OutgoingCall<'_>> {
         let Self { settings, dsh, health, sessions, calls, .. } = self;
         let call = calls.get(id)?;
         let settings = settings.for_route(&call.route);
-        Some(Sender { settings, dsh, health, session: sessions.get_mut(&call.session), call })
+        Some(OutgoingCall { settings, dsh, health, session: sessions.get_mut(&call.session), call })
     }
 
     /// The body that a call is to be sent with in place of dsh's, if it differs.
     pub fn edit_body(&mut self, id: Id, url: &str, body: &str) -> Option<String> {
-        self.sender(id)?.edit_body(url, body)
+        self.outgoing(id)?.edit_body(url, body)
     }
 
     /// Whether a timer that is due before a call's first output should run once more.
     pub fn allows_more_time(&mut self, id: Id, waited_ms: u64, is_alive: bool) -> bool {
-        self.sender(id).is_some_and(|mut sender| sender.first_output_limits().allow(waited_ms, is_alive))
+        self.outgoing(id).is_some_and(|mut outgoing| outgoing.first_output_limits().allow(waited_ms, is_alive))
     }
 
     /// Notes a call's first output, which shows that its route is up.
@@ -96,7 +98,7 @@ impl Engine {
     /// Ends a call, whether it was sent or is still queued.
     pub fn finish(&mut self, id: Id, mut evidence: Evidence, now: Now) -> Finished {
         let time = self.clock.advance(now);
-        let Some((call, traffic)) = self.calls.remove(id) else { return Finished::default() };
+        let Some((call, overlap)) = self.calls.remove(id) else { return Finished::default() };
         let is_cancelled = evidence.ending == Ending::Cancelled;
         if call.purpose == Purpose::Compaction
             && let Some(compaction) = &mut self.session(&call.session).compaction
@@ -116,17 +118,17 @@ impl Engine {
         let mut true_reason = None;
         let end_word = self.health.learned(&call.route).end_word.as_deref();
         if self.settings.for_route(&call.route).recover
-            && let Some(ending) = examine::true_ending_of(&evidence, end_word)
+            && let Some(ending) = from_evidence::true_ending_of(&evidence, end_word)
         {
-            true_reason = Some(examine::reason_for_reply(&evidence, ending == Ending::Done));
+            true_reason = Some(from_evidence::reason_for_reply(&evidence, ending == Ending::Done));
             evidence.ending = ending;
         }
-        let finished = self.examine(&call, traffic, &evidence, time);
+        let finished = self.handle_ended_call(&call, overlap, &evidence, time);
         Finished { reason: finished.reason.or(true_reason), keeps_body, ..finished }
     }
 
-    /// Examines a step's failure that no call of ours carried.
-    pub(super) fn finish_unseen(&mut self, id: &str, failure: Failure, time: Time) {
+    /// Handles a step's failure that dsh raised outside any call that we saw.
+    pub(super) fn finish_without_call(&mut self, id: &str, failure: Failure, time: Time) {
         let chosen = self.session(id).chosen().clone();
         let call = Call {
             session: id.into(),
@@ -136,13 +138,16 @@ impl Engine {
             chosen,
             is_nested: true,
         };
-        self.examine(&call, Traffic::default(), &Evidence::logged(failure), time);
+        self.handle_ended_call(&call, Overlap::default(), &Evidence::logged(failure), time);
     }
 
-    fn examine(&mut self, call: &Call, traffic: Traffic, evidence: &Evidence, time: Time) -> Finished {
-        let record = examine::with_measurements(self.next_record(call, time), evidence);
+    /// Diagnoses a call, updates what we know of its route, and decides what to do if it failed.
+    fn handle_ended_call(&mut self, call: &Call, overlap: Overlap, evidence: &Evidence, time: Time) -> Finished {
+        let record = from_evidence::with_measurements(self.next_record(call, time), evidence);
         let answered_before = record.origin.as_ref().and_then(|origin| self.health.has_answered(origin));
-        if let (Some(origin), Some(_)) = (&record.origin, record.status) {
+        if record.status.is_some()
+            && let Some(origin) = &record.origin
+        {
             self.health.note_answer(origin);
         }
         let (provider, model, at_ms) = (&*call.route.provider, &*call.route.model, Some(time.epoch_ms));
@@ -151,34 +156,47 @@ impl Engine {
         let context = Context { provider, model, dsh: &self.dsh, settings, is_fallback, answered_before, at_ms };
         let diagnosed = diagnose(evidence, &context);
         let dsh_sees_failure = evidence.failure().is_some();
-        let Self { sessions, calls, health, waits, outbox, .. } = self;
+
+        // What the call shows about its route.
+        let Self { sessions, calls, health, waits, reporter, .. } = self;
         let mut session = sessions.get_mut(&call.session);
-        let log = session.as_deref_mut().and_then(|session| session.log(call.purpose));
-        let (is_repeatable, was_trying) =
-            log.map_or((false, false), |log| (true, log.on(&call.route).search.is_trying()));
-        let mut learner = Learner { context, calls, health, waits, outbox, session, call, traffic, evidence, time };
+        let state = session.as_deref_mut().and_then(|session| session.retry_state(call.purpose));
+        let (can_be_retried, was_trying) =
+            state.map_or((false, false), |state| (true, state.on(&call.route).search.is_trying()));
+        let mut ended = EndedCall { context, calls, health, waits, reporter, session, call, overlap, evidence, time };
         if !dsh_sees_failure {
-            learner.learn_from_reply();
+            ended.note_reply();
         }
-        // A summary that hits its cap is reported when dsh ends the compaction, and a capped title harms nobody.
-        let Some(diagnosed) = diagnosed.filter(|_| dsh_sees_failure || call.purpose == Purpose::Step) else {
-            self.outbox.report(record, None);
-            return Finished::default();
+        // Only a step's reply can be unfinished here. We report a summary that was cut off when dsh ends the
+        // compaction, and a title that was cut off does no harm.
+        let diagnosed = match diagnosed {
+            Some(diagnosed) if dsh_sees_failure || call.purpose == Purpose::Step => diagnosed,
+            _ => {
+                self.reporter.report(record, None);
+                return Finished::default();
+            }
         };
-        let mut failed = examine::failed_call(call, evidence, &diagnosed, &record, answered_before == Some(false));
+
+        // The call has failed. We retry only steps and compactions.
+        let mut failed =
+            from_evidence::failed_call(call, evidence, &diagnosed, &record, answered_before == Some(false));
         let attempt = failed.attempt.clone();
-        let error = |code: &str| FinishReason::Error { failure: examine::completed_failure(&attempt, code) };
-        if !is_repeatable {
-            self.outbox.report(failed.record, Some(unrepeated(call.purpose)));
-            let reason = settings.recover.then(|| error(corrected_code(&attempt.reported.code, &diagnosed.verdict)));
-            return Finished { reason, ..Finished::default() };
+        let error = |code: &str| FinishReason::Error { failure: from_evidence::completed_failure(&attempt, code) };
+        if !can_be_retried {
+            self.reporter.report(failed.record, Some(unrepeated(call.purpose)));
+            if !settings.recover {
+                return Finished::default();
+            }
+            let code = corrected_code(&attempt.reported.code, &diagnosed.verdict);
+            return Finished { reason: Some(error(code)), ..Finished::default() };
         }
-        failed.lacked_a_repair = dsh_sees_failure && learner.learn_from_failure(&attempt);
+        failed.lacked_a_repair = dsh_sees_failure && ended.note_failure(&attempt);
         let was_trial = failed.lacked_a_repair || was_trying && attempt.may_be_repaired();
-        let (decision, wait) = self.recoverer(&call.session, time).take_failure(failed, was_trial, dsh_sees_failure);
+        let (decision, wait) =
+            recovery::take_failure(&mut self.recovery_parts(&call.session, time), failed, was_trial, dsh_sees_failure);
         let reason = match decision.action {
             Action::LeaveToDsh => None,
-            Action::KeepReply { is_complete } => Some(examine::reason_for_reply(evidence, is_complete)),
+            Action::KeepReply { is_complete } => Some(from_evidence::reason_for_reply(evidence, is_complete)),
             _ => Some(error(&decision.code)),
         };
         let keeps_reply = decision.action.may_continue_reply() && !dsh_sees_failure;
@@ -189,7 +207,7 @@ impl Engine {
         let Some(session) = self.sessions.get_mut(&call.session) else {
             return Session::new(&call.session).blank_record(&call.route, call.purpose, time.epoch_ms);
         };
-        let attempt = session.log(call.purpose).map_or(1, AttemptLog::count_attempt);
+        let attempt = session.retry_state(call.purpose).map_or(1, RetryState::count_attempt);
         Attempt { attempt, ..session.blank_record(&call.route, call.purpose, time.epoch_ms) }
     }
 }

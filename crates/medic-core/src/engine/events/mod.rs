@@ -1,4 +1,4 @@
-//! The engine's entry points, by where an event comes from. Each passes it to the parts that it concerns.
+//! The engine's entry points, grouped by where an event comes from.
 
 mod call;
 mod page;

@@ -5,16 +5,16 @@ use crate::engine::session::Session;
 use crate::engine::{Alert, Engine, Now, SessionEvent, WaitView};
 use crate::record::{Attempt, test_session};
 
-/// A window may reset a little later than the provider said.
+/// A usage limit may reset a little later than the provider said.
 const RESET_MARGIN_MS: u64 = 3_600_000;
 
 impl Engine {
-    /// Ends the waits that hold a session up, stated or not.
+    /// Ends the waits of a session and its subagents, even those that the provider asked for.
     pub fn retry_now(&mut self, session: &str) {
-        self.waits.end_now(|wait| wait.holds_up(session));
+        self.waits.end_now(|wait| wait.blocks(session));
     }
 
-    /// The wait that holds a session up.
+    /// The wait of a session, or of one of its subagents.
     pub fn wait_of(&mut self, session: &str, now: Now) -> Option<WaitView> {
         let now = self.clock.advance(now).elapsed_ms;
         let wait = self.waits.view(session, |route| self.health.is_seen_down(route), now);
@@ -29,12 +29,16 @@ impl Engine {
         Some(WaitView { route: self.calls.queue_of(session)?.clone(), session: session.into(), ..WaitView::default() })
     }
 
-    /// Attempts that time out take minutes and their waits seconds, so a fix stays on offer during an attempt too.
+    /// A call that times out takes minutes, and the wait after it only seconds. So the page offers the fix during the
+    /// call too.
     fn retry_under_way(&self, session: &str) -> Option<WaitView> {
         let failure = self.sessions.get(session)?.repeated_failure()?;
-        let cause = failure.verdict.as_ref().filter(|verdict| !verdict.changes.is_empty())?.cause;
+        let verdict = failure.verdict.as_ref()?;
+        if verdict.changes.is_empty() {
+            return None;
+        }
         Some(WaitView {
-            cause: Some(cause),
+            cause: Some(verdict.cause),
             route: failure.place.route(),
             session: session.into(),
             ..WaitView::default()
@@ -62,19 +66,19 @@ impl Engine {
 
     /// The latest alerts that were raised after a time.
     pub fn alerts_after(&self, at_ms: u64) -> Vec<Alert> {
-        self.outbox.alerts_after(at_ms)
+        self.reporter.alerts_after(at_ms)
     }
 
-    /// Gives the session under which the host is to send a test, as it would a step.
+    /// Starts a test of a route. The host sends it like a step, under the session id that this returns.
     pub fn begin_test(&mut self) -> String {
-        test_session(self.outbox.new_id())
+        test_session(self.reporter.new_id())
     }
 
     /// Ends a test, and gives its attempts, oldest first.
     pub fn end_test(&mut self, session: &str, now: Now) -> Vec<Attempt> {
         self.observe(session, SessionEvent::StepEnded, now);
         self.observe(session, SessionEvent::Disposed, now);
-        let mut attempts = self.outbox.take_test_attempts(session);
+        let mut attempts = self.reporter.take_test_attempts(session);
         attempts.sort_by_key(|attempt| attempt.attempt);
         attempts
     }

@@ -3,17 +3,17 @@
 use crate::engine::{Continuation, Effect, Engine, Id, Now, PollResult};
 
 impl Engine {
-    /// Ends the waits that are due, admits the calls that may go, and hands over all that is to be done.
+    /// Ends the waits that are due, admits the calls that may go, and returns all that the host is to do.
     pub fn poll(&mut self, now: Now) -> PollResult {
         let now = self.clock.advance(now).elapsed_ms;
         let next_due = [
             self.end_due_waits(now),
             self.admit_calls(now),
-            self.health.start_checks(|route| self.waits.has_any_on(route), &mut self.outbox, now),
+            self.health.start_checks(|route| self.waits.has_any_on(route), &mut self.reporter, now),
         ];
         let is_busy = !self.calls.is_empty() || !self.waits.is_empty();
         let poll_in_ms = self.clock.next_poll_in_ms(is_busy, next_due.into_iter().flatten().min());
-        PollResult { effects: self.outbox.take_effects(), poll_in_ms }
+        PollResult { effects: self.reporter.take_effects(), poll_in_ms }
     }
 
     fn end_due_waits(&mut self, now: u64) -> Option<u64> {
@@ -24,14 +24,14 @@ impl Engine {
                 session.shortened_wait = wait.was_shortened.then_some(wait.cause);
             }
             if let Some(data) = wait.countdown {
-                self.outbox.push(Effect::CountdownEnded { session: wait.session, data });
+                self.reporter.push(Effect::CountdownEnded { session: wait.session, data });
             }
-            self.outbox.push(Effect::Wake { id });
+            self.reporter.push(Effect::Wake { id });
         }
         next_due
     }
 
-    /// Goes through the queue in order of arrival, and says when a call may next move without another one ending.
+    /// Admits the queued calls that may go, in order of arrival. Returns when to try again even if no call ends.
     fn admit_calls(&mut self, now: u64) -> Option<u64> {
         let mut ask_again_at = Vec::new();
         for id in self.calls.queued_ids() {
@@ -53,14 +53,14 @@ impl Engine {
             if let Some(session) = self.sessions.get_mut(&call.session) {
                 session.add_waiting(now - since);
             }
-            let plan = self.sender(id).map(|mut sender| sender.plan()).unwrap_or_default();
-            // Handing over the reply so far sends no request, so there is no call to follow.
-            let is_sent = !matches!(plan.continuation, Some(Continuation::Replay { .. }));
-            self.outbox.push(Effect::Admit { id, plan });
-            if !is_sent {
+            let plan = self.outgoing(id).map(|mut outgoing| outgoing.plan()).unwrap_or_default();
+            // A replay gives dsh the reply so far and sends no request, so we stop tracking the call.
+            if matches!(plan.continuation, Some(Continuation::Replay { .. })) {
                 self.calls.remove(id);
+            } else {
+                self.calls.send(id, now);
             }
-            self.calls.send(id, now);
+            self.reporter.push(Effect::Admit { id, plan });
         }
         ask_again_at.into_iter().min()
     }
@@ -68,7 +68,7 @@ impl Engine {
     /// Takes a check's result: the HTTP status, 200 for a connection that was accepted, or `None` for no answer.
     pub fn probed(&mut self, id: Id, status: Option<u16>, now: Now) {
         if let Some(route) = self.health.finish_check(id, status, self.clock.advance(now).elapsed_ms) {
-            self.waits.note_return(route);
+            self.waits.note_server_is_back(route);
         }
     }
 

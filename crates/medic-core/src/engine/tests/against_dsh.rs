@@ -9,7 +9,7 @@ use proptest::test_runner::RngSeed;
 use serde_json::Value;
 
 use super::provider::{Adapter, Answer, Arrival, refuse};
-use super::story::Story;
+use super::trace::Trace;
 use super::world::{Event, Task, World};
 use crate::diagnose::{Context, Proof, diagnose};
 use crate::record::Purpose;
@@ -91,7 +91,7 @@ fn reply(scenes: &[Scene], it: &Arrival) -> Answer {
     }
 }
 
-fn play(mut world: World<'_>, scenes: &[Scene], adapter: Adapter, sleep: Option<(u64, u64, bool)>) -> Story {
+fn play(mut world: World<'_>, scenes: &[Scene], adapter: Adapter, sleep: Option<(u64, u64, bool)>) -> Trace {
     world.adapter = adapter;
     for (index, (task, ..)) in scenes.iter().enumerate() {
         world = world.task(Task { session: index.to_string(), ..task.clone() });
@@ -117,7 +117,7 @@ proptest! {
         for (session, ..) in alone.ends.iter().filter(|(_, reason, _)| *reason == "completed") {
             let finished = ours.ends.iter().any(|(ended, reason, _)| ended == session && *reason == "completed");
             prop_assert!(finished, "task {session} was lost:\n{}", ours.printed);
-            let compactions = |story: &Story| story.compactions.iter().filter(|it| *it == session).count();
+            let compactions = |trace: &Trace| trace.compactions.iter().filter(|it| *it == session).count();
             prop_assert!(compactions(&ours) <= compactions(&alone), "task {session} was compacted:\n{}", ours.printed);
         }
     }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::provider::{Answer, Arrival};
-use super::story::Story;
+use super::trace::Trace;
 use super::world::{Task, World, task};
 use super::{OK, broke, busy};
 use crate::evidence::ReplyShape;
@@ -18,12 +18,12 @@ fn cut_text() -> Answer {
 }
 
 /// The last answer repeats.
-fn play(config: &Value, answers: &[Answer]) -> Story {
+fn play(config: &Value, answers: &[Answer]) -> Trace {
     World::new(config, |it| answers[it.attempts.min(answers.len() - 1)].clone()).turn("a", 0).play()
 }
 
-fn summary(story: &Story) -> (usize, &str, Outcome) {
-    (story.requests.len(), story.ends[0].1, story.outcomes[0])
+fn summary(trace: &Trace) -> (usize, &str, Outcome) {
+    (trace.requests.len(), trace.ends[0].1, trace.outcomes[0])
 }
 
 #[test]
@@ -35,9 +35,9 @@ fn the_model_is_told_what_was_cut_off() {
         (flawed(false, json!({ "hasReasoning": true })), "only reasoning"),
     ];
     for (answer, words) in cases {
-        let story = play(&Value::Null, &[answer, OK]);
-        assert_eq!((summary(&story), story.remedies.len()), ((2, "completed", Outcome::Saved), 1));
-        assert!(story.requests[1].0.note.as_ref().unwrap().contains(words));
+        let trace = play(&Value::Null, &[answer, OK]);
+        assert_eq!((summary(&trace), trace.remedies.len()), ((2, "completed", Outcome::Saved), 1));
+        assert!(trace.requests[1].0.note.as_ref().unwrap().contains(words));
     }
 }
 
@@ -50,8 +50,8 @@ fn a_reply_that_never_ends_is_kept_as_cut_off() {
 
 #[test]
 fn a_missing_answer_is_asked_for_once() {
-    let story = play(&Value::Null, &[flawed(false, json!({ "hasReasoning": true }))]);
-    assert_eq!(summary(&story), (2, "completed", Outcome::Lost));
+    let trace = play(&Value::Null, &[flawed(false, json!({ "hasReasoning": true }))]);
+    assert_eq!(summary(&trace), (2, "completed", Outcome::Lost));
 }
 
 #[test]
@@ -72,19 +72,19 @@ fn a_tiny_cap_compacts_a_full_window_and_is_raised_in_a_small_one() {
         };
         let mut world = World::new(&Value::Null, needs_room).task(Task { tokens, steps: 3, ..task("a", 0) });
         world.windows.insert("m", window);
-        let story = world.play();
-        assert_eq!((story.reasons(), story.failures(), story.compactions.len()), (vec!["completed"], 1, compactions));
+        let trace = world.play();
+        assert_eq!((trace.reasons(), trace.failures(), trace.compactions.len()), (vec!["completed"], 1, compactions));
     }
 }
 
 #[test]
 fn a_broken_tool_call_is_retried_once_as_it_is_and_then_helped() {
     let unnamed = flawed(false, json!({ "toolCalls": 1, "hasUnnamedCall": true }));
-    let story = play(&Value::Null, &[unnamed.clone(), unnamed, OK]);
-    assert_eq!(story.requests.iter().map(|(it, _)| it.note.is_some()).collect::<Vec<_>>(), [false, false, true]);
+    let trace = play(&Value::Null, &[unnamed.clone(), unnamed, OK]);
+    assert_eq!(trace.requests.iter().map(|(it, _)| it.note.is_some()).collect::<Vec<_>>(), [false, false, true]);
 
     let without_id = flawed(false, json!({ "toolCalls": 1, "hasCallWithoutId": true }));
-    let story = play(&Value::Null, &[without_id.clone(), without_id.clone(), OK]);
-    assert!(story.remedies[0].contains("ids") && story.reasons() == ["completed"]);
+    let trace = play(&Value::Null, &[without_id.clone(), without_id.clone(), OK]);
+    assert!(trace.remedies[0].contains("ids") && trace.reasons() == ["completed"]);
     assert_eq!(play(&json!({ "repair": false }), &[without_id]).reasons(), ["completed"]);
 }

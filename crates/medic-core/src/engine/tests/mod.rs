@@ -1,17 +1,17 @@
-//! Stories played against the engine on a made-up clock.
+//! Tests that run the engine inside a model of dsh, on a made-up clock.
 
 mod against_dsh;
 mod continuing;
 mod fallback;
 mod kept;
-mod night;
 mod one_turn;
 mod properties;
 mod provider;
 mod repairing;
 mod shared_route;
-mod story;
 mod timers;
+mod trace;
+mod unattended;
 mod world;
 
 use provider::{Answer, Arrival, refuse};

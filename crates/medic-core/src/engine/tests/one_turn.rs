@@ -22,9 +22,9 @@ fn after_one_success(fault: Answer) -> World<'static> {
 
 #[test]
 fn a_stated_wait_above_the_longest_delay_is_waited_out() {
-    let story = World::new(&Value::Null, until(1, throttled(900_000))).turn("a", 0).play();
-    assert_eq!((story.served_at(), story.outcomes), (vec![900_055], vec![Outcome::Saved]));
-    assert_eq!(story.countdowns[0].1.delay_ms, 900_050);
+    let trace = World::new(&Value::Null, until(1, throttled(900_000))).turn("a", 0).play();
+    assert_eq!((trace.served_at(), trace.outcomes), (vec![900_055], vec![Outcome::Saved]));
+    assert_eq!(trace.countdowns[0].1.delay_ms, 900_050);
 }
 
 #[test]
@@ -37,9 +37,9 @@ fn a_very_long_stated_wait_is_tested_before_it_is_served() {
 #[test]
 fn a_return_that_can_be_seen_is_met_within_one_check() {
     for (fault, requests) in [(UNREACHABLE, 1), (loading(), 2)] {
-        let story = World::new(&Value::Null, until(47_000, fault)).turn("a", 0).play();
-        assert_eq!(story.failures(), requests);
-        assert!((47_000..47_300).contains(&story.served_at()[0]));
+        let trace = World::new(&Value::Null, until(47_000, fault)).turn("a", 0).play();
+        assert_eq!(trace.failures(), requests);
+        assert!((47_000..47_300).contains(&trace.served_at()[0]));
     }
 }
 
@@ -55,8 +55,8 @@ fn a_health_check_that_is_wrong_costs_little() {
 
 #[test]
 fn a_refusing_route_gets_two_minutes_unless_it_has_answered_before() {
-    let story = World::new(&Value::Null, until(NEVER, UNREACHABLE)).turn("a", 0).play();
-    assert!(story.printed.contains("never answered") && (120_000..121_000).contains(&story.ended_at()), "{story:?}");
+    let trace = World::new(&Value::Null, until(NEVER, UNREACHABLE)).turn("a", 0).play();
+    assert!(trace.printed.contains("never answered") && (120_000..121_000).contains(&trace.ended_at()), "{trace:?}");
     let down_later = |it: &Arrival| if (1000..600_000).contains(&it.at) { UNREACHABLE } else { OK };
     assert_eq!(World::new(&Value::Null, down_later).turn("a", 0).turn("a", 1000).play().reasons(), ["completed"; 2]);
 }
@@ -103,8 +103,8 @@ fn a_lasting_refusal_is_sent_as_often_as_its_proof_needs() {
 
 #[test]
 fn a_confirmed_refusal_says_how_it_is_known_and_the_next_turn_stops_at_once() {
-    let story = after_one_success(broke()).task(Task { steps: 2, ..task("b", 0) }).play();
-    assert!(story.printed.contains("The route gave the same answer 6 times in 17 s. next: stop"), "{}", story.printed);
+    let trace = after_one_success(broke()).task(Task { steps: 2, ..task("b", 0) }).play();
+    assert!(trace.printed.contains("The route gave the same answer 6 times in 17 s. next: stop"), "{}", trace.printed);
     let runs_dry = |it: &Arrival| if it.at == 0 { OK } else { broke() };
     assert_eq!(World::new(&Value::Null, runs_dry).turn("a", 0).turn("a", 1000).turn("a", 60_000).play().failures(), 7);
 }
@@ -138,8 +138,8 @@ fn what_the_user_listed_is_retried_for_as_long_as_they_said() {
 
 #[test]
 fn ten_paid_retries_outlast_forty_minutes_of_cut_streams() {
-    let story = World::new(&Value::Null, until(2_400_000, Answer::Cut(100))).turn("a", 0).play();
-    assert_eq!((story.failures(), story.reasons()), (10, vec!["completed"]));
+    let trace = World::new(&Value::Null, until(2_400_000, Answer::Cut(100))).turn("a", 0).play();
+    assert_eq!((trace.failures(), trace.reasons()), (10, vec!["completed"]));
 }
 
 #[test]
@@ -158,8 +158,8 @@ fn words_alone_compact_only_a_request_that_is_large_and_refused_again() {
                 OK
             }
         };
-        let story = World::new(&Value::Null, vague).task(Task { tokens, ..task("a", 0) }).play();
-        (story.failures(), story.compactions.len())
+        let trace = World::new(&Value::Null, vague).task(Task { tokens, ..task("a", 0) }).play();
+        (trace.failures(), trace.compactions.len())
     };
     assert_eq!([play(12_000), play(70_000)], [(12, 0), (3, 1)]);
 }
@@ -169,8 +169,8 @@ fn dsh_keeps_its_compaction_whatever_we_read() {
     let play = |fault: Answer| {
         let too_long =
             |it: &Arrival| if it.purpose == Some(Purpose::Step) && it.tokens > 5000 { fault.clone() } else { OK };
-        let story = World::new(&Value::Null, too_long).turn("a", 0).play();
-        (story.failures(), story.compactions.len(), story.ends[0].1)
+        let trace = World::new(&Value::Null, too_long).turn("a", 0).play();
+        (trace.failures(), trace.compactions.len(), trace.ends[0].1)
     };
     assert_eq!(play(refuse(402, "Add credits. Too many tokens for the free tier")), (1, 1, "completed"));
     assert_eq!(play(refuse(429, "Too many tokens per minute")), (2, 1, "completed"));
@@ -188,10 +188,10 @@ fn other_plugins_are_shown_a_failure_when_dsh_alone_would_have_given_up() {
 #[test]
 fn sleep_counts_toward_a_stated_wait_and_not_against_the_budget() {
     for stops_clock in [true, false] {
-        let night = || Event::Sleep { ms: 28_800_000, stops_clock };
-        let stated = World::new(&Value::Null, until(1, throttled(600_000))).turn("a", 0).at(1000, night()).play();
+        let unattended = || Event::Sleep { ms: 28_800_000, stops_clock };
+        let stated = World::new(&Value::Null, until(1, throttled(600_000))).turn("a", 0).at(1000, unattended()).play();
         assert_eq!(stated.served_at(), [28_801_000]);
-        let outage = World::new(&Value::Null, until(28_900_000, busy())).turn("a", 0).at(30_000, night()).play();
+        let outage = World::new(&Value::Null, until(28_900_000, busy())).turn("a", 0).at(30_000, unattended()).play();
         assert_eq!(outage.reasons(), ["completed"]);
     }
 }
@@ -201,8 +201,8 @@ fn sleep_is_not_blamed_on_a_timer() {
     let silent = || World::new(&Value::Null, until(1, Answer::Silent)).turn("a", 0);
     assert!(silent().play().printed.starts_with("[idle-watchdog]"));
     for stops_clock in [true, false] {
-        let story = silent().at(1000, Event::Sleep { ms: 3_600_000, stops_clock }).play();
-        assert!(story.printed.starts_with("[machine-slept]") && story.reasons() == ["completed"], "{}", story.printed);
+        let trace = silent().at(1000, Event::Sleep { ms: 3_600_000, stops_clock }).play();
+        assert!(trace.printed.starts_with("[machine-slept]") && trace.reasons() == ["completed"], "{}", trace.printed);
     }
 }
 
@@ -211,6 +211,6 @@ fn the_user_can_end_any_wait() {
     let world = || World::new(&Value::Null, until(1, throttled(600_000))).turn("a", 0);
     assert_eq!(world().at(700, Event::RetryNow("a".into())).play().served_at(), [700]);
     assert_eq!(world().at(700, Event::NewKey).play().served_at(), [700]);
-    let story = world().at(700, Event::Cancel("a".into())).turn("a", 800).play();
-    assert_eq!((story.served_at(), story.outcomes), (vec![800], vec![Outcome::Cancelled]));
+    let trace = world().at(700, Event::Cancel("a".into())).turn("a", 800).play();
+    assert_eq!((trace.served_at(), trace.outcomes), (vec![800], vec![Outcome::Cancelled]));
 }

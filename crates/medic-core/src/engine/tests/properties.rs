@@ -7,7 +7,7 @@ use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::provider::{Answer, refuse, throttled};
-use super::story::Story;
+use super::trace::Trace;
 use super::world::{Event, World};
 use super::{UNREACHABLE, broke, busy, loading};
 
@@ -21,9 +21,9 @@ fn answer() -> impl Strategy<Value = Answer> {
 }
 
 /// dsh refuses to load a log whose retry events break these.
-fn assert_valid_for_dsh(story: &Story) {
+fn assert_valid_for_dsh(trace: &Trace) {
     let mut chains = HashMap::new();
-    for (session, event) in &story.countdowns {
+    for (session, event) in &trace.countdowns {
         let (id, count) =
             chains.entry((session, event.mark.turn, &event.policy_key)).or_insert((&event.mark.retry_id, 0));
         *count += 1;
@@ -58,14 +58,14 @@ proptest! {
                 world = world.at(start + after, Event::Cancel(number.to_string()));
             }
         }
-        let story = world.play();
+        let trace = world.play();
 
-        prop_assert_eq!(story.ends.len(), turns.len());
-        assert_valid_for_dsh(&story);
-        for (index, (request, answer)) in story.requests.iter().enumerate() {
+        prop_assert_eq!(trace.ends.len(), turns.len());
+        assert_valid_for_dsh(&trace);
+        for (index, (request, answer)) in trace.requests.iter().enumerate() {
             prop_assert!(request.route.provider != "main" || max_concurrent.is_none_or(|most| request.serving < most));
             let failed_at = request.at + if *answer == Answer::Cut(50) { 55 } else { 5 };
-            let later: Vec<_> = story.requests[index + 1..].iter().map(|(it, _)| it).filter(|it| it.session == request.session).collect();
+            let later: Vec<_> = trace.requests[index + 1..].iter().map(|(it, _)| it).filter(|it| it.session == request.session).collect();
             let same_route: Vec<_> = later.iter().filter(|it| it.route == request.route).collect();
             prop_assert!(same_route.len() <= max_retries);
             // With others on the route, a retry that was due in time may still have to queue for a slot.

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::OK;
 use super::provider::{Answer, Arrival, refuse, request_body};
-use super::story::Story;
+use super::trace::Trace;
 use super::world::{Event, Task, World, task};
 
 const VAGUE: &str = "invalid parameter";
@@ -17,17 +17,17 @@ fn strict(faults: &[(&'static str, &'static str)]) -> impl FnMut(&Arrival) -> An
     move |it| faults.iter().find(|(text, _)| it.body.contains(text)).map_or(OK, |(_, message)| refuse(400, message))
 }
 
-fn play(config: &Value, steps: u32, provider: impl FnMut(&Arrival) -> Answer) -> Story {
+fn play(config: &Value, steps: u32, provider: impl FnMut(&Arrival) -> Answer) -> Trace {
     World::new(config, provider).task(Task { steps, ..task("a", 0) }).play()
 }
 
-fn refused_steps(story: &Story) -> Vec<u32> {
-    story.requests.iter().filter(|(_, answer)| *answer != OK).map(|(it, _)| it.step).collect()
+fn refused_steps(trace: &Trace) -> Vec<u32> {
+    trace.requests.iter().filter(|(_, answer)| *answer != OK).map(|(it, _)| it.step).collect()
 }
 
 /// The parts of dsh's request that the last request lacks.
-fn missing_at_the_end(story: &Story) -> Vec<&'static str> {
-    let last = &story.requests.last().unwrap().0.body;
+fn missing_at_the_end(trace: &Trace) -> Vec<&'static str> {
+    let last = &trace.requests.last().unwrap().0.body;
     PARTS.into_iter().filter(|part| !last.contains(part)).collect()
 }
 
@@ -38,9 +38,9 @@ fn what_errors_point_at_is_repaired_in_the_first_step_and_costs_later_steps_noth
         ("store", "Unknown parameter: 'store'"),
         ("32768", "max_completion_tokens must be at most 8192"),
     ];
-    let story = play(&Value::Null, 5, strict(&faults));
-    assert_eq!((refused_steps(&story), missing_at_the_end(&story)), (vec![1; 4], vec!["developer", "store", "32768"]));
-    assert_eq!(story.remedies.len(), 1, "{:?}", story.remedies);
+    let trace = play(&Value::Null, 5, strict(&faults));
+    assert_eq!((refused_steps(&trace), missing_at_the_end(&trace)), (vec![1; 4], vec!["developer", "store", "32768"]));
+    assert_eq!(trace.remedies.len(), 1, "{:?}", trace.remedies);
 }
 
 #[test]
@@ -49,15 +49,15 @@ fn an_error_that_names_nothing_is_cured_by_experiment_with_no_more_than_it_needs
     let pairs =
         (0..PARTS.len()).flat_map(|one| (one + 1..PARTS.len()).map(move |other| vec![PARTS[one], PARTS[other]]));
     for needed in singles.into_iter().chain(pairs) {
-        let story = play(&Value::Null, 9, strict(&needed.iter().map(|part| (*part, VAGUE)).collect::<Vec<_>>()));
-        let in_first_step = refused_steps(&story).iter().filter(|step| **step == 1).count();
+        let trace = play(&Value::Null, 9, strict(&needed.iter().map(|part| (*part, VAGUE)).collect::<Vec<_>>()));
+        let in_first_step = refused_steps(&trace).iter().filter(|step| **step == 1).count();
         assert_eq!(
-            (story.reasons(), missing_at_the_end(&story)),
+            (trace.reasons(), missing_at_the_end(&trace)),
             (vec!["completed"], needed.clone()),
             "{}",
-            story.printed
+            trace.printed
         );
-        assert!(in_first_step < 12 && !refused_steps(&story).contains(&9), "{needed:?}: {:?}", refused_steps(&story));
+        assert!(in_first_step < 12 && !refused_steps(&trace).contains(&9), "{needed:?}: {:?}", refused_steps(&trace));
     }
 }
 
@@ -72,10 +72,10 @@ fn an_unexplained_refusal_and_a_pointed_one_stack_in_either_order() {
 #[test]
 fn a_refusal_that_passes_by_itself_teaches_nothing() {
     for (message, times) in [("Unknown parameter: 'store'", 1), (VAGUE, 1), (VAGUE, 2), (VAGUE, 5), (VAGUE, 9)] {
-        let story =
+        let trace =
             play(&Value::Null, 9, |it| if it.step == 1 && it.attempts < times { refuse(400, message) } else { OK });
         assert_eq!(
-            (story.reasons(), missing_at_the_end(&story)),
+            (trace.reasons(), missing_at_the_end(&trace)),
             (vec!["completed"], vec![]),
             "{message} {times} times"
         );
@@ -86,24 +86,24 @@ fn a_refusal_that_passes_by_itself_teaches_nothing() {
 fn a_flaky_relay_gets_the_request_that_it_has_served_unchanged() {
     let flaky =
         |it: &Arrival| if it.step > 1 && it.attempts < 4 { refuse(400, "Unknown parameter: 'store'") } else { OK };
-    let story = play(&Value::Null, 5, flaky);
-    assert!(story.reasons() == ["completed"] && story.requests.iter().all(|(it, _)| it.body == request_body(32_768)));
+    let trace = play(&Value::Null, 5, flaky);
+    assert!(trace.reasons() == ["completed"] && trace.requests.iter().all(|(it, _)| it.body == request_body(32_768)));
 }
 
 #[test]
 fn a_route_that_turns_strict_in_mid_task_is_repaired_as_a_last_resort() {
     let mut later = strict(&[("developer", VAGUE)]);
-    let story = play(&Value::Null, 6, |it| if it.step == 1 { OK } else { later(it) });
-    assert_eq!((story.reasons(), missing_at_the_end(&story)), (vec!["completed"], vec!["developer"]));
+    let trace = play(&Value::Null, 6, |it| if it.step == 1 { OK } else { later(it) });
+    assert_eq!((trace.reasons(), missing_at_the_end(&trace)), (vec!["completed"], vec!["developer"]));
 }
 
 #[test]
 fn an_incurable_refusal_ends_within_12_requests_and_20_seconds_on_the_users_own_request() {
     for from_step in [1, 2] {
-        let story = play(&Value::Null, 2, |it| if it.step < from_step { OK } else { refuse(400, VAGUE) });
-        assert!(story.failures() <= 12 && story.ended_at() < 20_000, "{}", story.printed);
-        assert!(from_step == 1 || story.ended_at() > 17_000);
-        assert_eq!((story.reasons(), missing_at_the_end(&story), story.remedies.len()), (vec!["error"], vec![], 0));
+        let trace = play(&Value::Null, 2, |it| if it.step < from_step { OK } else { refuse(400, VAGUE) });
+        assert!(trace.failures() <= 12 && trace.ended_at() < 20_000, "{}", trace.printed);
+        assert!(from_step == 1 || trace.ended_at() > 17_000);
+        assert_eq!((trace.reasons(), missing_at_the_end(&trace), trace.remedies.len()), (vec!["error"], vec![], 0));
     }
 }
 
@@ -115,8 +115,8 @@ fn nothing_is_changed_for_a_check_on_content_permission_or_the_client() {
         refuse(400, "Illegal API invocation from an unapproved channel"),
     ];
     for check in checks {
-        let story = play(&Value::Null, 1, |_| check.clone());
-        assert_eq!((story.failures(), missing_at_the_end(&story)), (1, vec![]), "{check:?}");
+        let trace = play(&Value::Null, 1, |_| check.clone());
+        assert_eq!((trace.failures(), missing_at_the_end(&trace)), (1, vec![]), "{check:?}");
     }
 }
 

@@ -4,23 +4,23 @@ use serde_json::{Value, json};
 
 use super::OK;
 use super::provider::{Answer, Arrival};
-use super::story::Story;
+use super::trace::Trace;
 use super::world::{Task, World, task};
 
 const MINUTE_MS: u64 = 60_000;
 
-fn play(config: &Value, steps: u32, provider: impl FnMut(&Arrival) -> Answer) -> Story {
+fn play(config: &Value, steps: u32, provider: impl FnMut(&Arrival) -> Answer) -> Trace {
     World::new(config, provider).task(Task { steps, ..task("a", 0) }).play()
 }
 
 #[test]
 fn a_timer_that_fired_twice_is_doubled_and_later_steps_start_with_what_sufficed() {
-    let story = play(&Value::Null, 3, |_| Answer::Slow { ms: 17 * MINUTE_MS, is_alive: false });
+    let trace = play(&Value::Null, 3, |_| Answer::Slow { ms: 17 * MINUTE_MS, is_alive: false });
     assert_eq!(
-        (story.failures(), story.reasons(), story.remedies.len()),
+        (trace.failures(), trace.reasons(), trace.remedies.len()),
         (3, vec!["completed"], 1),
         "{}",
-        story.printed
+        trace.printed
     );
 }
 
@@ -40,10 +40,10 @@ fn a_server_that_looks_alive_and_never_answers_is_retried_in_the_end() {
 #[test]
 fn a_stall_is_ended_early_once_and_only_on_a_route_with_a_record() {
     let pause_at = |step, usual_ms| {
-        let story =
+        let trace =
             play(&Value::Null, step, |it| Answer::Pause(if it.step == step { 4 * MINUTE_MS } else { usual_ms }));
-        assert_eq!(story.reasons(), ["completed"]);
-        story.requests.into_iter().map(|(_, it)| it).filter(|it| matches!(it, Answer::Cut(_))).collect::<Vec<_>>()
+        assert_eq!(trace.reasons(), ["completed"]);
+        trace.requests.into_iter().map(|(_, it)| it).filter(|it| matches!(it, Answer::Cut(_))).collect::<Vec<_>>()
     };
     assert_eq!(
         [pause_at(20, 100), pause_at(21, 100), pause_at(21, 30_000)],

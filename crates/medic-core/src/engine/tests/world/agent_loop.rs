@@ -11,7 +11,7 @@ impl World<'_> {
     pub(super) fn end_turn(&mut self, session: &str, reason: &'static str) {
         self.observe(session, SessionEvent::StepEnded);
         self.observe(session, SessionEvent::TurnEnded { reason: reason.into(), error: None });
-        self.story.ends.push((session.into(), reason, self.now));
+        self.trace.ends.push((session.into(), reason, self.now));
     }
 
     fn step_succeeded(&mut self, session: &str) {
@@ -33,7 +33,7 @@ impl World<'_> {
             Recovery::Stop => false,
             Recovery::Abstain => self.dsh_retries(session, failure) || self.dsh_compacts(session, &failure.code),
             Recovery::Offer { code } => {
-                self.story.offers.push((self.now, code.clone()));
+                self.trace.offers.push((self.now, code.clone()));
                 if !self.dsh_compacts(session, &code) {
                     self.step_failed(session, failure);
                 }
@@ -90,7 +90,7 @@ impl World<'_> {
             (Purpose::Compaction, None, _) => {
                 self.observe(&session, SessionEvent::CompactionEnded { error: None });
                 self.turns.get_mut(&session).unwrap().task.tokens = COMPACTED_TOKENS;
-                self.story.compactions.push(session.clone());
+                self.trace.compactions.push(session.clone());
                 self.call(&session, Purpose::Step);
             }
             (Purpose::Compaction, Some(failure), _) => {

@@ -10,7 +10,7 @@ use crate::config::dsh::{DshSettings, DshSnapshot};
 use crate::config::policy::Policy;
 use crate::config::settings::{Route, Settings};
 use crate::engine::tests::provider::{Adapter, Answer, Arrival, LATENCY_MS, URL, WATCHDOG_MS, request_body};
-use crate::engine::tests::story::Story;
+use crate::engine::tests::trace::Trace;
 use crate::engine::{Continuation, EarlierRuns, Effect, Engine, Id, Now, Request, SendPlan, SessionEvent};
 use crate::evidence::{Ending, Evidence, RequestBodies};
 use crate::record::{Attempt, Purpose, Record};
@@ -74,14 +74,14 @@ pub(super) struct World<'a> {
     rng: fastrand::Rng,
     now: u64,
     unticked_ms: u64,
-    agenda: BTreeMap<(u64, usize), Event>,
+    future_events: BTreeMap<(u64, usize), Event>,
     scheduled: usize,
     turns: HashMap<String, Turn>,
     /// Whose each call or wait is.
     owners: BTreeMap<Id, (String, Purpose)>,
     serving: HashMap<Id, Route>,
     served_bodies: HashMap<Route, String>,
-    story: Story,
+    trace: Trace,
 }
 
 fn one_line(attempt: &Attempt, _: Lang) -> Option<String> {
@@ -91,7 +91,7 @@ fn one_line(attempt: &Attempt, _: Lang) -> Option<String> {
 
 impl<'a> World<'a> {
     pub(super) fn dsh_alone(provider: impl FnMut(&Arrival) -> Answer + 'a) -> Self {
-        let (adapter, windows, agenda, turns, owners, serving, story) = Default::default();
+        let (adapter, windows, future_events, turns, owners, serving, trace) = Default::default();
         let (engine, provider, dsh_policy, rng) =
             (None, Box::new(provider), Policy::dsh_default(), fastrand::Rng::with_seed(3));
         let (now, unticked_ms, scheduled) = (0, 0, 0);
@@ -104,13 +104,13 @@ impl<'a> World<'a> {
             rng,
             now,
             unticked_ms,
-            agenda,
+            future_events,
             scheduled,
             turns,
             owners,
             serving,
             served_bodies: HashMap::new(),
-            story,
+            trace,
         }
     }
 
@@ -142,7 +142,7 @@ impl<'a> World<'a> {
 
     fn schedule(&mut self, at: u64, event: Event) {
         self.scheduled += 1;
-        self.agenda.insert((at, self.scheduled), event);
+        self.future_events.insert((at, self.scheduled), event);
     }
 
     pub(super) fn at(mut self, at: u64, event: Event) -> Self {
@@ -176,13 +176,15 @@ impl<'a> World<'a> {
     }
 
     /// Plays until nothing more is scheduled, and checks that nobody is left waiting.
-    pub(super) fn play(mut self) -> Story {
+    pub(super) fn play(mut self) -> Trace {
         for _ in 0..MAX_ROUNDS {
-            let agenda = self.tell(Engine::poll).unwrap_or_default();
-            let acted = !agenda.effects.is_empty();
-            agenda.effects.into_iter().for_each(|effect| self.perform(effect));
-            let poll_at = if acted { Some(self.now) } else { agenda.poll_in_ms.map(|ms| self.now + ms) };
-            if let Some(next) = self.agenda.first_entry().filter(|next| poll_at.is_none_or(|at| next.key().0 < at)) {
+            let polled = self.tell(Engine::poll).unwrap_or_default();
+            let acted = !polled.effects.is_empty();
+            polled.effects.into_iter().for_each(|effect| self.perform(effect));
+            let poll_at = if acted { Some(self.now) } else { polled.poll_in_ms.map(|ms| self.now + ms) };
+            if let Some(next) =
+                self.future_events.first_entry().filter(|next| poll_at.is_none_or(|at| next.key().0 < at))
+            {
                 self.now = self.now.max(next.key().0);
                 let event = next.remove();
                 self.happen(event);
@@ -195,11 +197,11 @@ impl<'a> World<'a> {
                 let remedy = |record: &Record| {
                     if let Record::Attempt(it) = record { Some(it.verdict.clone()?.remedy?.en) } else { None }
                 };
-                self.story.remedies = records.iter().filter_map(remedy).collect();
-                self.story.outcomes = records.into_iter().filter_map(outcome).collect();
+                self.trace.remedies = records.iter().filter_map(remedy).collect();
+                self.trace.outcomes = records.into_iter().filter_map(outcome).collect();
                 let alerts = self.tell(|engine, _| engine.alerts_after(0)).unwrap_or_default();
-                self.story.alerts = alerts.iter().map(|alert| alert.is_lost).collect();
-                return self.story;
+                self.trace.alerts = alerts.iter().map(|alert| alert.is_lost).collect();
+                return self.trace;
             }
         }
         panic!("the engine never came to rest");
@@ -310,7 +312,7 @@ impl<'a> World<'a> {
             self.serving.insert(id, arrival.route.clone());
         }
         self.schedule(ends_at, Event::Finish(id, Box::new(evidence)));
-        self.story.requests.push((arrival, answer));
+        self.trace.requests.push((arrival, answer));
     }
 
     fn cancel(&mut self, session: &str) {
@@ -365,10 +367,10 @@ impl<'a> World<'a> {
 
     fn perform(&mut self, effect: Effect) {
         match effect {
-            Effect::Print { text } => self.story.printed += &(text + "\n"),
-            Effect::Countdown { session, data } => self.story.countdowns.push((session, data)),
+            Effect::Print { text } => self.trace.printed += &(text + "\n"),
+            Effect::Countdown { session, data } => self.trace.countdowns.push((session, data)),
             Effect::CountdownEnded { session, data } => {
-                assert!(self.story.countdowns.iter().any(|(owner, event)| *owner == session && event.mark == data));
+                assert!(self.trace.countdowns.iter().any(|(owner, event)| *owner == session && event.mark == data));
             }
             Effect::Wake { id } => {
                 let (session, purpose) = self.owners.remove(&id).unwrap();

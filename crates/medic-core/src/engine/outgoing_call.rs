@@ -1,24 +1,24 @@
-//! How a call goes out: its timers, the reply that it continues, and the edits to its body. It keeps no state of its own.
+//! How a call is sent: its route, its timers, the reply that it continues, and the edits to its body.
 
-use super::attempt_log::{AttemptLog, Continuing};
 use super::calls::Call;
 use super::protocol::{Continuation, FallbackPlan, SendPlan};
 use super::reply_times::FirstOutputLimits;
+use super::retry_state::{Continuing, RetryState};
 use super::route_health::RouteHealth;
 use super::session::Session;
-use crate::config::dsh::DshSettings;
+use crate::config::dsh::{DshSettings, Provider};
 use crate::config::settings::Settings;
 use crate::record::Purpose;
 use crate::repair;
 use crate::repair::Edit;
 
 /// The output limit that a call gets where dsh would leave it almost none.
-pub(super) const ROOMY_OUTPUT_LIMIT: u64 = 2048;
+const RAISED_OUTPUT_LIMIT: u64 = 2048;
 /// One step tests no more groups of repairs than this, so that a long list doesn't hold it up.
 const MAX_TESTS_IN_A_STEP: u32 = 4;
 
-/// The parts of the engine that one call concerns.
-pub(super) struct Sender<'a> {
+/// A call that is about to be sent, with the parts of the engine that decide how.
+pub(super) struct OutgoingCall<'a> {
     pub(super) settings: &'a Settings,
     pub(super) dsh: &'a DshSettings,
     pub(super) health: &'a mut RouteHealth,
@@ -26,9 +26,9 @@ pub(super) struct Sender<'a> {
     pub(super) call: &'a Call,
 }
 
-impl Sender<'_> {
-    fn log(&mut self) -> Option<&mut AttemptLog> {
-        self.session.as_deref_mut()?.log(self.call.purpose)
+impl OutgoingCall<'_> {
+    fn retry_state(&mut self) -> Option<&mut RetryState> {
+        self.session.as_deref_mut()?.retry_state(self.call.purpose)
     }
 
     /// A test is sent without the repairs that we know, so that it shows which ones the route needs.
@@ -41,13 +41,15 @@ impl Sender<'_> {
     }
 
     pub(super) fn first_output_limits(&mut self) -> FirstOutputLimits {
+        if !self.may_repair() {
+            return FirstOutputLimits::default();
+        }
         let route = &self.call.route;
-        let may_repair = self.may_repair();
-        let Some(log) = self.log().filter(|_| may_repair) else { return FirstOutputLimits::default() };
-        let sure_ms = log.on(route).longer_timer_ms.max(self.health.learned(route).first_output_ms);
-        let is_local = self.dsh.provider(&route.provider).is_some_and(crate::config::dsh::Provider::is_local);
+        let Some(state) = self.retry_state() else { return FirstOutputLimits::default() };
+        let always_ms = state.on(route).longer_timer_ms.max(self.health.learned(route).first_output_ms);
+        let is_local = self.dsh.provider(&route.provider).is_some_and(Provider::is_local);
         let timers = self.dsh.timers(&route.provider, self.settings);
-        FirstOutputLimits::new(&timers, sure_ms, is_local, self.settings.max_wait_ms)
+        FirstOutputLimits::new(&timers, always_ms, is_local, self.settings.max_wait_ms)
     }
 
     pub(super) fn plan(&mut self) -> SendPlan {
@@ -55,11 +57,12 @@ impl Sender<'_> {
         let timers = self.dsh.timers(&call.route.provider, self.settings);
         let limits = self.first_output_limits();
         let may_end_stall =
-            may_repair && call.purpose == Purpose::Step && self.log().is_some_and(|log| !log.has_stalled);
-        let continuation = self.log().and_then(|log| log.continuing).map(|continuing| match continuing {
-            Continuing::Asking(unfinished) => Continuation::Ask { note: unfinished.note_for_model() },
-            Continuing::Ended { is_complete } => Continuation::Replay { is_complete },
-        });
+            may_repair && call.purpose == Purpose::Step && self.retry_state().is_some_and(|state| !state.has_stalled);
+        let continuation = match self.retry_state().and_then(|state| state.continuing) {
+            Some(Continuing::Asking(unfinished)) => Some(Continuation::Ask { note: unfinished.note_for_model() }),
+            Some(Continuing::Ended { is_complete }) => Some(Continuation::Replay { is_complete }),
+            None => None,
+        };
         let edits_body = !self.edits().is_empty();
         let learned = self.health.learned(&call.route);
         SendPlan {
@@ -83,23 +86,22 @@ impl Sender<'_> {
         let call = self.call;
         let is_test = self.is_test();
         let learned = self.health.learned(&call.route);
-        let mut edits: Vec<Edit> = learned.repairs.edits().filter(|_| !is_test).cloned().collect();
-        // A summary that is to make room needs room itself. A title's small limit is meant.
-        let step_lacks_room = self
-            .session
-            .as_deref_mut()
-            .and_then(|it| it.log(Purpose::Step))
-            .is_some_and(|it| it.has_compacted_for_reply);
+        let mut edits: Vec<Edit> = if is_test { Vec::new() } else { learned.repairs.edits().cloned().collect() };
+        // If the step had no room for its reply, the summary has none either. A title's limit is small on purpose.
+        let step = self.session.as_deref_mut().and_then(|session| session.retry_state(Purpose::Step));
+        let step_lacks_room = step.is_some_and(|step| step.has_compacted_for_reply);
         let needs_room = match call.purpose {
             Purpose::Step => learned.raises_output_limit,
             Purpose::Compaction => learned.raises_output_limit || step_lacks_room,
             _ => false,
         };
-        for found in self.log().map(|log| log.on(&call.route).search.in_force()).unwrap_or_default() {
+        for found in self.retry_state().map(|state| state.on(&call.route).search.in_force()).unwrap_or_default() {
             edits.retain(|known| !found.edit.conflicts_with(known));
             edits.push(found.edit);
         }
-        edits.extend(needs_room.then_some(Edit::RaiseOutputLimit(ROOMY_OUTPUT_LIMIT)));
+        if needs_room {
+            edits.push(Edit::RaiseOutputLimit(RAISED_OUTPUT_LIMIT));
+        }
         edits
     }
 
@@ -115,7 +117,7 @@ impl Sender<'_> {
     /// Picks repairs that this request is to be sent without, to see whether the route needs them.
     fn group_to_test(&mut self, url: &str, body: &str) -> Option<Vec<Edit>> {
         let (route, is_test) = (&self.call.route, self.is_test());
-        let on_route = self.session.as_deref_mut()?.log(self.call.purpose)?.on(route);
+        let on_route = self.session.as_deref_mut()?.retry_state(self.call.purpose)?.on(route);
         if is_test || on_route.search.trials() > 0 || on_route.repair_tests >= MAX_TESTS_IN_A_STEP {
             return None;
         }
@@ -124,7 +126,7 @@ impl Sender<'_> {
             self.health.learned(route).repairs.unproven().find(|group| repair::apply(url, body, group).is_some())?;
         on_route.repair_tests += 1;
         on_route.left_out = Some(group.clone());
-        on_route.left_out.clone()
+        Some(group.clone())
     }
 }
 

@@ -1,11 +1,11 @@
-//! Turns the evidence of a call that has ended into its row for history, and what a decision needs.
+//! Builds, from the evidence of a call that has ended, its record for history and the input of a decision.
 
 use url::Url;
 
 use super::calls::Call;
 use super::protocol::FinishReason;
+use super::server_check::ServerCheck;
 use super::session::FailedCall;
-use super::watch::Watch;
 use crate::cause::Cause;
 use crate::decide::FailedAttempt;
 use crate::diagnose::{VerdictWithProof, true_ending, unknown_finish_word};
@@ -14,7 +14,7 @@ use crate::record::{Attempt, Timings};
 use crate::repair::output_limit;
 use crate::verdict::Verdict;
 
-/// Near enough for English, code and Chinese alike, in JSON.
+/// A rough figure that suits English, code and Chinese in JSON.
 const BYTES_PER_TOKEN: u64 = 4;
 
 pub(super) fn tokens_in(bytes: u64) -> u64 {
@@ -42,18 +42,22 @@ pub(super) fn with_measurements(blank: Attempt, evidence: &Evidence) -> Attempt 
     }
 }
 
-pub(super) fn watch_for(diagnosed: &VerdictWithProof, evidence: &Evidence) -> Option<Watch> {
-    Watch::for_failure(diagnosed.verdict.cause, evidence.wire.as_ref()?)
+pub(super) fn check_for(diagnosed: &VerdictWithProof, evidence: &Evidence) -> Option<ServerCheck> {
+    ServerCheck::for_failure(diagnosed.verdict.cause, evidence.wire.as_ref()?)
 }
 
 /// How the call would have ended had dsh known the server's finish reason. `end_word` is one that we have learned.
 pub(super) fn true_ending_of(evidence: &Evidence, end_word: Option<&str>) -> Option<Ending> {
-    let failure = evidence.failure().filter(|_| evidence.first_content_ms.is_some())?;
-    let is_servers_own = end_word.is_some() && unknown_finish_word(failure).as_deref() == end_word;
-    if is_servers_own { Some(Ending::Done) } else { true_ending(failure) }
+    let failure = evidence.failure()?;
+    // A reply with no output has failed, whatever its finish reason.
+    evidence.first_content_ms?;
+    if end_word.is_some() && unknown_finish_word(failure).as_deref() == end_word {
+        return Some(Ending::Done);
+    }
+    true_ending(failure)
 }
 
-/// What dsh is told of a reply that we let stand.
+/// The finish reason that we give dsh for a reply that we keep.
 pub(super) fn reason_for_reply(evidence: &Evidence, is_complete: bool) -> FinishReason {
     match (is_complete, evidence.reply.as_ref().map_or(0, |reply| reply.tool_calls)) {
         (false, _) => FinishReason::MaxTokens,
@@ -62,7 +66,7 @@ pub(super) fn reason_for_reply(evidence: &Evidence, is_complete: bool) -> Finish
     }
 }
 
-/// The failure that makes dsh throw a flawed reply away and ask us, where it would have kept it.
+/// dsh would keep a flawed reply. We report this failure instead, so that dsh drops the reply and asks us what to do.
 fn failure_for_reply(cause: Cause) -> Failure {
     let code = if cause.is_unfinished_reply() { "UNFINISHED_REPLY" } else { "MALFORMED_RESPONSE" };
     Failure { message: cause.meaning().en, code: code.into(), ..Failure::default() }
@@ -76,21 +80,20 @@ pub(super) fn failed_call(
     never_answered: bool,
 ) -> FailedCall {
     let reported = &evidence.failure().cloned().unwrap_or_else(|| failure_for_reply(diagnosed.verdict.cause));
+    let sent_output_limit = match (&evidence.ending, &evidence.requests.sent) {
+        (Ending::MaxTokens, Some(body)) => output_limit(body),
+        _ => None,
+    };
     let attempt = FailedAttempt {
         reported: reported.clone(),
         status: evidence.status(),
         request_tokens: request_tokens(evidence),
-        can_check_server: watch_for(diagnosed, evidence).is_some(),
+        can_check_server: check_for(diagnosed, evidence).is_some(),
         total_ms: evidence.total_ms.unwrap_or(0),
         had_output: evidence.first_content_ms.is_some(),
         reply: evidence.reply.clone().unwrap_or_default(),
         asked_output_limit: evidence.max_tokens,
-        sent_output_limit: evidence
-            .requests
-            .sent
-            .as_deref()
-            .filter(|_| evidence.ending == Ending::MaxTokens)
-            .and_then(output_limit),
+        sent_output_limit,
         unknown_finish_word: unknown_finish_word(reported),
         diagnosed: diagnosed.clone(),
     };
@@ -114,7 +117,7 @@ pub(super) fn failed_call(
     }
 }
 
-/// dsh's failure under `code`, with what the wire showed filled in. The message stays as it is.
+/// dsh's failure under `code`, with the status and the stated wait that we saw. The message stays as it is.
 pub(super) fn completed_failure(attempt: &FailedAttempt, code: &str) -> Failure {
     let reported = &attempt.reported;
     let stated_ms = attempt.diagnosed.verdict.wait_ms.filter(|ms| *ms > 0);

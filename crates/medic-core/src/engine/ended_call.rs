@@ -1,10 +1,11 @@
-//! What the end of a call teaches about its route. It keeps no state of its own.
+//! Updates what we know of a route when a call on it has ended.
 
-use super::calls::{Call, Calls, Traffic};
+use super::calls::{Call, Calls, Overlap};
 use super::clock::Time;
-use super::examine;
-use super::outbox::Outbox;
+use super::from_evidence;
 use super::reply_times::{ReplyTimes, first_output_limit_ms};
+use super::reporter::Reporter;
+use super::retry_state::RetryState;
 use super::route_health::RouteHealth;
 use super::session::Session;
 use super::waits::Waits;
@@ -12,90 +13,114 @@ use crate::cause::Cause;
 use crate::decide::{FailedAttempt, edits_wording};
 use crate::diagnose::{Context, error_in, make_permanent, snippets_for};
 use crate::evidence::Evidence;
-use crate::record::Purpose;
+use crate::record::{Attempt, Purpose};
 use crate::repair::{ErrorSignature, Found, Refused, suggest};
 use crate::text;
 use crate::text::Text;
 
-/// The parts of the engine that the end of one call concerns.
-pub(super) struct Learner<'a> {
+/// A call that has ended, with the parts of the engine that it updates.
+pub(super) struct EndedCall<'a> {
     pub(super) context: Context<'a>,
     pub(super) calls: &'a mut Calls,
     pub(super) health: &'a mut RouteHealth,
     pub(super) waits: &'a mut Waits,
-    pub(super) outbox: &'a mut Outbox,
+    pub(super) reporter: &'a mut Reporter,
     pub(super) session: Option<&'a mut Session>,
     pub(super) call: &'a Call,
-    pub(super) traffic: Traffic,
+    pub(super) overlap: Overlap,
     pub(super) evidence: &'a Evidence,
     pub(super) time: Time,
 }
 
-impl Learner<'_> {
+impl EndedCall<'_> {
+    fn retry_state(&mut self) -> Option<&mut RetryState> {
+        self.session.as_deref_mut()?.retry_state(self.call.purpose)
+    }
+
     /// The provider sent a reply to its end, though that may be unfinished.
-    pub(super) fn learn_from_reply(&mut self) {
+    pub(super) fn note_reply(&mut self) {
         let (route, now) = (&self.call.route, self.time.elapsed_ms);
         if !self.call.is_nested {
-            let served_at_once = self.calls.note_served(route, self.traffic, now);
+            let served_at_once = self.calls.note_served(route, self.overlap, now);
             self.health.concurrency(route).served(served_at_once, now);
         }
-        // A slot has come free, so even those who failed after this call was sent may try again.
+        // The route has room for another call now, so even requests that failed after this one was sent may retry.
         self.waits.note_success(route, now);
-        if self.health.note_success(route, examine::request_tokens(self.evidence).unwrap_or(0), self.time) {
-            self.outbox.say(&text!("{route} has recovered", "{route} 已恢复"));
+        if self.health.note_success(route, from_evidence::request_tokens(self.evidence).unwrap_or(0), self.time) {
+            self.reporter.say(&text!("{route} has recovered", "{route} 已恢复"));
         }
         if self.call.purpose == Purpose::Step {
             let reply = ReplyTimes { count: 1, longest_silence_ms: self.evidence.longest_silence_ms };
             self.health.learned(route).replies.add(reply);
         }
-        if let Some(log) = self.session.as_deref_mut().and_then(|session| session.log(self.call.purpose)) {
-            log.repeated_failure = None;
+        if let Some(state) = self.retry_state() {
+            state.repeated_failure = None;
         }
-        self.learn_from_output();
+        self.note_output();
     }
 
-    /// The model began its output, so the request was acceptable and the time sufficed.
-    fn learn_from_output(&mut self) {
-        let (route, chosen) = (&self.call.route, &self.call.chosen);
-        let Some(log) = self.session.as_deref_mut().and_then(|session| session.log(self.call.purpose)) else { return };
-        let on_route = log.on(route);
+    /// The model began its output, so the route accepted the request and had enough time.
+    fn note_output(&mut self) {
+        let route = &self.call.route;
+        let Some(state) = self.retry_state() else { return };
+        let (before_fallback, before_change) =
+            (state.record_awaiting_fallback.take(), state.record_awaiting_change.take());
+        let on_route = state.on(route);
+        let (left_out, found) = (on_route.left_out.take(), std::mem::take(&mut on_route.search).in_force());
+
         let learned = self.health.learned(route);
-        if let Some(group) = on_route.left_out.take() {
+        if let Some(group) = left_out {
             learned.repairs.note_unneeded(&group);
         }
-        let found = std::mem::take(&mut on_route.search).in_force();
         learned.repairs.learn(&found);
 
         let timers = self.context.dsh.timers(&route.provider, self.context.settings);
         let usual_limit_ms = first_output_limit_ms(&timers).unwrap_or(u64::MAX).min(timers.node_ms);
         let slow_ms = self.evidence.first_content_ms.filter(|ms| *ms > usual_limit_ms);
-        let is_news = slow_ms.is_some() && learned.first_output_ms == 0;
+        let is_first_slow_reply = slow_ms.is_some() && learned.first_output_ms == 0;
         if let Some(ms) = slow_ms {
             // Later prompts are longer, so they get twice what this one took.
             learned.first_output_ms =
                 learned.first_output_ms.max(ms.saturating_mul(2)).min(self.context.settings.max_wait_ms);
         }
 
-        if let Some(mut record) = log.held_move.take() {
-            if let Some(verdict) = record.verdict.as_mut().filter(|_| route != chosen) {
-                verdict.remedy = Some(text!(
-                    "{route} answered in place of {chosen}: {why}",
-                    "{route} 代替 {chosen} 作答：{why}",
-                    why = verdict.cause.meaning()
-                ));
-            }
-            self.outbox.record_attempt(record);
+        if let Some(record) = before_fallback {
+            self.report_fallback_answered(record);
         }
+        if before_change.is_some() || is_first_slow_reply {
+            self.report_change_worked(before_change, &found, slow_ms);
+        }
+    }
 
-        let held = log.held_record.take();
-        let remedy = if found.is_empty() { slow_ms.map(waited_wording) } else { Some(repair_wording(&found)) };
+    /// `record` is the attempt after which we fell back.
+    fn report_fallback_answered(&mut self, mut record: Attempt) {
+        let (route, chosen) = (&self.call.route, &self.call.chosen);
+        if route != chosen
+            && let Some(verdict) = &mut record.verdict
+        {
+            verdict.remedy = Some(text!(
+                "{route} answered in place of {chosen}: {why}",
+                "{route} 代替 {chosen} 作答：{why}",
+                why = verdict.cause.meaning()
+            ));
+        }
+        self.reporter.record_attempt(record);
+    }
+
+    /// Tells the user which repair or longer wait helped. `record` is the attempt after which we made the change.
+    fn report_change_worked(&mut self, record: Option<Attempt>, found: &[Found], slow_ms: Option<u64>) {
+        let route = &self.call.route;
+        let remedy = if found.is_empty() { slow_ms.map(waited_wording) } else { Some(repair_wording(found)) };
         let settings: Vec<_> = found.iter().filter_map(|it| it.edit.setting()).collect();
         let permanent = make_permanent(&self.context, &settings);
-        if let Some(remedy) = remedy.as_ref().filter(|_| held.is_some() || is_news) {
-            let line = text!("{route}: {remedy}", "{route}：{remedy}", remedy = remedy);
-            self.outbox.say(&permanent.as_ref().map_or_else(|| line.clone(), |(fix, _)| line.then(fix)));
+        if let Some(remedy) = &remedy {
+            let mut line = text!("{route}: {remedy}", "{route}：{remedy}", remedy = remedy);
+            if let Some((fix, _)) = &permanent {
+                line = line.then(fix);
+            }
+            self.reporter.say(&line);
         }
-        let Some(mut record) = held else { return };
+        let Some(mut record) = record else { return };
         if let Some(verdict) = &mut record.verdict {
             verdict.remedy = remedy;
             if let Some((fix, changes)) = permanent {
@@ -103,35 +128,35 @@ impl Learner<'_> {
                 (verdict.fix, verdict.changes) = (fix, changes);
             }
         }
-        self.outbox.record_attempt(record);
+        self.reporter.record_attempt(record);
     }
 
-    /// Learns from a step's or a compaction's failure, and says whether it was for lack of a repair that we left out.
-    pub(super) fn learn_from_failure(&mut self, attempt: &FailedAttempt) -> bool {
+    /// Notes a step's or a compaction's failure. Returns true if it failed because we left out a repair as a test.
+    pub(super) fn note_failure(&mut self, attempt: &FailedAttempt) -> bool {
         let (route, diagnosed) = (&self.call.route, &attempt.diagnosed);
-        self.health.set_watch(route, examine::watch_for(diagnosed, self.evidence));
-        // A limit that names a time window counts requests or tokens, and not how many run at once.
+        self.health.set_check(route, from_evidence::check_for(diagnosed, self.evidence));
+        // A limit with a time window counts requests or tokens, so it says nothing about concurrency.
         let may_be_one_too_many = matches!(diagnosed.verdict.cause, Cause::RateLimit | Cause::Overloaded)
             && !diagnosed.was_accepted
             && diagnosed.window_ms.is_none();
         if may_be_one_too_many {
             let others_now = self.calls.in_flight(|other| other == route);
-            self.health.concurrency(route).refused(others_now, self.traffic.most_others, self.time.elapsed_ms);
+            self.health.concurrency(route).refused(others_now, self.overlap.most_others, self.time.elapsed_ms);
         }
         if attempt.had_output {
-            self.learn_from_output();
+            self.note_output();
         }
-        self.learn_from_refusal(attempt)
+        self.note_refusal(attempt)
     }
 
-    fn learn_from_refusal(&mut self, attempt: &FailedAttempt) -> bool {
+    fn note_refusal(&mut self, attempt: &FailedAttempt) -> bool {
         let (route, settings, verdict) = (&self.call.route, self.context.settings, &attempt.diagnosed.verdict);
-        let Some(log) = self.session.as_deref_mut().and_then(|session| session.log(self.call.purpose)) else {
+        let Some(state) = self.session.as_deref_mut().and_then(|session| session.retry_state(self.call.purpose)) else {
             return false;
         };
-        let on_route = log.on(route);
+        let on_route = state.on(route);
         let left_out = on_route.left_out.take();
-        // A server that is in trouble says nothing about our edits, so the same ones go out again.
+        // A fault of the server says nothing about our edits, so the retry keeps the same ones.
         let is_about_the_server = attempt.status >= Some(502) && !attempt.is_refusal();
         if !settings.recover || !settings.repair || !attempt.may_be_repaired() || is_about_the_server {
             return false;

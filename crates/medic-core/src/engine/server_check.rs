@@ -1,4 +1,4 @@
-//! A check for a server's return that costs no tokens.
+//! Checks whether a server is back, without a model request and so without cost.
 
 use url::Url;
 
@@ -10,7 +10,7 @@ use crate::evidence::Wire;
 const LOCAL_INTERVAL_MS: u64 = 250;
 const REMOTE_INTERVAL_MS: u64 = 1000;
 
-/// The addresses at which a model request's server may say that it is well, the likeliest first.
+/// The health check URLs that a model request's server may have, the likeliest first.
 pub fn health_check_urls(request_url: &str) -> Vec<String> {
     let Ok(url) = Url::parse(request_url) else { return Vec::new() };
     let origin = url.origin().ascii_serialization();
@@ -20,8 +20,8 @@ pub fn health_check_urls(request_url: &str) -> Vec<String> {
 }
 
 #[derive(Debug, Clone)]
-pub(super) struct Watch {
-    /// Addresses that may tell, the one in use last.
+pub(super) struct ServerCheck {
+    /// The URLs that may show whether the server is back. We use the last one.
     urls: Vec<String>,
     connect_only: bool,
     interval_ms: u64,
@@ -30,8 +30,8 @@ pub(super) struct Watch {
     seen_down: bool,
 }
 
-impl Watch {
-    /// A watch on the server that `wire` went to, if this cause ends in a way that can be seen.
+impl ServerCheck {
+    /// A check on the server that `wire` went to, if a check can see this kind of failure end.
     pub(super) fn for_failure(cause: Cause, wire: &Wire) -> Option<Self> {
         let url = Url::parse(&wire.url).ok()?;
         let origin = url.origin().ascii_serialization();
@@ -49,9 +49,9 @@ impl Watch {
         self.seen_down
     }
 
-    /// When the next check is due, unless one is under way or nothing can tell.
+    /// When the next check is due. `None` if one is under way, or no URL is left to try.
     pub(super) fn next_at(&self) -> Option<u64> {
-        (self.in_flight.is_none() && !self.urls.is_empty()).then_some(self.next_at)
+        if self.in_flight.is_some() || self.urls.is_empty() { None } else { Some(self.next_at) }
     }
 
     pub(super) fn start(&mut self, id: Id) -> Effect {
@@ -71,7 +71,11 @@ impl Watch {
             return false;
         }
         let is_back = std::mem::take(&mut self.seen_down);
-        self.urls.truncate(if is_back { 0 } else { self.urls.len() - 1 });
+        if is_back {
+            self.urls.clear();
+        } else {
+            self.urls.pop();
+        }
         is_back
     }
 }

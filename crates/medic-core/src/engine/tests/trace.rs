@@ -1,11 +1,11 @@
-//! What happened in a made-up world.
+//! What happened during one run of a `World`.
 
 use super::provider::{Answer, Arrival};
 use crate::engine::RetryEvent;
 use crate::record::{Outcome, Purpose};
 
 #[derive(Debug, Default)]
-pub(super) struct Story {
+pub(super) struct Trace {
     pub(super) requests: Vec<(Arrival, Answer)>,
     /// Each turn's session, dsh's reason, and when it ended.
     pub(super) ends: Vec<(String, &'static str, u64)>,
@@ -26,7 +26,7 @@ fn is_served(answer: &Answer) -> bool {
     matches!(answer, Answer::Serve(_) | Answer::ServeAtOnce(_) | Answer::Slow { .. } | Answer::Pause(_))
 }
 
-impl Story {
+impl Trace {
     pub(super) fn failures(&self) -> usize {
         self.requests.iter().filter(|(_, answer)| !is_served(answer)).count()
     }

@@ -1,9 +1,9 @@
-//! Tasks that nobody watches.
+//! Unattended tasks.
 
 use serde_json::{Value, json};
 
 use super::provider::{Answer, Arrival, refuse, throttled};
-use super::story::Story;
+use super::trace::Trace;
 use super::world::{Event, Task, World, task};
 use super::{OK, UNREACHABLE, broke, busy, until};
 use crate::record::Outcome;
@@ -16,8 +16,8 @@ fn unattended<'a>(provider: impl FnMut(&Arrival) -> Answer + 'a) -> World<'a> {
 }
 
 /// The time after each request until the next, for the requests that were sent within `times`.
-fn gaps(story: &Story, times: std::ops::Range<u64>) -> Vec<u64> {
-    let pairs = story.requests.windows(2).filter(|pair| times.contains(&pair[0].0.at));
+fn gaps(trace: &Trace, times: std::ops::Range<u64>) -> Vec<u64> {
+    let pairs = trace.requests.windows(2).filter(|pair| times.contains(&pair[0].0.at));
     pairs.map(|pair| pair[1].0.at - pair[0].0.at).collect()
 }
 
@@ -36,11 +36,11 @@ fn troubled_night(arrival: &Arrival) -> Answer {
 #[test]
 fn one_switch_gets_a_task_through_a_night_of_faults() {
     let play = |world: World<'_>| world.task(Task { steps: 24, ..task("a", 0) }).at(10 * HOUR, Event::NewKey).play();
-    let story = play(unattended(troubled_night));
-    assert_eq!((story.reasons(), &story.outcomes[..]), (vec!["completed"], &[Outcome::Saved][..]));
-    let late_ms = |hour: u64| story.served_at().into_iter().find_map(|at| at.checked_sub(hour * HOUR)).unwrap();
+    let trace = play(unattended(troubled_night));
+    assert_eq!((trace.reasons(), &trace.outcomes[..]), (vec!["completed"], &[Outcome::Saved][..]));
+    let late_ms = |hour: u64| trace.served_at().into_iter().find_map(|at| at.checked_sub(hour * HOUR)).unwrap();
     assert!([3, 6, 10].iter().all(|hour| late_ms(*hour) < 2000) && late_ms(8) <= 5 * MINUTE);
-    assert!(!story.printed.contains("of 50") && story.countdowns.iter().all(|(_, it)| it.max_retries.is_none()));
+    assert!(!trace.printed.contains("of 50") && trace.countdowns.iter().all(|(_, it)| it.max_retries.is_none()));
 
     let attended = play(World::new(&Value::Null, troubled_night));
     assert_eq!(attended.reasons(), ["error"]);
@@ -50,11 +50,11 @@ fn one_switch_gets_a_task_through_a_night_of_faults() {
 #[test]
 fn a_fault_is_asked_about_each_minute_at_first_and_then_every_five_for_twelve_hours() {
     for fault in [busy(), broke(), refuse(429, "You have reached your weekly usage limit")] {
-        let story = unattended(until(u64::MAX, fault)).turn("a", 0).play();
-        assert!(gaps(&story, 0..29 * MINUTE).iter().all(|gap| *gap <= MINUTE + 10));
-        assert!(gaps(&story, HOUR..11 * HOUR).iter().all(|gap| gap.abs_diff(5 * MINUTE) <= 10));
-        assert_eq!((story.reasons(), story.ended_at() / MINUTE), (vec!["error"], 720));
-        assert!(story.printed.contains("kept trying for 12 h 0 min"));
+        let trace = unattended(until(u64::MAX, fault)).turn("a", 0).play();
+        assert!(gaps(&trace, 0..29 * MINUTE).iter().all(|gap| *gap <= MINUTE + 10));
+        assert!(gaps(&trace, HOUR..11 * HOUR).iter().all(|gap| gap.abs_diff(5 * MINUTE) <= 10));
+        assert_eq!((trace.reasons(), trace.ended_at() / MINUTE), (vec!["error"], 720));
+        assert!(trace.printed.contains("kept trying for 12 h 0 min"));
     }
 }
 
@@ -69,16 +69,16 @@ fn a_longer_max_wait_extends_the_night_and_a_shorter_one_does_not_cut_it() {
 
 #[test]
 fn a_stale_stated_wait_is_checked_every_fifteen_minutes() {
-    let story = unattended(until(HOUR + MINUTE, throttled(72 * HOUR))).turn("a", 0).play();
-    assert!(gaps(&story, MINUTE..HOUR).iter().all(|gap| gap.abs_diff(15 * MINUTE) <= 10));
-    assert_eq!((story.reasons(), story.ended_at() / MINUTE), (vec!["completed"], 75));
+    let trace = unattended(until(HOUR + MINUTE, throttled(72 * HOUR))).turn("a", 0).play();
+    assert!(gaps(&trace, MINUTE..HOUR).iter().all(|gap| gap.abs_diff(15 * MINUTE) <= 10));
+    assert_eq!((trace.reasons(), trace.ended_at() / MINUTE), (vec!["completed"], 75));
 }
 
 #[test]
 fn past_their_budget_paid_attempts_go_on_at_two_an_hour() {
-    let story = unattended(until(5 * HOUR, Answer::Empty)).turn("a", 0).play();
-    assert!(gaps(&story, HOUR..5 * HOUR).iter().all(|gap| gap.abs_diff(30 * MINUTE) <= 10));
-    assert_eq!((story.reasons(), story.failures()), (vec!["completed"], 19));
+    let trace = unattended(until(5 * HOUR, Answer::Empty)).turn("a", 0).play();
+    assert!(gaps(&trace, HOUR..5 * HOUR).iter().all(|gap| gap.abs_diff(30 * MINUTE) <= 10));
+    assert_eq!((trace.reasons(), trace.failures()), (vec!["completed"], 19));
 }
 
 #[test]
@@ -98,16 +98,16 @@ fn a_request_that_is_itself_at_fault_still_stops() {
         refuse(404, "The model `m` does not exist"),
         refuse(413, "Request too large"),
     ] {
-        let story = unattended(until(u64::MAX, fault)).turn("a", 0).play();
-        assert!(story.reasons() == ["error"] && story.ended_at() < MINUTE);
+        let trace = unattended(until(u64::MAX, fault)).turn("a", 0).play();
+        assert!(trace.reasons() == ["error"] && trace.ended_at() < MINUTE);
     }
 }
 
 #[test]
 fn a_gateway_that_loses_a_model_which_it_has_served_is_waited_for() {
     let gone = refuse(404, "The model `m` does not exist");
-    let story = unattended(|it| if (1..HOUR).contains(&it.at) { gone.clone() } else { OK });
-    assert_eq!(story.task(Task { steps: 2, ..task("a", 0) }).play().reasons(), ["completed"]);
+    let trace = unattended(|it| if (1..HOUR).contains(&it.at) { gone.clone() } else { OK });
+    assert_eq!(trace.task(Task { steps: 2, ..task("a", 0) }).play().reasons(), ["completed"]);
 }
 
 #[test]
@@ -124,8 +124,8 @@ fn with_both_routes_down_whichever_is_mended_first_takes_the_task() {
     for mended in ["main", "spare"] {
         let config = json!({ "unattended": true, "fallback": [{ "provider": "spare", "model": "s" }] });
         let provider = |it: &Arrival| if it.at > 2 * HOUR && it.route.provider == mended { OK } else { broke() };
-        let story = World::new(&config, provider).turn("a", 0).play();
-        assert!(story.reasons() == ["completed"] && story.ended_at() <= 2 * HOUR + 6 * MINUTE);
+        let trace = World::new(&config, provider).turn("a", 0).play();
+        assert!(trace.reasons() == ["completed"] && trace.ended_at() <= 2 * HOUR + 6 * MINUTE);
     }
 }
 
@@ -137,8 +137,8 @@ fn keep_trying_holds_for_one_turn_of_one_conversation_and_reaches_a_late_reset()
         _ => broke(),
     };
     let world = World::new(&Value::Null, provider).at(0, Event::KeepTrying("a".into(), Some(30 * HOUR)));
-    let story = world.turn("a", 1).turn("b", 1).turn("a", 31 * HOUR).play();
-    let ends: Vec<_> = story.ends.iter().map(|(id, reason, at)| (id.as_str(), *reason, at / HOUR)).collect();
+    let trace = world.turn("a", 1).turn("b", 1).turn("a", 31 * HOUR).play();
+    let ends: Vec<_> = trace.ends.iter().map(|(id, reason, at)| (id.as_str(), *reason, at / HOUR)).collect();
     assert_eq!(ends, [("b", "error", 0), ("a", "completed", 30), ("a", "error", 31)]);
 }
 

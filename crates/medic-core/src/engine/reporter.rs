@@ -1,4 +1,4 @@
-//! What the engine has for the host and for history, until they ask.
+//! Collects the engine's effects, history records and alerts until the host takes them.
 
 use std::collections::VecDeque;
 
@@ -10,35 +10,35 @@ use crate::redact::printable;
 use crate::text::{Lang, Text};
 use crate::verdict::Snippet;
 
-/// A page asks for alerts every few seconds, so few have to be kept.
+/// The page asks for alerts every few seconds, so we need to keep only a few.
 const MAX_ALERTS: usize = 32;
 const MAX_PRINTED_SNIPPETS: usize = 32;
 
 /// Writes the terminal's block for an attempt, if it has one.
-pub type Presenter = fn(&Attempt, Lang) -> Option<String>;
+pub type BlockFormatter = fn(&Attempt, Lang) -> Option<String>;
 
 #[derive(Debug)]
-pub(super) struct Outbox {
+pub(super) struct Reporter {
     pub(super) lang: Lang,
-    /// Gives the user's zone. Finding it takes time, so that is left until a failure.
+    /// Gives the user's time zone. Finding it is slow, so we call this only after a failure.
     pub(super) time_zone: fn() -> TimeZone,
-    presenter: Presenter,
+    format_block: BlockFormatter,
     last_id: Id,
     effects: Vec<Effect>,
     records: Vec<Record>,
     test_attempts: Vec<Attempt>,
     alerts: VecDeque<Alert>,
-    /// Each with its session and turn.
+    /// The snippets that we have printed, each with its session and turn.
     printed_snippets: VecDeque<(String, u32, Snippet)>,
 }
 
-impl Outbox {
-    pub(super) fn new(lang: Lang, presenter: Presenter) -> Self {
+impl Reporter {
+    pub(super) fn new(lang: Lang, format_block: BlockFormatter) -> Self {
         let (effects, records, test_attempts, alerts, printed_snippets) = Default::default();
         Self {
             lang,
             time_zone: || TimeZone::UTC,
-            presenter,
+            format_block,
             last_id: 0,
             effects,
             records,
@@ -96,12 +96,16 @@ impl Outbox {
             verdict.snippets.retain(|snippet| {
                 let key = (attempt.place.session.clone(), attempt.place.turn, snippet.clone());
                 let is_new = !printed.contains(&key);
-                printed.extend(is_new.then_some(key));
+                if is_new {
+                    printed.push_back(key);
+                }
                 is_new
             });
             printed.drain(..printed.len().saturating_sub(MAX_PRINTED_SNIPPETS));
         }
-        self.effects.extend((self.presenter)(&attempt, self.lang).map(|text| Effect::Print { text }));
+        if let Some(text) = (self.format_block)(&attempt, self.lang) {
+            self.push(Effect::Print { text });
+        }
     }
 
     /// Prints and records an attempt.

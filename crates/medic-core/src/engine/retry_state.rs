@@ -1,4 +1,4 @@
-//! What has been tried for one request: a step's, or a compaction's. Times are on the waking clock.
+//! What we have tried for one request of a step or a compaction. Times are [`Time::awake_ms`].
 
 use std::collections::HashMap;
 
@@ -11,11 +11,11 @@ use crate::decide::{FailedAttempt, Refusals, StepFacts, Unfinished, makes_dsh_co
 use crate::record::Attempt;
 use crate::repair::{Edit, Search};
 
-const NETWORK_DROPS_ASLEEP_MS: u64 = 10_000;
+const SLEEP_THAT_DROPS_NETWORK_MS: u64 = 10_000;
 
 /// The attempts on one route.
 #[derive(Debug, Default)]
-pub(super) struct OnRoute {
+pub(super) struct RouteAttempts {
     pub(super) search: Search,
     /// The repairs that the attempt under way is sent without, as a test.
     pub(super) left_out: Option<Vec<Edit>>,
@@ -31,11 +31,11 @@ pub(super) struct OnRoute {
     paid_retries: u32,
     dsh_overflows: u32,
     refusals: Refusals,
-    /// When the first of those came, with its cause and status.
+    /// When the first of the `refusals` came, with its cause and status.
     first_refusal: Option<(Time, Cause, Option<u16>)>,
 }
 
-impl OnRoute {
+impl RouteAttempts {
     pub(super) fn is_repeating(&self) -> bool {
         self.repeats > 1
     }
@@ -53,30 +53,32 @@ pub(super) enum Continuing {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct AttemptLog {
+pub(super) struct RetryState {
     pub(super) continuing: Option<Continuing>,
     pub(super) continuations: u32,
+    /// We have asked dsh to compact, because it left the reply almost no room.
     pub(super) has_compacted_for_reply: bool,
+    /// We have ended one stalled reply early, and won't do that again.
     pub(super) has_stalled: bool,
-    /// The row of the attempt that led to a change. It waits here until we know whether the change worked.
-    pub(super) held_record: Option<Attempt>,
-    /// The row of the failure that led to a fallback. It waits here until we know whether that one answered.
-    pub(super) held_move: Option<Attempt>,
+    /// The record of the attempt after which we changed the request. We keep it until we know whether that worked.
+    pub(super) record_awaiting_change: Option<Attempt>,
+    /// The record of the attempt after which we fell back. We keep it until we know whether the fallback answered.
+    pub(super) record_awaiting_fallback: Option<Attempt>,
     /// The latest failure, if the attempt before it failed in the same way.
     pub(super) repeated_failure: Option<Attempt>,
     pub(super) has_raised_alert: bool,
     pub(super) countdowns: Countdowns,
     attempts: u32,
     first_failure_at: Option<u64>,
-    routes: HashMap<Route, OnRoute>,
+    routes: HashMap<Route, RouteAttempts>,
 }
 
-impl AttemptLog {
+impl RetryState {
     pub(super) fn new(nonce: u64) -> Self {
         Self { countdowns: Countdowns::new(nonce), ..Self::default() }
     }
 
-    pub(super) fn on(&mut self, route: &Route) -> &mut OnRoute {
+    pub(super) fn on(&mut self, route: &Route) -> &mut RouteAttempts {
         self.routes.entry(route.clone()).or_default()
     }
 
@@ -96,7 +98,7 @@ impl AttemptLog {
         time: Time,
     ) {
         let (now, cause) = (time.awake_ms, attempt.diagnosed.verdict.cause);
-        // A reply that reached its end is progress, so the time for recovering starts anew after it.
+        // An unfinished reply is still progress, so we restart the time limit and the route's counts.
         if cause.is_unfinished_reply() {
             self.first_failure_at = None;
             self.routes.remove(route);
@@ -116,9 +118,8 @@ impl AttemptLog {
         }
         on_route.dsh_overflows += u32::from(makes_dsh_compact(&attempt.reported.code));
         // After a sleep the network may need time to come up, so the refusals from before it don't count.
-        if on_route
-            .first_refusal
-            .is_some_and(|(first, ..)| time.slept_ms() - first.slept_ms() >= NETWORK_DROPS_ASLEEP_MS)
+        if let Some((first, ..)) = on_route.first_refusal
+            && time.slept_ms() - first.slept_ms() >= SLEEP_THAT_DROPS_NETWORK_MS
         {
             on_route.forget_refusals();
         }
@@ -135,7 +136,7 @@ impl AttemptLog {
         };
     }
 
-    /// Counts a retry. A move to another route counts too, so that coming back is never free.
+    /// Counts a retry. A fallback counts too, so that a step can't switch between routes without end.
     pub(super) fn note_retry(&mut self, route: &Route, is_paid: bool) {
         let on_route = self.on(route);
         on_route.retries = on_route.retries.saturating_add(1);
@@ -150,8 +151,8 @@ impl AttemptLog {
         }
     }
 
-    /// What a decision needs. The caller knows the facts that are left at their defaults.
-    pub(super) fn record(&mut self, route: &Route, now: u64) -> StepFacts {
+    /// What a decision needs. The caller fills in the facts that are left at their defaults.
+    pub(super) fn step_facts(&mut self, route: &Route, now: u64) -> StepFacts {
         let on_route = &*self.routes.entry(route.clone()).or_default();
         let failing_for_ms = now - self.first_failure_at.unwrap_or(now);
         StepFacts {
@@ -162,10 +163,9 @@ impl AttemptLog {
             refusals: on_route.refusals,
             repeats: on_route.repeats,
             continuations: self.continuations,
-            continuing: if let Some(Continuing::Asking(unfinished)) = self.continuing {
-                Some(unfinished)
-            } else {
-                None
+            continuing: match self.continuing {
+                Some(Continuing::Asking(unfinished)) => Some(unfinished),
+                _ => None,
             },
             has_compacted_for_reply: self.has_compacted_for_reply,
             dsh_overflows: on_route.dsh_overflows,
