@@ -6,7 +6,8 @@ import ts from 'typescript-eslint'
 export default defineConfig(
   globalIgnores(['dist', 'target', 'npm', '.cache', 'plugin/core.generated.ts']),
   js.configs.recommended,
-  { languageOptions: { globals: globals.node } },
+  // A statement that wraps gets braces, so that its end is easy to see.
+  { languageOptions: { globals: globals.node }, rules: { curly: ['error', 'multi-line'] } },
   {
     files: ['**/*.{ts,tsx}'],
     extends: [ts.configs.recommendedTypeChecked],

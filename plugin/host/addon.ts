@@ -1,4 +1,4 @@
-// Loads this platform's Rust addon, and has the one message that can't come from it.
+// Loads this platform's Rust addon. The message for a broken addon is here too, since it can't come from Rust.
 import { existsSync, readFileSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { fileURLToPath } from 'node:url'

@@ -1,9 +1,9 @@
 // Runs the engine: asks it what to do after every event, and does it.
 import type { Effect, Route } from '../core.generated.js'
 import { type Medic, type Task, reportFault } from './addon.js'
-import type { Session } from './dsh.js'
-import { probe } from './probe.js'
-import type { KeptReply } from './reply.js'
+import type { Session } from './dsh/types.js'
+import { probe } from './http/probe.js'
+import type { KeptReply } from './calls/reply.js'
 
 /** What ends a wait. A wait that was cancelled, or outlived the plugin, ends with none. */
 export type Release = Extract<Effect, { kind: 'admit' | 'wake' }> | undefined
@@ -100,10 +100,10 @@ export class Driver {
     this.#stop()
   }
 
-  /** Says once what went wrong, and steps aside. */
+  /** Says once what went wrong, and switches the plugin off. */
   fault(error: unknown): void {
     if (this.isRunning) reportFault(error)
-    // A turn that was waiting tries again at once, and is dsh's to retry from then on.
+    // A turn that was waiting tries again at once. From then on, dsh decides on its retries.
     for (const [id, end] of this.#waits) end({ kind: 'wake', id })
     this.#stop()
   }

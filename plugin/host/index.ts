@@ -1,16 +1,17 @@
 // The plugin's entry. It exports no `Config` schema: the engine validates, so that a bad setting can't stop dsh booting.
 import { loadAddon, reportFault } from './addon.js'
-import { watchCalls } from './calls.js'
+import { watchCalls } from './calls/listener.js'
 import { Driver } from './driver.js'
-import { type CallOptions, type Chunk, type Context, contextWindowOf, profileFolder } from './dsh.js'
+import type { CallOptions, Chunk, Context } from './dsh/types.js'
+import { contextWindowOf, profileFolder } from './dsh/settings.js'
 import { toJson } from './json.js'
 import { nameMistakes } from './mistakes.js'
-import { servePage } from './page.js'
+import { servePage } from './page/requests.js'
 import { followSettings } from './settings.js'
 import { followTurns } from './turns.js'
 import { offerWhy } from './why.js'
-import { Wiretap } from './wiretap.js'
-import { Writer } from './writer.js'
+import { HttpWatcher } from './http/watcher.js'
+import { Writer } from './page/writer.js'
 
 export const name = 'dsh-medic'
 export const inject = ['llm']
@@ -21,10 +22,10 @@ function start(ctx: Context, config: unknown): void {
   const addon = loadAddon(homePath('medic'))
   const medic = new addon.Medic(toJson(config), homePath(), profileFolder(ctx) ?? homePath())
   const driver = new Driver(medic, (route) => contextWindowOf(ctx, route))
-  const wiretap = new Wiretap(addon)
+  const httpWatcher = new HttpWatcher(addon)
   ctx.effect(() => {
     const saveAtExit = (): void => driver.saveAtExit()
-    const stopListening = wiretap.listen((error) => driver.fault(error))
+    const stopListening = httpWatcher.listen((error) => driver.fault(error))
     process.on('exit', saveAtExit)
     return () => {
       process.off('exit', saveAtExit)
@@ -36,7 +37,7 @@ function start(ctx: Context, config: unknown): void {
   const refreshSettings = followSettings(ctx, driver, writer.persist)
   nameMistakes(ctx, driver, refreshSettings)
   const dispatch = (options: CallOptions): AsyncIterable<Chunk> => llm.stream(options)
-  watchCalls(ctx, { driver, wiretap, dispatch, servedBodies: new Map() }, refreshSettings)
+  watchCalls(ctx, { driver, httpWatcher, dispatch, servedBodies: new Map() }, refreshSettings)
   followTurns(ctx, driver)
   offerWhy(ctx, driver)
   servePage(ctx, { driver, writer, dispatch }, refreshSettings)

@@ -1,6 +1,7 @@
-// Has mistakes in the settings named in the terminal when dsh starts.
+// Asks Rust to print the mistakes in the settings when dsh starts.
 import type { Driver } from './driver.js'
-import { type Context, hasOtherPlugins } from './dsh.js'
+import type { Context } from './dsh/types.js'
+import { hasOtherPlugins } from './dsh/settings.js'
 
 /** How long another plugin has to register a provider before we say that it doesn't exist. */
 const LATE_PROVIDER_MS = 5000

@@ -1,6 +1,8 @@
 // Keeps the engine's copy of dsh's settings current.
 import type { Driver } from './driver.js'
-import { type Context, onKeyStored, readSettings } from './dsh.js'
+import type { Context } from './dsh/types.js'
+import { onKeyStored } from './dsh/versions.js'
+import { readSettings } from './dsh/settings.js'
 
 /** Hands dsh's settings to the engine. dsh 0.2 can't describe them while its file is half typed; the last copy then stands. */
 export function copySettings(ctx: Context, driver: Driver): boolean {
@@ -19,7 +21,7 @@ export function followSettings(ctx: Context, driver: Driver, onRead: () => void)
   let hasBooted = false
   const refresh = (): void => {
     if (!isStale || !copySettings(ctx, driver)) return
-    // Last, because reading can itself announce a change.
+    // We clear this after reading, because reading makes dsh announce a change.
     isStale = false
     onRead()
   }

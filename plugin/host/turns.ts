@@ -1,15 +1,8 @@
 // Tells the engine what happens in each session, and answers dsh when a step's request has failed.
 import type { SessionEvent } from '../core.generated.js'
 import type { Driver } from './driver.js'
-import {
-  type Context,
-  type LogEvent,
-  type RequestError,
-  type RetryAction,
-  type Session,
-  conversationOf,
-  timeoutReport,
-} from './dsh.js'
+import type { Context, LogEvent, RequestError, RetryAction, Session } from './dsh/types.js'
+import { conversationOf, timeoutReport } from './dsh/sessions.js'
 
 function translate(event: LogEvent): SessionEvent | undefined {
   switch (event.type) {
@@ -31,7 +24,7 @@ async function recover(driver: Driver, error: RequestError, next: () => Promise<
   if (recovery === undefined || recovery.kind === 'abstain') return next()
   if (recovery.kind === 'retry') return (await driver.released(recovery.wait, error.signal)) && { kind: 'retry' }
   if (recovery.kind === 'stop') return undefined
-  // With no policy dsh's own retrier stands down, while compaction and other listeners still get their turn.
+  // Without a policy, dsh doesn't retry. Its compaction and other plugins can still act on the error.
   error.retryPolicy = undefined
   error.failure = { ...error.failure, code: recovery.code }
   return (await next()) ?? recover(driver, error, () => Promise.resolve(undefined))
@@ -42,7 +35,7 @@ export function followTurns(ctx: Context, driver: Driver): void {
     if (event?.kind === 'step-ended') driver.keptReplies.delete(session.id)
     if (event) driver.use((medic) => medic.observe(session.id, event))
   }
-  // dsh 0.1.0 sends every chunk this way, and `global` spares it a scope check for each.
+  // This event can come for every chunk. With `global`, dsh skips a scope check each time.
   ctx.on('session/event', (session, event) => observe(session, translate(event)), { global: true })
   ctx.on('session/disposed', (session) => {
     driver.sessions.delete(session.id)

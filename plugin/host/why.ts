@@ -1,6 +1,7 @@
 // The /why command.
 import type { Driver } from './driver.js'
-import { type Context, turnsOfBranch } from './dsh.js'
+import type { Context } from './dsh/types.js'
+import { turnsOfBranch } from './dsh/sessions.js'
 
 export function offerWhy(ctx: Context, driver: Driver): void {
   ctx.inject(['commands'], (scope) => {

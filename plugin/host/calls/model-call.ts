@@ -1,27 +1,27 @@
 // One model call: waits for the engine to admit it, passes its chunks on, and reports how it ended.
 import { Readable } from 'node:stream'
-import type { Ending, Evidence, Finished, SendPlan } from '../core.generated.js'
-import { withCallIds } from './call-ids.js'
+import type { Ending, Evidence, Finished, SendPlan } from '../../core.generated.js'
+import { withCallIds } from './tool-call-ids.js'
 import { askingToContinue, joinedTo, replayed } from './continuation.js'
-import type { Driver, Release } from './driver.js'
-import type { CallOptions, Chunk, FinishChunk } from './dsh.js'
+import type { Driver, Release } from '../driver.js'
+import type { CallOptions, Chunk, FinishChunk } from '../dsh/types.js'
 import { forFallback } from './fallback.js'
-import { Opening } from './opening.js'
+import { CallRequest } from './request.js'
 import { type KeptReply, ReplyReader } from './reply.js'
-import type { Wiretap } from './wiretap.js'
+import type { HttpWatcher } from '../http/watcher.js'
 
-export interface Surroundings {
+export interface CallServices {
   readonly driver: Driver
-  readonly wiretap: Wiretap
+  readonly httpWatcher: HttpWatcher
   /** Sends a call through all of dsh's listeners anew. */
   readonly dispatch: (options: CallOptions) => AsyncIterable<Chunk>
   /** The body of the last step that each route served. A refused request is compared with it. */
   readonly servedBodies: Map<string, string>
 }
 
-type Step = IteratorResult<Chunk>
+type NextChunk = IteratorResult<Chunk>
 
-const DONE: Step = { done: true, value: undefined }
+const DONE: NextChunk = { done: true, value: undefined }
 const CANCELLED: Ending = { kind: 'cancelled' }
 const CHANGE_NOTHING: SendPlan = {
   fallback: null,
@@ -48,11 +48,11 @@ function endingOf({ kind, failure }: FinishChunk['reason']): Ending {
 
 /** An iterator written by hand, because a generator would add three promises to every chunk. */
 export class ModelCall implements AsyncIterableIterator<Chunk> {
-  /** For a call that dsh won't repeat: the wait after which we should. */
+  /** For a call that dsh won't repeat: when this wait ends, we repeat it. */
   retryWait: Promise<Release> | undefined
   #id: number | undefined
   #chunks: AsyncIterator<Chunk> | undefined
-  #opening: Opening | undefined
+  #request: CallRequest | undefined
   /** The reply that this call continues. */
   #earlier: KeptReply | undefined
   readonly #reply = new ReplyReader()
@@ -64,7 +64,7 @@ export class ModelCall implements AsyncIterableIterator<Chunk> {
   #inputTokens: number | undefined
 
   constructor(
-    private readonly around: Surroundings,
+    private readonly services: CallServices,
     private readonly options: CallOptions,
     private readonly send: () => AsyncIterable<Chunk>,
     private readonly nested: boolean,
@@ -74,17 +74,17 @@ export class ModelCall implements AsyncIterableIterator<Chunk> {
     return this
   }
 
-  next(): Promise<Step> {
+  next(): Promise<NextChunk> {
     return (this.#chunks?.next() ?? this.#open()).then(this.#observe, this.#rethrow)
   }
 
-  async return(): Promise<Step> {
+  async return(): Promise<NextChunk> {
     this.#abandon()
     return (await this.#chunks?.return?.()) ?? DONE
   }
 
-  async #open(): Promise<Step> {
-    const { driver, wiretap } = this.around
+  async #open(): Promise<NextChunk> {
+    const { driver, httpWatcher } = this.services
     const { provider, model, sessionId = '', purpose, signal } = this.options
     this.#id = driver.use((medic) => {
       const route = { provider, model }
@@ -93,37 +93,41 @@ export class ModelCall implements AsyncIterableIterator<Chunk> {
     })
     signal?.addEventListener('abort', this.#abandon)
     const release = this.#id === undefined ? undefined : await driver.released(this.#id, signal)
-    // With no admission the call was cancelled or we are off, and either way dsh knows best what to do with it.
+    // If the call wasn't admitted, it was cancelled or the plugin is off. Either way it goes to dsh unchanged.
     const plan = release?.kind === 'admit' ? release.plan : CHANGE_NOTHING
     this.#earlier = plan.continuation ? driver.keptReplies.get(sessionId) : undefined
     let options = plan.fallback ? forFallback(this.options, plan.fallback) : this.options
-    if (this.#earlier && plan.continuation?.kind === 'ask')
+    if (this.#earlier && plan.continuation?.kind === 'ask') {
       options = askingToContinue(options, this.#earlier, plan.continuation.note)
-    const opening = (this.#opening = new Opening(driver, wiretap, this.#id, options, plan))
+    }
+    const request = (this.#request = new CallRequest(driver, httpWatcher, this.#id, options, plan))
     this.#startedAt = this.#lastContentAt = performance.now()
-    return wiretap.during(opening, () => (this.#chunks = this.#stream(options, plan)[Symbol.asyncIterator]()).next())
+    return httpWatcher.during(request, () =>
+      (this.#chunks = this.#stream(options, plan)[Symbol.asyncIterator]()).next(),
+    )
   }
 
   #stream(options: CallOptions, { continuation, fillsCallIds }: SendPlan): AsyncIterable<Chunk> {
-    if (this.#earlier && continuation?.kind === 'replay')
+    if (this.#earlier && continuation?.kind === 'replay') {
       return Readable.from(replayed(this.#earlier, continuation.isComplete))
-    let chunks = options === this.options ? this.send() : this.around.dispatch(options)
+    }
+    let chunks = options === this.options ? this.send() : this.services.dispatch(options)
     if (fillsCallIds) chunks = withCallIds(chunks)
     return this.#earlier?.text ? joinedTo(this.#earlier.text, chunks) : chunks
   }
 
-  readonly #observe = (step: Step): Step => {
-    if (step.done) {
+  readonly #observe = (next: NextChunk): NextChunk => {
+    if (next.done) {
       this.#abandon()
-    } else if (step.value.type === 'finish') {
-      return { value: this.#corrected(step.value) }
-    } else if (step.value.type === 'usage') {
-      this.#inputTokens = Math.round((step.value.usage.inputTokens ?? 0) + (step.value.usage.cacheReadTokens ?? 0))
+    } else if (next.value.type === 'finish') {
+      return { value: this.#corrected(next.value) }
+    } else if (next.value.type === 'usage') {
+      this.#inputTokens = Math.round((next.value.usage.inputTokens ?? 0) + (next.value.usage.cacheReadTokens ?? 0))
     } else {
-      this.#reply.add(step.value)
+      this.#reply.add(next.value)
       this.#noteContent()
     }
-    return step
+    return next
   }
 
   readonly #rethrow = (error: unknown): never => {
@@ -134,8 +138,8 @@ export class ModelCall implements AsyncIterableIterator<Chunk> {
   readonly #abandon = (): void => void this.#finish(CANCELLED)
 
   #noteContent(): void {
-    const exchange = this.#opening?.exchange
-    // With no new bytes since the last content there was no silence, so a burst reads the clock only once.
+    const exchange = this.#request?.exchange
+    // If no bytes came since the last content, there was no silence. So a burst of chunks reads the clock only once.
     if (exchange?.chunksSinceContent === 0 && this.#firstContentMs !== undefined) return
     if (exchange) exchange.chunksSinceContent = 0
     const now = performance.now()
@@ -145,13 +149,13 @@ export class ModelCall implements AsyncIterableIterator<Chunk> {
     this.#firstContentMs = Math.round(now - this.#startedAt)
     const id = this.#id
     if (id === undefined) return
-    this.around.driver.use((medic) => medic.answering(id))
+    this.services.driver.use((medic) => medic.answering(id))
     this.#watchForStall()
   }
 
   /** Some gateways hold a tool call's arguments back until they are whole, so a silence there is never a stall. */
   readonly #watchForStall = (): void => {
-    const [exchange, stallMs] = [this.#opening?.exchange, this.#opening?.plan.stallMs]
+    const [exchange, stallMs] = [this.#request?.exchange, this.#request?.plan.stallMs]
     if (!exchange || !stallMs || this.#reply.hasToolCall) return
     const leftMs = stallMs - exchange.quietMs()
     if (leftMs > 0) this.#stallTimer = setTimeout(this.#watchForStall, leftMs).unref()
@@ -161,7 +165,7 @@ export class ModelCall implements AsyncIterableIterator<Chunk> {
   #corrected(chunk: FinishChunk): FinishChunk {
     const finished = this.#finish(endingOf(chunk.reason))
     // Registered in this same tick, because a wait of 0 ms ends with the very next poll.
-    if (finished?.wait) this.retryWait = this.around.driver.released(finished.wait, this.options.signal)
+    if (finished?.wait) this.retryWait = this.services.driver.released(finished.wait, this.options.signal)
     const reason = finished?.reason
     if (!reason) return chunk
     if (reason.kind !== 'error') return { ...chunk, reason }
@@ -169,49 +173,39 @@ export class ModelCall implements AsyncIterableIterator<Chunk> {
   }
 
   #finish(ending: Ending): Finished | undefined {
-    const [id, opening, { driver, servedBodies }] = [this.#id, this.#opening, this.around]
+    const [id, request, { driver, servedBodies }] = [this.#id, this.#request, this.services]
     this.#id = undefined
     this.options.signal?.removeEventListener('abort', this.#abandon)
     clearTimeout(this.#stallTimer)
     if (id === undefined) return undefined
-    const routeKey = JSON.stringify([opening?.options.provider, opening?.options.model])
+    const routeKey = JSON.stringify([request?.options.provider, request?.options.model])
+    const { shape, kept } = this.#reply.read(this.#earlier)
     const finished = driver.use((medic) => {
-      const { shape, kept } = this.#reply.read(this.#earlier)
       const evidence = { ...this.#evidence(ending), reply: shape }
-      // The bodies can be megabytes, so they cross only when something went wrong.
-      if (ending.kind === 'failed')
-        return this.#kept(
-          medic.finish(id, evidence, opening?.exchange?.body(), opening?.sentBody, servedBodies.get(routeKey)),
-          kept,
-        )
-      return this.#kept(
-        medic.finish(id, evidence, undefined, ending.kind === 'max-tokens' ? opening?.sentBody : undefined),
-        kept,
-      )
+      // The bodies can be megabytes, so Rust gets them only when something went wrong.
+      if (ending.kind === 'failed') {
+        return medic.finish(id, evidence, request?.exchange?.body(), request?.sentBody, servedBodies.get(routeKey))
+      }
+      return medic.finish(id, evidence, undefined, ending.kind === 'max-tokens' ? request?.sentBody : undefined)
     })
-    const isServedStep = (ending.kind === 'done' || ending.kind === 'max-tokens') && this.options.purpose === undefined
-    if (isServedStep && opening?.sentBody) servedBodies.set(routeKey, opening.sentBody)
-    opening?.close()
-    return finished
-  }
-
-  #kept(finished: Finished, reply: KeptReply): Finished {
-    if (finished.keepsReply) this.around.driver.keptReplies.set(this.options.sessionId ?? '', reply)
+    if (finished?.keepsReply) driver.keptReplies.set(this.options.sessionId ?? '', kept)
+    if (finished?.keepsBody && request?.sentBody) servedBodies.set(routeKey, request.sentBody)
+    request?.close()
     return finished
   }
 
   #evidence(ending: Ending): Evidence {
-    const [now, opening] = [performance.now(), this.#opening]
+    const [now, request] = [performance.now(), this.#request]
     const lastSilenceMs = Math.round(now - this.#lastContentAt)
     return {
       ending,
-      wire: opening?.exchange && { ...opening.exchange.wire(), ...opening.tunnel },
+      wire: request?.exchange && { ...request.exchange.wire(), ...request.tunnel },
       totalMs: Math.round(now - this.#startedAt),
       firstContentMs: this.#firstContentMs,
       longestSilenceMs: Math.max(Math.round(this.#longestSilenceMs), lastSilenceMs),
       lastSilenceMs,
       inputTokens: this.#inputTokens,
-      maxTokens: opening?.options.maxTokens,
+      maxTokens: request?.options.maxTokens,
     }
   }
 }

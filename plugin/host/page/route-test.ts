@@ -1,7 +1,8 @@
 // The page's test of a route: one tiny request with a system prompt and a tool, sent as an agent's step would be.
-import type { Failure, Route } from '../core.generated.js'
-import type { Driver } from './driver.js'
-import { type CallOptions, type Chunk, userMessage } from './dsh.js'
+import type { Failure, Route } from '../../core.generated.js'
+import type { Driver } from '../driver.js'
+import type { CallOptions, Chunk } from '../dsh/types.js'
+import { userMessage } from '../dsh/sessions.js'
 
 /** Long enough for a local server to load its model. */
 const TIME_LIMIT_MS = 120_000

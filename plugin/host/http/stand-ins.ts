@@ -1,6 +1,6 @@
-// Stands in for `fetch` and `setTimeout` while a model call is opening. Code outside that call is passed straight through.
+// Stands in for `fetch` and `setTimeout` while a model call waits for its first chunk. Other code sees no difference.
 
-/** What the call that is opening wants of them. */
+/** What that call wants from the stand-ins. */
 export interface Hooks {
   /** Sees a request's body, and gives another to send in its place, if any. */
   onRequestBody(url: string, body: string): string | undefined
@@ -33,10 +33,11 @@ function setTimeoutFor(original: SetTimeout, current: () => Hooks | undefined): 
     apply(target, self, args: unknown[]) {
       const [callback, ms, ...rest] = args
       const hooks = current()
-      if (typeof callback !== 'function' || typeof ms !== 'number' || !hooks?.watchesTimer(ms))
+      if (typeof callback !== 'function' || typeof ms !== 'number' || !hooks?.watchesTimer(ms)) {
         return Reflect.apply(target, self, args) as unknown
+      }
       const timer: NodeJS.Timeout = target(() => {
-        // Set running first, so that its owner can still clear it while we ask.
+        // We restart the timer before we ask, so that its owner can still clear it meanwhile.
         timer.refresh()
         void hooks.allowsMoreTime().then((isAllowed) => {
           if (isAllowed) return
@@ -50,7 +51,7 @@ function setTimeoutFor(original: SetTimeout, current: () => Hooks | undefined): 
 }
 
 /** Puts the stand-ins in place, and returns the function that takes them away. */
-export function overrideGlobals(current: () => Hooks | undefined): () => void {
+export function installStandIns(current: () => Hooks | undefined): () => void {
   const { fetch, setTimeout } = globalThis
   const ours = { fetch: fetchFor(fetch, current), setTimeout: setTimeoutFor(setTimeout, current) }
   Object.assign(globalThis, ours)

@@ -1,6 +1,6 @@
 // Records one HTTP request and its response. It runs for every chunk of every reply, so it only counts and keeps.
-import type { SocketError, Wire } from '../core.generated.js'
-import type { Addon } from './addon.js'
+import type { SocketError, Wire } from '../../core.generated.js'
+import type { Addon } from '../addon.js'
 
 /** undici's internal request, as its diagnostics channels hand it out. */
 export interface UndiciRequest {
@@ -122,8 +122,9 @@ export class Exchange {
     this.#seen.cutOff = true
     this.end()
     // Aborted in the same tick as its headers came, a compressed response leaves `fetch` waiting forever.
-    if (this.mayCut)
+    if (this.mayCut) {
       setImmediate(() => this.request.completed || this.request.abort?.(new Error('error body cut off by dsh-medic')))
+    }
   }
 
   /** The time since the last byte, or since the request if none has come. */

@@ -1,9 +1,10 @@
 // Carries Rust's writes to dsh's settings.
-import type { Mutation, WriteError } from '../core.generated.js'
-import type { Medic, Task } from './addon.js'
-import type { Driver } from './driver.js'
-import { type Context, writeSettings } from './dsh.js'
-import { copySettings } from './settings.js'
+import type { Mutation, WriteError } from '../../core.generated.js'
+import type { Medic, Task } from '../addon.js'
+import type { Driver } from '../driver.js'
+import type { Context } from '../dsh/types.js'
+import { writeSettings } from '../dsh/versions.js'
+import { copySettings } from '../settings.js'
 
 /** Writes to dsh's settings, one job at a time. */
 export class Writer {
@@ -40,11 +41,12 @@ export class Writer {
   }
 
   async #persist(): Promise<void> {
-    if (this.#persists())
+    if (this.#persists()) {
       await this.#write(
         (medic) => medic.planPersist(),
         (medic, errors) => medic.finishPersist(errors),
       )
+    }
   }
 
   #afterOthers<T>(job: () => Promise<T>): Promise<T> {

@@ -1,8 +1,11 @@
 // Carries the Web page's requests to Rust, and does the parts of them that need dsh.
-import type { PageReply, PageRequest } from '../core.generated.js'
-import type { Driver } from './driver.js'
-import { type Context, modelsOf, serveBrowser, startTurn, turnsOfBranch } from './dsh.js'
-import { toJson } from './json.js'
+import type { PageReply, PageRequest } from '../../core.generated.js'
+import type { Driver } from '../driver.js'
+import type { Context } from '../dsh/types.js'
+import { modelsOf } from '../dsh/settings.js'
+import { serveBrowser } from '../dsh/versions.js'
+import { startTurn, turnsOfBranch } from '../dsh/sessions.js'
+import { toJson } from '../json.js'
 import { type Dispatch, testRoute } from './route-test.js'
 import type { Writer } from './writer.js'
 

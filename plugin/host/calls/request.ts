@@ -1,24 +1,24 @@
 // A call from its admission to its first chunk: the request that goes out, and the timers that wait for the reply.
-import type { SendPlan } from '../core.generated.js'
-import type { Driver } from './driver.js'
-import type { CallOptions } from './dsh.js'
-import type { Exchange } from './exchange.js'
-import { probe } from './probe.js'
-import type { Tap, Wiretap } from './wiretap.js'
+import type { SendPlan } from '../../core.generated.js'
+import type { Driver } from '../driver.js'
+import type { CallOptions } from '../dsh/types.js'
+import type { Exchange } from '../http/exchange.js'
+import { probe } from '../http/probe.js'
+import type { WatchedCall, HttpWatcher } from '../http/watcher.js'
 
-export class Opening implements Tap {
+export class CallRequest implements WatchedCall {
   exchange: Exchange | undefined
-  tunnel: Tap['tunnel']
+  tunnel: WatchedCall['tunnel']
   /** The last request body, as it was sent. */
   sentBody: string | undefined
   /** False from the call's first chunk on. */
-  isOpening = true
+  awaitsFirstChunk = true
   readonly #startedAt = performance.now()
   #url: string | undefined
 
   constructor(
     private readonly driver: Driver,
-    private readonly wiretap: Wiretap,
+    private readonly httpWatcher: HttpWatcher,
     private readonly id: number | undefined,
     readonly options: CallOptions,
     readonly plan: SendPlan,
@@ -47,7 +47,7 @@ export class Opening implements Tap {
     if (allows(false)) return true
     if (!allows(true)) return false
     // If the reply has begun meanwhile, the timer's owner has cleared it, and it must not fire.
-    return (await this.#isServerAlive()) || !this.isOpening
+    return (await this.#isServerAlive()) || !this.awaitsFirstChunk
   }
 
   /** Lets go of the bodies, since a pooled socket keeps its last request alive. */
@@ -59,8 +59,9 @@ export class Opening implements Tap {
   async #isServerAlive(): Promise<boolean> {
     if (this.exchange?.isKeptAlive()) return true
     for (const url of this.driver.use((medic) => medic.healthCheckUrls(this.#url ?? '')) ?? []) {
-      if ((await this.wiretap.outside(() => probe({ url, connectOnly: false }, this.driver.lifetime))) === 200)
+      if ((await this.httpWatcher.outside(() => probe({ url, connectOnly: false }, this.driver.lifetime))) === 200) {
         return true
+      }
     }
     return false
   }

@@ -1,6 +1,6 @@
 // Continues an unfinished reply. dsh has thrown the first part away, so we send it to the model and join the rest to it.
 import { randomUUID } from 'node:crypto'
-import type { CallOptions, Chunk, FinishChunk, Message } from './dsh.js'
+import type { CallOptions, Chunk, FinishChunk, Message } from '../dsh/types.js'
 import type { KeptReply } from './reply.js'
 
 /** Some servers refuse an assistant message with no text. */
@@ -50,10 +50,12 @@ function withTextBlockAt(index: number, finish: FinishChunk): FinishChunk {
 
 /** Puts `earlierText` at the start of the new reply's text. That is after its reasoning, which has to come first. */
 export async function* joinedTo(earlierText: string, chunks: AsyncIterable<Chunk>): AsyncGenerator<Chunk> {
-  let [blockCount, joinedAt, addedAt] = [0, -1, -1]
+  let blockCount = 0
+  // The index of the block that got the earlier text: one of the reply's own, or one that we added. -1 is none.
+  let [joinedAt, addedAt] = [-1, -1]
   for await (const chunk of chunks) {
-    const isOwed = joinedAt < 0 && addedAt < 0
-    if (isOwed && chunk.type === 'block-start' && chunk.blockType === 'text') {
+    const needsEarlierText = joinedAt < 0 && addedAt < 0
+    if (needsEarlierText && chunk.type === 'block-start' && chunk.blockType === 'text') {
       joinedAt = chunk.index
       yield* [chunk, { type: 'text-delta', index: joinedAt, text: earlierText }]
       continue
@@ -63,12 +65,15 @@ export async function* joinedTo(earlierText: string, chunks: AsyncIterable<Chunk
       chunk.type === 'block-start'
         ? chunk.blockType !== 'reasoning'
         : chunk.type === 'finish' && (blockCount > 0 || chunk.reason.kind !== 'error')
-    if (isOwed && goesOnWithoutText) yield* wholeBlock((addedAt = blockCount), 'text', earlierText)
+    if (needsEarlierText && goesOnWithoutText) {
+      addedAt = blockCount
+      yield* wholeBlock(addedAt, 'text', earlierText)
+    }
     if (chunk.type === 'block-start') blockCount++
 
-    if (chunk.type === 'block-end' && chunk.index === joinedAt)
+    if (chunk.type === 'block-end' && chunk.index === joinedAt) {
       yield { ...chunk, block: { ...chunk.block, text: earlierText + (chunk.block.text ?? '') } }
-    else if (addedAt >= 0 && chunk.type === 'finish') yield withTextBlockAt(addedAt, chunk)
+    } else if (addedAt >= 0 && chunk.type === 'finish') yield withTextBlockAt(addedAt, chunk)
     else if (addedAt >= 0 && 'index' in chunk && chunk.index >= addedAt) yield { ...chunk, index: chunk.index + 1 }
     else yield chunk
   }

@@ -4,51 +4,51 @@
 // it is, and so does every request that isn't a model call.
 import { AsyncLocalStorage } from 'node:async_hooks'
 import { subscribe, unsubscribe } from 'node:diagnostics_channel'
-import type { SendPlan } from '../core.generated.js'
-import type { Addon } from './addon.js'
-import type { CallOptions } from './dsh.js'
+import type { SendPlan } from '../../core.generated.js'
+import type { Addon } from '../addon.js'
+import type { CallOptions } from '../dsh/types.js'
 import { Exchange, type RawHeaders, type UndiciRequest } from './exchange.js'
-import { type Hooks, overrideGlobals } from './overrides.js'
+import { type Hooks, installStandIns } from './stand-ins.js'
 
 /** The traffic of one model call. */
-export interface Tap extends Hooks {
+export interface WatchedCall extends Hooks {
   readonly options: CallOptions
   readonly plan: SendPlan
-  isOpening: boolean
+  awaitsFirstChunk: boolean
   /** The last request: earlier ones were uploads, sign-ins or redirects. */
   exchange?: Exchange
   tunnel?: { proxy: string; proxyStatus?: number }
 }
 
-interface Message {
+interface ChannelMessage {
   readonly request: UndiciRequest
   readonly response: { readonly statusCode: number; readonly headers: RawHeaders }
   readonly error: unknown
 }
 
-export class Wiretap {
-  readonly #context = new AsyncLocalStorage<Tap | undefined>()
-  #openingCount = 0
+export class HttpWatcher {
+  readonly #context = new AsyncLocalStorage<WatchedCall | undefined>()
+  #awaitingCount = 0
   #restoreGlobals: (() => void) | undefined
   readonly #exchanges = new WeakMap<UndiciRequest, Exchange>()
-  readonly #tunnels = new WeakMap<UndiciRequest, NonNullable<Tap['tunnel']>>()
+  readonly #tunnels = new WeakMap<UndiciRequest, NonNullable<WatchedCall['tunnel']>>()
 
   constructor(private readonly addon: Addon) {}
 
   /** The call that the running code belongs to, until that call's first chunk. */
-  get current(): Tap | undefined {
-    const tap = this.#context.getStore()
-    return tap?.isOpening ? tap : undefined
+  get current(): WatchedCall | undefined {
+    const call = this.#context.getStore()
+    return call?.awaitsFirstChunk ? call : undefined
   }
 
-  /** Credits the requests that `open` makes to `tap`. */
-  async during<T>(tap: Tap, open: () => Promise<T>): Promise<T> {
-    if (this.#openingCount++ === 0) this.#restoreGlobals = overrideGlobals(() => this.current)
+  /** Runs `open`, and ties the requests that it makes to `call`. */
+  async during<T>(call: WatchedCall, open: () => Promise<T>): Promise<T> {
+    if (this.#awaitingCount++ === 0) this.#restoreGlobals = installStandIns(() => this.current)
     try {
-      return await this.#context.run(tap, open)
+      return await this.#context.run(call, open)
     } finally {
-      tap.isOpening = false
-      if (--this.#openingCount === 0) {
+      call.awaitsFirstChunk = false
+      if (--this.#awaitingCount === 0) {
         this.#restoreGlobals?.()
         // Before Node 24, an enabled storage slows down every promise in the process.
         this.#context.disable()
@@ -63,8 +63,8 @@ export class Wiretap {
 
   /** Starts listening, and returns the function that stops. */
   listen(onFault: (error: unknown) => void): () => void {
-    const of = ({ request }: Message): Exchange | undefined => this.#exchanges.get(request)
-    const handlers: Record<string, (message: Message) => void> = {
+    const of = ({ request }: ChannelMessage): Exchange | undefined => this.#exchanges.get(request)
+    const handlers: Record<string, (message: ChannelMessage) => void> = {
       'undici:request:create': ({ request }) => this.#onCreate(request),
       'undici:client:sendHeaders': (message) => of(message)?.mark('connectedMs'),
       'undici:request:bodySent': (message) => of(message)?.mark('sentMs'),
@@ -76,7 +76,7 @@ export class Wiretap {
       // What a subscriber throws would otherwise end the process.
       const listener = (message: unknown): void => {
         try {
-          handler(message as Message)
+          handler(message as ChannelMessage)
         } catch (error) {
           onFault(error)
         }
@@ -88,21 +88,21 @@ export class Wiretap {
   }
 
   #onCreate(request: UndiciRequest): void {
-    const tap = this.current
-    if (!tap) return
+    const call = this.current
+    if (!call) return
     if (request.method === 'CONNECT') {
-      tap.tunnel = { proxy: String(request.origin) }
-      this.#tunnels.set(request, tap.tunnel)
+      call.tunnel = { proxy: String(request.origin) }
+      this.#tunnels.set(request, call.tunnel)
       return
     }
-    if (tap.plan.nodeTimeoutMs !== null) request.headersTimeout = request.bodyTimeout = tap.plan.nodeTimeoutMs
-    tap.exchange?.discard()
-    tap.exchange = new Exchange(request, this.addon, tap.plan.mayCut)
-    this.#exchanges.set(request, tap.exchange)
-    followBody(request, tap.exchange)
+    if (call.plan.nodeTimeoutMs !== null) request.headersTimeout = request.bodyTimeout = call.plan.nodeTimeoutMs
+    call.exchange?.discard()
+    call.exchange = new Exchange(request, this.addon, call.plan.mayCut)
+    this.#exchanges.set(request, call.exchange)
+    followBody(request, call.exchange)
   }
 
-  #onHeaders({ request, response }: Message): void {
+  #onHeaders({ request, response }: ChannelMessage): void {
     const tunnel = this.#tunnels.get(request)
     if (tunnel && response.statusCode !== 200) tunnel.proxyStatus = response.statusCode
     this.#exchanges.get(request)?.onHeaders(response.statusCode, response.headers)

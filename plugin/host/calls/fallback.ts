@@ -1,6 +1,6 @@
 // Builds the call that goes to a fallback in place of the route that the user chose.
-import type { FallbackPlan, Route } from '../core.generated.js'
-import type { CallOptions, Message } from './dsh.js'
+import type { FallbackPlan, Route } from '../../core.generated.js'
+import type { CallOptions, Message } from '../dsh/types.js'
 
 /**
  * dsh stores a fallback's reply as if the chosen route had written it, and sends reasoning back only to its author.

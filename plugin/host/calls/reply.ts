@@ -1,6 +1,6 @@
 // Puts a reply together from its chunks. It sees every chunk of every reply, so it keeps as little as it can.
-import type { ReplyShape } from '../core.generated.js'
-import type { Block, Chunk } from './dsh.js'
+import type { ReplyShape } from '../../core.generated.js'
+import type { Block, Chunk } from '../dsh/types.js'
 
 type ContentChunk = Exclude<Chunk, { type: 'finish' | 'usage' }>
 
