@@ -1,4 +1,5 @@
 // The page's own labels, as [English, Chinese]. Every sentence about a failure or a policy comes from Rust.
+
 const LABELS = {
   lang: ['en', 'zh'],
   title: ['Model Retry Policy', '模型重试策略'],

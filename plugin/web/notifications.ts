@@ -1,7 +1,7 @@
 // Tells a user who is away that a task has stopped or begun a long wait. The choice belongs to one browser.
 import type { Text } from '../core.generated.js'
 import { NAMESPACE } from './labels.js'
-import type { Services } from './services.js'
+import type { Services } from './services/services.js'
 
 const STORAGE_KEY = 'dsh-medic.notify'
 const POLL_MS = 5000

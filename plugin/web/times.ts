@@ -19,3 +19,20 @@ export function clockTime(atMs: number, lang: string): string {
     ...(!isToday && { month: 'short', day: 'numeric' }),
   })
 }
+
+const formats = new Map<string, Intl.DateTimeFormat>()
+
+export function formatTime(ms: number, lang: string): string {
+  // Making a format takes far longer than using one.
+  const format =
+    formats.get(lang) ??
+    new Intl.DateTimeFormat(lang, {
+      month: 'short',
+      day: 'numeric',
+      hour: '2-digit',
+      minute: '2-digit',
+      hourCycle: 'h23',
+    })
+  formats.set(lang, format)
+  return format.format(ms)
+}

@@ -2,10 +2,14 @@
 import { useState } from 'react'
 import type { ReactNode } from 'react'
 import type { Note, TurnMark } from '../../core.generated.js'
-import { Button, Tag } from '../controls.js'
+import { FixControls } from '../card/FixBox.js'
+import { VerdictCard } from '../card/VerdictCard.js'
+import { WithCode } from '../card/WithCode.js'
+import { Button } from '../controls/Button.js'
+import { Tag } from '../controls/Tag.js'
 import type { SessionProps } from '../dsh.js'
-import { useReply, useWords } from '../services.js'
-import { FixControls, VerdictCard, WithCode } from '../VerdictCard.js'
+import { useWords } from '../services/language.js'
+import { useReply } from '../services/requests.js'
 
 function NoteLine({ note: { text, repeats, card } }: { note: Note }): ReactNode {
   const { t, say } = useWords()

@@ -1,11 +1,15 @@
 import { useEffect, useMemo, useState } from 'react'
 import type { ReactNode } from 'react'
-import type { WaitLine as Line } from '../../core.generated.js'
-import { Button, Tag } from '../controls.js'
+import { FixBox } from '../card/FixBox.js'
+import { VerdictCard } from '../card/VerdictCard.js'
+import { Button } from '../controls/Button.js'
+import { Tag } from '../controls/Tag.js'
 import type { SessionProps } from '../dsh.js'
-import { useReply, useServices, useWords } from '../services.js'
+import { useWords } from '../services/language.js'
+import { useReply } from '../services/requests.js'
+import { useServices } from '../services/services.js'
 import { countdown } from '../times.js'
-import { FixBox, VerdictCard } from '../VerdictCard.js'
+import type { WaitLine as Line } from '../../core.generated.js'
 
 /** A wait with no event in this session's log, such as one for a free slot, is found by asking this often. */
 const POLL_MS = 2000

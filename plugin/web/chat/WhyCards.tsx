@@ -1,10 +1,11 @@
 import type { ReactNode } from 'react'
 import type { Card } from '../../core.generated.js'
-import { Time } from '../controls.js'
+import { VerdictCard } from '../card/VerdictCard.js'
+import { Time } from '../controls/Time.js'
 import { useSubagentName } from '../dsh.js'
 import type { SessionProps } from '../dsh.js'
-import { useReply, useWords } from '../services.js'
-import { VerdictCard } from '../VerdictCard.js'
+import { useWords } from '../services/language.js'
+import { useReply } from '../services/requests.js'
 
 interface Props extends SessionProps {
   node: { time: number; outcome: { text?: string } | null }

@@ -2,7 +2,7 @@
 import type { Failure, Route } from '../../core.generated.js'
 import { OUTSIDE_THE_FOLD } from '../dsh.js'
 import type { Definition, SessionEvent } from '../dsh.js'
-import type { Signal } from '../services.js'
+import type { Signal } from '../services/signal.js'
 
 export const TURN_KIND = 'medic-verdict'
 export const STOPPED_KIND = 'medic-stopped'

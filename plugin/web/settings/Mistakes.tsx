@@ -1,7 +1,8 @@
 import type { ReactNode } from 'react'
 import type { Text } from '../../core.generated.js'
-import { Warnings } from '../controls.js'
-import { useReply, useWords } from '../services.js'
+import { Warnings } from '../controls/messages.js'
+import { useWords } from '../services/language.js'
+import { useReply } from '../services/requests.js'
 
 /** The mistakes in the settings, each with its file, and then those `warnings` that aren't among them. */
 export function Mistakes({ warnings }: { warnings: Text[] }): ReactNode {

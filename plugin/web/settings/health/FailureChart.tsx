@@ -1,8 +1,8 @@
 // A route's failures over time, on the scale that all routes share.
 import type { ReactNode } from 'react'
 import type { CauseHealth, RouteHealth } from '../../../core.generated.js'
-import { formatTime } from '../../controls.js'
-import { useWords } from '../../services.js'
+import { useWords } from '../../services/language.js'
+import { formatTime } from '../../times.js'
 import type { ColourOf } from './colours.js'
 
 const HOUR_MS = 3_600_000

@@ -1,7 +1,7 @@
 // How long a route's successful calls took, against its timers.
 import type { ReactNode } from 'react'
 import type { RouteHealth } from '../../../core.generated.js'
-import { useWords } from '../../services.js'
+import { useWords } from '../../services/language.js'
 
 export function SpeedTable({ figures }: { figures: RouteHealth }): ReactNode {
   const { t, say } = useWords()

@@ -1,7 +1,7 @@
 // Verdicts from history, marked by what became of their turns.
 import type { ReactNode } from 'react'
 import type { Card, Overview, PastVerdict } from '../../../core.generated.js'
-import { RecentVerdict } from '../RecentVerdict.js'
+import { RecentVerdict } from './RecentVerdict.js'
 
 /** What the attempts folded into one card share. It leaves out the time, so that one more retry doesn't close an open card. */
 function identity({ place, verdict }: Card): string {

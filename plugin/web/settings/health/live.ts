@@ -1,7 +1,9 @@
 // Replies that follow history as it grows.
 import { useEffect, useRef, useState } from 'react'
 import type { PageReply, PageRequest } from '../../../core.generated.js'
-import { Signal, useReply, useServices } from '../../services.js'
+import { useReply } from '../../services/requests.js'
+import { useServices } from '../../services/services.js'
+import { Signal } from '../../services/signal.js'
 
 /** dsh pushes no event of a plugin's to the browser, and other dsh processes write history too, so the page asks. */
 const REFRESH_MS = 3000

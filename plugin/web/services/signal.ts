@@ -1,0 +1,16 @@
+// An event that carries no data.
+
+/** Tells components that something has happened. */
+export class Signal {
+  readonly #listeners = new Set<() => unknown>()
+
+  subscribe(listener: () => unknown): () => void {
+    this.#listeners.add(listener)
+    return () => void this.#listeners.delete(listener)
+  }
+
+  /** Resolves when every listener has caught up. */
+  async raise(): Promise<void> {
+    await Promise.allSettled([...this.#listeners].map((listener) => Promise.resolve(listener())))
+  }
+}

@@ -1,0 +1,11 @@
+// Finds the error message for each field of a form.
+import type { PageReply, Text } from '../../../core.generated.js'
+
+/** Gives the error message for the setting `key`, if it has one. */
+export type ProblemOf = (key: string) => Text | undefined
+
+/** Finds what any of these replies says is wrong with a key. */
+export function problemsIn(...replies: (PageReply | undefined)[]): (key: string) => Text | undefined {
+  const problems = replies.flatMap((reply) => (reply?.kind === 'invalid' ? reply.problems : []))
+  return (key: string) => problems.find((problem) => problem.key === key)?.message
+}

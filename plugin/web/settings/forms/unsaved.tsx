@@ -1,0 +1,47 @@
+// Input that isn't saved yet. It is kept outside the forms, because dsh closes its dialog without asking us.
+import { useSyncExternalStore } from 'react'
+import type { ReactNode } from 'react'
+import { Tag } from '../../controls/Tag.js'
+import { useWords } from '../../services/language.js'
+
+/** Names a form by where it is, from its tab inwards. */
+export type FormPath = string[]
+
+let drafts: ReadonlyMap<string, unknown> = new Map()
+const listeners = new Set<() => void>()
+
+function subscribe(listener: () => void): () => void {
+  listeners.add(listener)
+  return () => void listeners.delete(listener)
+}
+
+const askBeforeLeaving = (event: BeforeUnloadEvent): void => event.preventDefault()
+
+/** Like `useState`, but the value outlives the component. `undefined` means that nothing is unsaved. */
+export function useUnsaved<Draft>(
+  path: FormPath,
+): [Draft | undefined, (change: (before: Draft | undefined) => Draft | undefined) => void] {
+  const key = JSON.stringify(path)
+  const read = (): Draft | undefined => drafts.get(key) as Draft | undefined
+  function update(change: (before: Draft | undefined) => Draft | undefined): void {
+    const [next, draft] = [new Map(drafts), change(read())]
+    if (draft === undefined) next.delete(key)
+    else next.set(key, draft)
+    drafts = next
+    if (drafts.size > 0) window.addEventListener('beforeunload', askBeforeLeaving)
+    else window.removeEventListener('beforeunload', askBeforeLeaving)
+    for (const listener of listeners) listener()
+  }
+  return [useSyncExternalStore(subscribe, read), update]
+}
+
+/** The forms within `outer` that have unsaved input. */
+export function useUnsavedForms(outer: FormPath): FormPath[] {
+  const paths = [...useSyncExternalStore(subscribe, () => drafts).keys()].map((key) => JSON.parse(key) as FormPath)
+  return paths.filter((path) => outer.every((part, index) => path[index] === part))
+}
+
+export function UnsavedTag({ within }: { within: FormPath }): ReactNode {
+  const { t } = useWords()
+  return useUnsavedForms(within).length > 0 && <Tag>{t('unsaved')}</Tag>
+}
