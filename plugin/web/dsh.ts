@@ -1,4 +1,4 @@
-// dsh's browser services as far as we use them, and all that differs between its versions.
+// The parts of dsh's browser API that we use. Only this file tells dsh's versions apart.
 import type { ComponentType } from 'react'
 import type { Failure, Place } from '../core.generated.js'
 
@@ -44,8 +44,8 @@ interface Match {
   location?: unknown
 }
 
-/** Folds session events into a state, and optionally into a row of the chat. */
-export interface Definition<State> {
+/** Tells dsh which session events we want, and how to build a state and a row of the chat from them. */
+export interface EventDefinition<State> {
   kind: string
   target?: 'chat'
   match(event: SessionEvent): { id: string; role: 'start' | 'update' } | null
@@ -60,8 +60,8 @@ export interface Definition<State> {
   }): object | null
 }
 
-interface Definitions {
-  register<State>(definition: Definition<State>): Dispose
+interface EventDefinitions {
+  register<State>(definition: EventDefinition<State>): Dispose
 }
 
 export interface Context {
@@ -72,8 +72,8 @@ export interface Context {
     register<Props>(options: SlotOptions, component: ComponentType<Props>): Dispose
   }
   remote: { $on(event: string, listener: () => void): Dispose }
-  conversationEvents: Definitions
-  uiConversation: { events: Definitions }
+  conversationEvents: EventDefinitions
+  uiConversation: { events: EventDefinitions }
   inject(services: string[], apply: (ctx: Context) => void): void
   on(event: 'connection/reset', listener: () => void): Dispose
   effect(start: () => Dispose): void
@@ -87,7 +87,7 @@ interface SessionList {
   byId: Record<string, { displayTitle?: string; projectionValues?: { subagent?: { label?: string } } } | undefined>
 }
 
-/** What dsh hands to every component in a session. */
+/** The props that dsh gives to every component in a session. */
 export interface SessionProps {
   sessionId: string
   useSession: Selector<{ running?: boolean; subagent?: unknown; chat?: Chat }>
@@ -99,7 +99,7 @@ export interface SessionProps {
   inputActions: { setDraft(text: string): void; submit(): void }
 }
 
-/** Sends a payload over the channel that dsh guards against other sites. */
+/** Sends a request to the plugin over dsh's own channel, which refuses other sites. */
 export async function callHost({ connection }: Context, payload: unknown): Promise<unknown> {
   const [channel, endpoint] = connection.api ? ['/medic', 'page'] : ['/api', 'medic/page']
   const result = await connection.rpc.call(channel, endpoint, payload)
@@ -107,14 +107,38 @@ export async function callHost({ connection }: Context, payload: unknown): Promi
   return result.value
 }
 
-/** Each version has one of the two services, and a wait for the other is harmless inside a plugin. */
-export function withDefinitions(ctx: Context, use: (definitions: Definitions) => void): void {
+/**
+ * Calls `use` with dsh's list of event definitions. The name of that service depends on dsh's version.
+ * We ask for both names, and dsh never calls back for the one that it doesn't have.
+ */
+export function withEventDefinitions(ctx: Context, use: (definitions: EventDefinitions) => void): void {
   ctx.inject(['conversationEvents'], (inner) => use(inner.conversationEvents))
   ctx.inject(['uiConversation'], (inner) => use(inner.uiConversation.events))
 }
 
-/** Keeps a row out of the steps that dsh 0.2 folds away. Earlier versions ignore it. */
-export const OUTSIDE_THE_FOLD = { groupTree: 'turn' }
+interface ChatRow {
+  /** Chooses the component that shows the row. */
+  kind: string
+  data: object
+  /** The row's position among the numbers of the session's events. A fraction puts it between two events. */
+  anchorSeq: number
+  /** The turn and step that hold the row, as dsh gave them for a matched event. */
+  location: unknown
+}
+
+/** Builds a row of the chat in the form that `buildViewNode` must return. */
+export function chatRow({ key, id }: { key: string; id: string }, row: ChatRow): object {
+  return {
+    ...row,
+    key,
+    id,
+    target: 'chat',
+    visibility: 'visible',
+    location: row.location ?? { kind: 'unresolved' },
+    // dsh 0.2 collapses the steps of a turn. This keeps our row outside them, and earlier versions ignore it.
+    groupTree: 'turn',
+  }
+}
 
 export function useLatestTurn({ useChat, useSession }: SessionProps): number | undefined {
   const latest = (chat?: Chat): number | undefined => chat?.timeline.turnOrder.at(-1)
@@ -130,5 +154,6 @@ export function useSubagentName({ useSessions }: SessionProps, { session, conver
   const name = useSessions?.(
     ({ byId }) => byId[session]?.projectionValues?.subagent?.label ?? byId[session]?.displayTitle,
   )
-  return session === conversation ? undefined : (name ?? session)
+  if (session === conversation) return undefined
+  return name ?? session
 }

@@ -1,4 +1,4 @@
-// The page's own labels, as [English, Chinese]. Every sentence about a failure or a policy comes from Rust.
+// The labels of the cards and the settings page, as [English, Chinese]. Every sentence about a failure or a policy comes from Rust.
 
 const LABELS = {
   lang: ['en', 'zh'],
@@ -194,7 +194,7 @@ const LABELS = {
   failures: ['Failures', '失败次数'],
   noVerdicts: ['Their verdicts are older than this period, or no longer kept.', '相关诊断早于这段时间，或已不再保留。'],
   successRate: ['Success rate', '成功率'],
-  attempts: ['Calls', '调用次数'],
+  calls: ['Calls', '调用次数'],
   turnsSaved: ['Turns saved', '挽回的轮次'],
   turnsLost: ['Turns lost', '失败的轮次'],
   failuresPer: ['Failures per {hours} h', '每 {hours} 小时的失败次数'],

@@ -1,4 +1,4 @@
-// Tells a user who is away that a task has stopped or begun a long wait. The choice belongs to one browser.
+// Notifies the user when a task stops or begins a long wait. Each browser stores its own choice.
 import type { Text } from '../core.generated.js'
 import { NAMESPACE } from './labels.js'
 import type { Services } from './services/services.js'
@@ -6,34 +6,40 @@ import type { Services } from './services/services.js'
 const STORAGE_KEY = 'dsh-medic.notify'
 const POLL_MS = 5000
 
-/** False on a page served over plain HTTP from another machine. */
+/** False if another machine serves dsh over plain HTTP. */
 export const canNotify = (): boolean => 'Notification' in window && window.isSecureContext
 
-export const notifies = (): boolean =>
+export const areNotificationsOn = (): boolean =>
   canNotify() && Notification.permission === 'granted' && localStorage.getItem(STORAGE_KEY) !== null
 
 /** Asks the browser's permission if need be, and says whether notifications are now on. */
-export async function setNotifying(isWanted: boolean): Promise<boolean> {
+export async function setNotifications(isWanted: boolean): Promise<boolean> {
   if (isWanted && canNotify() && (await Notification.requestPermission()) === 'granted')
     localStorage.setItem(STORAGE_KEY, 'on')
   else localStorage.removeItem(STORAGE_KEY)
-  return notifies()
+  return areNotificationsOn()
 }
 
-/** Asks the host nothing while notifications are off. Gives the function that ends the watch. */
+/** Polls the host while notifications are on. Returns a function that stops the polling. */
 export function watchForNotices(services: Services): () => void {
-  let [askedAt, afterMs]: [number, number | null] = [performance.now(), null]
+  let lastCheckAt = performance.now()
+  /** The host's time in its last reply. */
+  let afterMs: number | null = null
   async function check(): Promise<void> {
-    // The first question covers the time since the last tick, by the host's own clock.
-    const lookBackMs = Math.round(performance.now() - askedAt)
-    askedAt = performance.now()
-    if (!notifies()) return void (afterMs = null)
+    // Until the first reply we don't know the host's clock, so we tell it how far back to look.
+    const lookBackMs = Math.round(performance.now() - lastCheckAt)
+    lastCheckAt = performance.now()
+    if (!areNotificationsOn()) {
+      afterMs = null
+      return
+    }
     const reply = await services.ask({ kind: 'notices', afterMs, lookBackMs })
     if (reply.kind !== 'notices') return
     afterMs = reply.nowMs
     const lang = services.ctx.locale.bind(NAMESPACE)('lang') as keyof Text
     for (const { id, title, body } of reply.notices) {
-      new Notification(title[lang], { body: body[lang], tag: id }).onclick = () => window.focus()
+      const notification = new Notification(title[lang], { body: body[lang], tag: id })
+      notification.onclick = () => window.focus()
     }
   }
   const timer = setInterval(() => void check(), POLL_MS)

@@ -1,4 +1,4 @@
-// Times as the page shows them, in the browser's zone.
+// Formats times for display, in the browser's time zone.
 
 /** Such as 0:45, 14:59 or 2:05:00. */
 export function countdown(ms: number): string {
@@ -22,8 +22,9 @@ export function clockTime(atMs: number, lang: string): string {
 
 const formats = new Map<string, Intl.DateTimeFormat>()
 
+/** Such as Oct 8, 14:05. */
 export function formatTime(ms: number, lang: string): string {
-  // Making a format takes far longer than using one.
+  // Keep each format, because making one takes far longer than using it.
   const format =
     formats.get(lang) ??
     new Intl.DateTimeFormat(lang, {

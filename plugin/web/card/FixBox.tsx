@@ -3,12 +3,12 @@ import type { ReactNode } from 'react'
 import type { FixView } from '../../core.generated.js'
 import { Button } from '../controls/Button.js'
 import { Outcome } from '../controls/messages.js'
-import { useWords } from '../services/language.js'
+import { useLanguage } from '../services/language.js'
 import { useAction } from '../services/requests.js'
 
-/** Apply or Undo, for a row. A refusal takes a line of its own at the row's end. */
+/** The Apply or Undo button. If the host refuses, its message goes on a line below. */
 export function FixControls({ view: { fix, state }, title }: { view: FixView; title?: string }): ReactNode {
-  const { t } = useWords()
+  const { t } = useLanguage()
   const { run, busy, outcome } = useAction()
   const applied = state === 'applied'
   return (
@@ -35,7 +35,7 @@ export function FixControls({ view: { fix, state }, title }: { view: FixView; ti
 }
 
 export function FixBox({ view }: { view: FixView }): ReactNode {
-  const { t, say } = useWords()
+  const { t, say } = useLanguage()
   return (
     <div className="medic-fix medic-row" role="group" aria-label={t('change')}>
       <ul>

@@ -3,11 +3,11 @@ import { useState } from 'react'
 import type { ReactNode } from 'react'
 import type { Card, Text } from '../../core.generated.js'
 import { Button } from '../controls/Button.js'
-import { useWords } from '../services/language.js'
+import { useLanguage } from '../services/language.js'
 import { useCopy } from './copy.js'
 
 function Snippet({ how, yaml }: { how: Text; yaml: string }): ReactNode {
-  const { t, say } = useWords()
+  const { t, say } = useLanguage()
   const { state, copy } = useCopy(`${yaml}\n`)
   return (
     <>
@@ -27,19 +27,21 @@ function Snippet({ how, yaml }: { how: Text; yaml: string }): ReactNode {
   )
 }
 
-/** Folded where Apply does the same, and gone once the settings have been changed. */
+/** If the card has an Apply button, the YAML stays hidden until the user asks for it. */
 export function FixSnippets({ card: { verdict, fix } }: { card: Card }): ReactNode {
-  const { t } = useWords()
-  const [isUnfolded, setUnfolded] = useState(false)
-  if (!verdict.snippets || (fix && fix.state !== 'open' && verdict.snippets.length === 1)) return null
+  const { t } = useLanguage()
+  const [isOpen, setOpen] = useState(false)
+  if (!verdict.snippets) return null
+  // The only change has been made already, so nothing is left to paste.
+  if (fix && fix.state !== 'open' && verdict.snippets.length === 1) return null
   return (
     <div className="medic-snippet">
       {fix && (
-        <Button small aria-expanded={isUnfolded} onClick={() => setUnfolded(!isUnfolded)}>
+        <Button small aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
           {t('asYaml')}
         </Button>
       )}
-      {(isUnfolded || !fix) && verdict.snippets.map(({ how, yaml }) => <Snippet key={how.en} how={how} yaml={yaml} />)}
+      {(isOpen || !fix) && verdict.snippets.map(({ how, yaml }) => <Snippet key={how.en} how={how} yaml={yaml} />)}
     </div>
   )
 }

@@ -1,12 +1,12 @@
-// What each attempt spent its time on, on one scale.
+// One bar for each attempt, which shows where its time went. All bars share one scale.
 import type { ReactNode } from 'react'
 import type { TimingBar } from '../../core.generated.js'
-import { useWords } from '../services/language.js'
+import { useLanguage } from '../services/language.js'
 
 const lengthOf = (bar: TimingBar): number => bar.segments.reduce((sum, { ms }) => sum + ms, 0)
 
 export function TimingBars({ bars }: { bars: TimingBar[] }): ReactNode {
-  const { t, say } = useWords()
+  const { t, say } = useLanguage()
   const longestMs = Math.max(...bars.map(lengthOf))
   return (
     <div className="medic-timing">
@@ -33,7 +33,7 @@ export function TimingBars({ bars }: { bars: TimingBar[] }): ReactNode {
 }
 
 function Legend({ bar }: { bar: TimingBar | undefined }): ReactNode {
-  const { say } = useWords()
+  const { say } = useLanguage()
   const entries = [...(bar?.segments ?? []), ...(bar?.timer ? [{ kind: 'timer', label: bar.timer }] : [])]
   return (
     <p className="medic-timing-legend medic-hint">

@@ -1,10 +1,10 @@
-// One failure: its cause, evidence and fix. Whatever a provider wrote arrives here as a string and stays a text node.
+// Shows one failure: its cause, evidence and fix. A provider's words are untrusted, so never render them as HTML.
 import type { ReactNode } from 'react'
 import type { Card, Text } from '../../core.generated.js'
 import { Button } from '../controls/Button.js'
 import { Tag } from '../controls/Tag.js'
 import type { Label } from '../labels.js'
-import { useWords } from '../services/language.js'
+import { useLanguage } from '../services/language.js'
 import { useCopy } from './copy.js'
 import { FixBox } from './FixBox.js'
 import { FixSnippets } from './FixSnippets.js'
@@ -12,7 +12,7 @@ import { TimingBars } from './TimingBars.js'
 import { WithCode } from './WithCode.js'
 
 export function VerdictHeading({ card, children }: { card: Card; children?: ReactNode }): ReactNode {
-  const { say } = useWords()
+  const { say } = useLanguage()
   const { provider, model } = card.place
   return (
     <>
@@ -29,9 +29,9 @@ export function VerdictHeading({ card, children }: { card: Card; children?: Reac
   )
 }
 
-/** The bars, with the provider's own words. The rest of what was seen unfolds from those. */
+/** Shows the timing bars and the provider's words. A click on the words opens the rest of the evidence. */
 function Evidence({ card: { timings, verdict } }: { card: Card }): ReactNode {
-  const { t, say } = useWords()
+  const { t, say } = useLanguage()
   if (timings.length === 0) return say(verdict.evidence)
   return (
     <>
@@ -46,9 +46,9 @@ function Evidence({ card: { timings, verdict } }: { card: Card }): ReactNode {
 
 /** `children` are further actions, shown before "Copy report". */
 export function VerdictBody({ card, children }: { card: Card; children?: ReactNode }): ReactNode {
-  const { t, say } = useWords()
+  const { t, say } = useLanguage()
   const { state, copy } = useCopy(say(card.report))
-  const rows: [Label, Text | null][] = [
+  const facts: [Label, Text | null][] = [
     ['fix', card.verdict.fix],
     ['next', card.next],
     ['remedy', card.verdict.remedy ?? null],
@@ -63,12 +63,12 @@ export function VerdictBody({ card, children }: { card: Card; children?: ReactNo
             <Evidence card={card} />
           </dd>
         </div>
-        {rows.map(
+        {facts.map(
           ([label, text]) =>
             text && (
               <div key={label}>
                 <dt>{t(label)}</dt>
-                <dd>{label !== 'fix' ? <WithCode text={say(text)} /> : say(text)}</dd>
+                <dd>{label === 'fix' ? say(text) : <WithCode text={say(text)} />}</dd>
               </div>
             ),
         )}
@@ -85,7 +85,7 @@ export function VerdictBody({ card, children }: { card: Card; children?: ReactNo
           {state === 'copied' && t('copied')}
         </span>
       </div>
-      {state === 'shown' && (
+      {state === 'failed' && (
         <textarea
           className="medic-input"
           aria-label={t('report')}
@@ -108,7 +108,7 @@ export function VerdictCard({
   where?: ReactNode
   children?: ReactNode
 }): ReactNode {
-  const { say } = useWords()
+  const { say } = useLanguage()
   return (
     <section
       className="medic medic-card medic-verdict"

@@ -1,9 +1,9 @@
 // Copying to the clipboard.
 import { useState } from 'react'
 
-type CopyState = 'idle' | 'copied' | 'shown'
+type CopyState = 'idle' | 'copied' | 'failed'
 
-/** The clipboard is out of reach on a page served over plain HTTP from another machine. The text is then shown. */
+/** Copying fails if another machine serves dsh over plain HTTP. The caller then lets the user copy by hand. */
 export function useCopy(text: string): { state: CopyState; copy: () => Promise<void> } {
   const [state, setState] = useState<CopyState>('idle')
   async function copy(): Promise<void> {
@@ -11,7 +11,7 @@ export function useCopy(text: string): { state: CopyState; copy: () => Promise<v
       await navigator.clipboard.writeText(text)
       setState('copied')
     } catch {
-      setState('shown')
+      setState('failed')
     }
   }
   return { state, copy }

@@ -6,20 +6,26 @@ import { Button } from '../controls/Button.js'
 import { Outcome } from '../controls/messages.js'
 import { useIsComposerEmpty } from '../dsh.js'
 import type { SessionProps } from '../dsh.js'
-import { useWords } from '../services/language.js'
+import { useLanguage } from '../services/language.js'
 import { useServices } from '../services/services.js'
 import { clockTime } from '../times.js'
 
 const MINUTE_MS = 60_000
 
-/** dsh can only go on through a message. The host sends it, so that whatever is in the composer stays there. */
+/** The time that the provider gave, unless it is past or less than a minute away. */
+function laterResetMs(offer: KeepTrying | null): number | null {
+  if (!offer?.resetAtMs || offer.resetAtMs <= Date.now() + MINUTE_MS) return null
+  return offer.resetAtMs
+}
+
+/** dsh continues a turn only when it gets a message. The host sends that message, so the user's draft stays. */
 export function ContinueButtons({ offer, ...props }: SessionProps & { offer: KeepTrying | null }): ReactNode {
   const services = useServices()
-  const { t, lang } = useWords()
+  const { t, lang } = useLanguage()
   const [outcome, setOutcome] = useState<PageReply | 'asking'>()
   const isComposerEmpty = useIsComposerEmpty(props)
-  const resetAtMs = offer?.resetAtMs && offer.resetAtMs > Date.now() + MINUTE_MS ? offer.resetAtMs : null
-  async function goOn(keepTrying: KeepTrying | null): Promise<void> {
+  const resetAtMs = laterResetMs(offer)
+  async function continueTurn(keepTrying: KeepTrying | null): Promise<void> {
     setOutcome('asking')
     const reply = await services.ask({ kind: 'continue', session: props.sessionId, message: t('continue'), keepTrying })
     setOutcome(reply)
@@ -37,14 +43,14 @@ export function ContinueButtons({ offer, ...props }: SessionProps & { offer: Kee
           small
           title={t('keepTryingHint')}
           disabled={outcome === 'asking'}
-          onClick={() => void goOn({ resetAtMs })}
+          onClick={() => void continueTurn({ resetAtMs })}
         >
           {resetAtMs
             ? t('resumeAt', { time: clockTime(Math.ceil(resetAtMs / MINUTE_MS) * MINUTE_MS, lang) })
             : t('keepTrying')}
         </Button>
       )}
-      <Button small disabled={outcome === 'asking'} onClick={() => void goOn(null)}>
+      <Button small disabled={outcome === 'asking'} onClick={() => void continueTurn(null)}>
         {t('continue')}
       </Button>
       {reply?.kind === 'continued' && !reply.isRunning && !isComposerEmpty && (

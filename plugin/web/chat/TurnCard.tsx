@@ -1,3 +1,4 @@
+// The card under a turn that failed or was stopped.
 import type { ReactNode } from 'react'
 import { VerdictCard } from '../card/VerdictCard.js'
 import { useLatestTurn } from '../dsh.js'
@@ -11,10 +12,11 @@ export function TurnCard(props: SessionProps & { node: { data: FailedTurn } }): 
   const reply = useReply({ kind: 'card', end: { ...node.data, session: sessionId, conversation: sessionId } })
   const isLatest = (useLatestTurn(props) ?? node.data.turn) === node.data.turn
   const takesInput = props.useSession((session) => !session.running && !session.subagent)
-  const card = reply?.kind === 'cards' && reply.cards[0]
-  return card ? (
+  const card = reply?.kind === 'cards' ? reply.cards[0] : undefined
+  if (!card) return null
+  return (
     <VerdictCard card={card}>
       {isLatest && takesInput && <ContinueButtons {...props} offer={card.keepTrying} />}
     </VerdictCard>
-  ) : null
+  )
 }

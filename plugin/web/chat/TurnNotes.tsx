@@ -8,11 +8,11 @@ import { WithCode } from '../card/WithCode.js'
 import { Button } from '../controls/Button.js'
 import { Tag } from '../controls/Tag.js'
 import type { SessionProps } from '../dsh.js'
-import { useWords } from '../services/language.js'
+import { useLanguage } from '../services/language.js'
 import { useReply } from '../services/requests.js'
 
 function NoteLine({ note: { text, repeats, card } }: { note: Note }): ReactNode {
-  const { t, say } = useWords()
+  const { t, say } = useLanguage()
   const [isOpen, setOpen] = useState(false)
   return (
     <>

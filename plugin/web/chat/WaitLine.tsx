@@ -1,3 +1,4 @@
+// The line above the message box that says what a conversation is waiting for.
 import { useEffect, useMemo, useState } from 'react'
 import type { ReactNode } from 'react'
 import { FixBox } from '../card/FixBox.js'
@@ -5,18 +6,18 @@ import { VerdictCard } from '../card/VerdictCard.js'
 import { Button } from '../controls/Button.js'
 import { Tag } from '../controls/Tag.js'
 import type { SessionProps } from '../dsh.js'
-import { useWords } from '../services/language.js'
+import { useLanguage } from '../services/language.js'
 import { useReply } from '../services/requests.js'
 import { useServices } from '../services/services.js'
 import { countdown } from '../times.js'
 import type { WaitLine as Line } from '../../core.generated.js'
 
-/** A wait with no event in this session's log, such as one for a free slot, is found by asking this often. */
+/** How often we ask the host. Some waits, such as one in a queue, leave no event in the session's log. */
 const POLL_MS = 2000
 const TICK_MS = 500
 
 /** The time since `line` arrived. The host sends lengths of time, because its clock may differ from the browser's. */
-function useAge(line: Line): number {
+function useAgeMs(line: Line): number {
   const arrival = useMemo(() => ({ line, at: performance.now() }), [line])
   const [now, setNow] = useState(arrival.at)
   useEffect(() => {
@@ -26,23 +27,26 @@ function useAge(line: Line): number {
   return Math.max(0, now - arrival.at)
 }
 
-function Times({ line }: { line: Line }): ReactNode {
-  const { t } = useWords()
-  const age = useAge(line)
+function Countdowns({ line }: { line: Line }): ReactNode {
+  const { t } = useLanguage()
+  const ageMs = useAgeMs(line)
   return (
     <span className="medic-wait-times">
-      <span>{line.leftMs === null ? t('tryingAgain') : t('nextTryIn', { time: countdown(line.leftMs - age) })}</span>
+      <span>{line.leftMs === null ? t('tryingAgain') : t('nextTryIn', { time: countdown(line.leftMs - ageMs) })}</span>
       {line.comingMove && (
-        <span>{t('movesIn', { route: line.comingMove.route, time: countdown(line.comingMove.inMs - age) })}</span>
+        <span>{t('movesIn', { route: line.comingMove.route, time: countdown(line.comingMove.inMs - ageMs) })}</span>
       )}
     </span>
   )
 }
 
 function Wait({ line, retryNow }: { line: Line; retryNow: () => void }): ReactNode {
-  const { t, say } = useWords()
+  const { t, say } = useLanguage()
   const [isOpen, setOpen] = useState(false)
   const { card } = line
+  let fix: ReactNode = null
+  if (card && isOpen) fix = <VerdictCard card={card} />
+  else if (card?.fix) fix = <FixBox view={card.fix} />
   return (
     <div className="medic medic-wait" data-medic-wait={line.cause ?? 'queue'}>
       <span className="medic-dot" />
@@ -62,12 +66,8 @@ function Wait({ line, retryNow }: { line: Line; retryNow: () => void }): ReactNo
           {t('retryNow')}
         </Button>
       )}
-      {line.cause && <Times line={line} />}
-      {card && (isOpen || card.fix) && (
-        <div className="medic-wait-fix">
-          {isOpen ? <VerdictCard card={card} /> : card.fix && <FixBox view={card.fix} />}
-        </div>
-      )}
+      {line.cause && <Countdowns line={line} />}
+      {fix && <div className="medic-wait-fix">{fix}</div>}
     </div>
   )
 }
@@ -77,22 +77,30 @@ function SessionWait({ session, isRunning }: { session: string; isRunning: boole
   const signal = services.waitMayHaveChanged
   const reply = useReply({ kind: 'wait', session }, { signal })
   const isBusy = isRunning || (reply?.kind === 'wait' && reply.isAtWork)
-  useEffect(() => services.settingsChanged.subscribe(() => isBusy && signal.raise()), [services, signal, isBusy])
   useEffect(() => {
     if (!isBusy) return undefined
-    const timer = setInterval(() => document.hidden || void signal.raise(), POLL_MS)
-    return () => clearInterval(timer)
-  }, [signal, isBusy])
+    const unsubscribe = services.settingsChanged.subscribe(() => signal.emit())
+    const timer = setInterval(() => {
+      if (!document.hidden) void signal.emit()
+    }, POLL_MS)
+    return () => {
+      unsubscribe()
+      clearInterval(timer)
+    }
+  }, [services, signal, isBusy])
 
-  const line = isBusy && reply?.kind === 'wait' && reply.line
-  return line ? (
-    <Wait line={line} retryNow={() => void services.ask({ kind: 'retryNow', session }).then(() => signal.raise())} />
-  ) : null
+  async function retryNow(): Promise<void> {
+    await services.ask({ kind: 'retryNow', session })
+    await signal.emit()
+  }
+
+  if (!isBusy || reply?.kind !== 'wait' || !reply.line) return null
+  return <Wait line={reply.line} retryNow={() => void retryNow()} />
 }
 
-/** Says what a conversation is waiting for. It keeps asking only while a turn, a compaction or a subagent runs. */
+/** Asks the host repeatedly, but only while a turn, a compaction or a subagent runs. */
 export function WaitLine({ sessionId, useSession }: SessionProps): ReactNode {
   const isRunning = useSession((session) => session.running ?? false)
-  // The key drops the last turn's line, which would otherwise show again when the next begins.
+  // A new key clears the last turn's line, which would otherwise show again when the next turn begins.
   return <SessionWait key={`${sessionId} ${isRunning}`} session={sessionId} isRunning={isRunning} />
 }

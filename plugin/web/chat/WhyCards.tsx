@@ -1,10 +1,11 @@
+// Shows the answer to `/why` as cards.
 import type { ReactNode } from 'react'
 import type { Card } from '../../core.generated.js'
 import { VerdictCard } from '../card/VerdictCard.js'
 import { Time } from '../controls/Time.js'
 import { useSubagentName } from '../dsh.js'
 import type { SessionProps } from '../dsh.js'
-import { useWords } from '../services/language.js'
+import { useLanguage } from '../services/language.js'
 import { useReply } from '../services/requests.js'
 
 interface Props extends SessionProps {
@@ -20,7 +21,7 @@ function Answer({ children }: { children: ReactNode }): ReactNode {
   )
 }
 
-/** The command's own answer, for when history has no cards to give. */
+/** Shows the answer as the plain text that dsh logged. */
 export function WhyText({ node }: Props): ReactNode {
   return (
     <Answer>
@@ -30,7 +31,7 @@ export function WhyText({ node }: Props): ReactNode {
 }
 
 function WhyCard({ card, ...props }: SessionProps & { card: Card }): ReactNode {
-  const { t } = useWords()
+  const { t } = useLanguage()
   const name = useSubagentName(props, card.place)
   const where = (
     <>
@@ -41,10 +42,10 @@ function WhyCard({ card, ...props }: SessionProps & { card: Card }): ReactNode {
 }
 
 export function WhyCards(props: Props): ReactNode {
-  const { t } = useWords()
+  const { t } = useLanguage()
   const reply = useReply({ kind: 'why', session: props.sessionId, atMs: props.node.time, inherited: [] })
   if (!reply) return null
-  // An answer that listed failures which history no longer has is still worth showing.
+  // If history no longer has the failures that the logged text lists, show that text.
   const listedFailures = props.node.outcome?.text?.startsWith('medic:') ?? false
   if (reply.kind !== 'cards' || (reply.cards.length === 0 && listedFailures)) return <WhyText {...props} />
   return (

@@ -1,8 +1,8 @@
-// Form controls in the style of dsh's settings. Few of dsh's own are the same from one version to the next.
+// Form fields in the style of dsh's settings. We don't use dsh's own, because they change between its versions.
 import { useId } from 'react'
 import type { ReactNode } from 'react'
 import type { Text } from '../../core.generated.js'
-import { useWords } from '../services/language.js'
+import { useLanguage } from '../services/language.js'
 
 interface FieldProps<Value> {
   label: string
@@ -23,13 +23,14 @@ interface ControlAttributes {
   'aria-describedby': string
 }
 
-type FrameProps = Omit<FieldProps<never>, 'value' | 'onChange'> & {
+type FieldFrameProps = Omit<FieldProps<never>, 'value' | 'onChange'> & {
   children: (attributes: ControlAttributes) => ReactNode
 }
 
-function Frame({ label, name, hint, problem, disabled, children }: FrameProps): ReactNode {
+/** Puts the label above a control, and the hint or error message below it. */
+function FieldFrame({ label, name, hint, problem, disabled, children }: FieldFrameProps): ReactNode {
   const id = useId()
-  const { say } = useWords()
+  const { say } = useLanguage()
   const note = problem ? say(problem) : hint
   return (
     <div className="medic-field">
@@ -46,7 +47,7 @@ function Frame({ label, name, hint, problem, disabled, children }: FrameProps): 
   )
 }
 
-/** Numbers are typed as text too: Rust judges them, and says what is allowed. */
+/** Also used for numbers. Rust checks the text, and says which values are allowed. */
 export function TextField({
   value,
   onChange,
@@ -55,7 +56,7 @@ export function TextField({
   ...frame
 }: FieldProps<string> & { placeholder?: string; list?: string }): ReactNode {
   return (
-    <Frame {...frame}>
+    <FieldFrame {...frame}>
       {(attributes) => (
         <input
           {...attributes}
@@ -68,17 +69,17 @@ export function TextField({
           onChange={(event) => onChange(event.target.value)}
         />
       )}
-    </Frame>
+    </FieldFrame>
   )
 }
 
-/** A number that takes `fallback` when left empty. */
+/** A number that takes `defaultValue` when left empty. */
 export function NumberField({
-  fallback,
+  defaultValue,
   ...field
-}: Omit<FieldProps<string>, 'hint'> & { fallback: number | string }): ReactNode {
-  const { t } = useWords()
-  return <TextField {...field} placeholder={String(fallback)} hint={t('default', { value: fallback })} />
+}: Omit<FieldProps<string>, 'hint'> & { defaultValue: number | string }): ReactNode {
+  const { t } = useLanguage()
+  return <TextField {...field} placeholder={String(defaultValue)} hint={t('default', { value: defaultValue })} />
 }
 
 export function SelectField<Value extends string>({
@@ -87,10 +88,10 @@ export function SelectField<Value extends string>({
   options,
   ...frame
 }: FieldProps<Value> & { options: [Value, string][] }): ReactNode {
-  // A value from the config may name a provider that isn't active.
+  // Always list the current value. The user's file may name a provider that isn't active.
   const all = options.some(([option]) => option === value) ? options : [...options, [value, value]]
   return (
-    <Frame {...frame}>
+    <FieldFrame {...frame}>
       {(attributes) => (
         <span className="medic-select">
           <select
@@ -107,7 +108,7 @@ export function SelectField<Value extends string>({
           </select>
         </span>
       )}
-    </Frame>
+    </FieldFrame>
   )
 }
 

@@ -1,10 +1,10 @@
 // Warnings, and the message that says whether an action worked.
 import type { ReactNode } from 'react'
 import type { PageReply, Text } from '../../core.generated.js'
-import { useWords } from '../services/language.js'
+import { useLanguage } from '../services/language.js'
 
 export function Warnings({ of }: { of: (Text | null)[] }): ReactNode {
-  const { say } = useWords()
+  const { say } = useLanguage()
   return of.map(
     (warning) =>
       warning && (
@@ -15,24 +15,26 @@ export function Warnings({ of }: { of: (Text | null)[] }): ReactNode {
   )
 }
 
-const reveal = (element: HTMLElement | null): void => void element?.scrollIntoView({ block: 'nearest' })
+const scrollIntoView = (element: HTMLElement | null): void => void element?.scrollIntoView({ block: 'nearest' })
 
-/** What came of an action. A form can be longer than the dialog, so this brings itself into view. */
+/** Says whether an action worked. It scrolls into view, because a form can be longer than the dialog. */
 export function Outcome({ of }: { of: PageReply | undefined }): ReactNode {
-  const { t, say } = useWords()
+  const { t, say } = useLanguage()
   if (of?.kind === 'done') {
     return (
-      <p ref={reveal} role="status" className="medic-success">
+      <p ref={scrollIntoView} role="status" className="medic-success">
         {say(of.message)}
       </p>
     )
   }
-  if (of?.kind !== 'invalid' && of?.kind !== 'conflict' && of?.kind !== 'refused') return null
+  let error: string
+  if (of?.kind === 'invalid')
+    error = t('notSaved', { problem: of.problems.map(({ message }) => say(message)).join(' ') })
+  else if (of?.kind === 'conflict' || of?.kind === 'refused') error = say(of.message)
+  else return null
   return (
-    <p ref={reveal} role="alert" className="medic-error">
-      {of.kind === 'invalid'
-        ? t('notSaved', { problem: of.problems.map(({ message }) => say(message)).join(' ') })
-        : say(of.message)}
+    <p ref={scrollIntoView} role="alert" className="medic-error">
+      {error}
     </p>
   )
 }

@@ -5,14 +5,14 @@ import { NAMESPACE } from '../labels.js'
 import type { Label } from '../labels.js'
 import { useServices } from './services.js'
 
-interface Words {
+interface Language {
   lang: keyof Text
   t: (label: Label, values?: Record<string, string | number>) => string
   say: (text: Text) => string
 }
 
 /** `t` gives a label, and `say` a sentence from Rust, in dsh's current language. */
-export function useWords(): Words {
+export function useLanguage(): Language {
   const { locale } = useServices().ctx
   const [subscribe] = useState(() => (listener: () => void) => locale.subscribe(listener))
   useSyncExternalStore(subscribe, () => locale.getSnapshot())

@@ -15,7 +15,7 @@ export class Services {
     this.ctx = ctx
   }
 
-  /** Never rejects: a host that can't be reached is one more refusal. */
+  /** Sends a request to the host. It never rejects: if the host can't be reached, the reply is `refused`. */
   async ask(request: PageRequest): Promise<PageReply> {
     try {
       return (await callHost(this.ctx, request)) as PageReply
@@ -29,6 +29,6 @@ export const ServicesContext = createContext<Services | null>(null)
 
 export function useServices(): Services {
   const services = useContext(ServicesContext)
-  if (!services) throw new Error('dsh-medic: a component was rendered outside `mounted`')
+  if (!services) throw new Error('dsh-medic: a component was rendered outside `forSlot`')
   return services
 }

@@ -9,8 +9,8 @@ export class Signal {
     return () => void this.#listeners.delete(listener)
   }
 
-  /** Resolves when every listener has caught up. */
-  async raise(): Promise<void> {
+  /** Calls every listener, and resolves when all have finished. */
+  async emit(): Promise<void> {
     await Promise.allSettled([...this.#listeners].map((listener) => Promise.resolve(listener())))
   }
 }

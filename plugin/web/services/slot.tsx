@@ -4,7 +4,7 @@ import type { ComponentType, ReactNode } from 'react'
 import { ServicesContext } from './services.js'
 import type { Services } from './services.js'
 
-class Boundary extends Component<{ children: ReactNode; fallback: ReactNode }, { failed: boolean }> {
+class ErrorBoundary extends Component<{ children: ReactNode; onError: ReactNode }, { failed: boolean }> {
   override state = { failed: false }
 
   static getDerivedStateFromError(): { failed: boolean } {
@@ -12,22 +12,22 @@ class Boundary extends Component<{ children: ReactNode; fallback: ReactNode }, {
   }
 
   override render(): ReactNode {
-    return this.state.failed ? this.props.fallback : this.props.children
+    return this.state.failed ? this.props.onError : this.props.children
   }
 }
 
-/** A component for one of dsh's slots. If it throws, `Fallback` or nothing takes its place. */
-export function mounted<Props extends object>(
+/** Gives `View` our services. If it throws, dsh shows `OnError` or nothing in its place. */
+export function forSlot<Props extends object>(
   services: Services,
   View: ComponentType<Props>,
-  Fallback?: ComponentType<Props>,
+  OnError?: ComponentType<Props>,
 ): (props: Props) => ReactNode {
-  return function Mounted(props: Props): ReactNode {
+  return function SlotComponent(props: Props): ReactNode {
     return (
       <ServicesContext.Provider value={services}>
-        <Boundary fallback={Fallback ? <Fallback {...props} /> : null}>
+        <ErrorBoundary onError={OnError ? <OnError {...props} /> : null}>
           <View {...props} />
-        </Boundary>
+        </ErrorBoundary>
       </ServicesContext.Provider>
     )
   }

@@ -1,12 +1,13 @@
+// Lists the mistakes in the user's settings, at the top of the page.
 import type { ReactNode } from 'react'
 import type { Text } from '../../core.generated.js'
 import { Warnings } from '../controls/messages.js'
-import { useWords } from '../services/language.js'
+import { useLanguage } from '../services/language.js'
 import { useReply } from '../services/requests.js'
 
-/** The mistakes in the settings, each with its file, and then those `warnings` that aren't among them. */
+/** Also shows `warnings`, except those that repeat a mistake. */
 export function Mistakes({ warnings }: { warnings: Text[] }): ReactNode {
-  const { t, say } = useWords()
+  const { t, say } = useLanguage()
   const reply = useReply({ kind: 'mistakes' })
   const mistakes = reply?.kind === 'mistakes' ? reply.mistakes : []
   return (

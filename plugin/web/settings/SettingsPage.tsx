@@ -1,9 +1,10 @@
+// The page Settings → Model Retry Policy, with its three tabs.
 import { useId, useRef, useState } from 'react'
 import type { KeyboardEvent, ReactNode } from 'react'
 import type { Overview } from '../../core.generated.js'
 import { Button } from '../controls/Button.js'
 import { Outcome } from '../controls/messages.js'
-import { useWords } from '../services/language.js'
+import { useLanguage } from '../services/language.js'
 import { useReply } from '../services/requests.js'
 import { useServices } from '../services/services.js'
 import { UnsavedTag } from './forms/unsaved.js'
@@ -20,7 +21,7 @@ const TABS = [
 ] as const
 
 function Tabs({ overview }: { overview: Overview }): ReactNode {
-  const { t } = useWords()
+  const { t } = useLanguage()
   const id = useId()
   const [active, setActive] = useState(0)
   function onKeyDown(event: KeyboardEvent<HTMLElement>): void {
@@ -58,7 +59,7 @@ function Tabs({ overview }: { overview: Overview }): ReactNode {
           aria-labelledby={`${id}-${name}`}
           hidden={index !== active}
         >
-          {/* History is read only while it is shown. */}
+          {/* Health polls the host, so it exists only while it is shown. The other tabs are only hidden. */}
           {(index === active || name !== 'health') && <Panel overview={overview} />}
           {name === 'plugin' && <NotifySwitch />}
         </div>
@@ -68,10 +69,10 @@ function Tabs({ overview }: { overview: Overview }): ReactNode {
 }
 
 export function SettingsPage(): ReactNode {
-  const { t } = useWords()
+  const { t } = useLanguage()
   const { settingsChanged } = useServices()
   const reply = useReply({ kind: 'overview' })
-  // The forms outlive a moment in which the host can't be reached.
+  // Keep the last overview, so that the forms stay while the host can't be reached.
   const overview = useRef<Overview>()
   if (reply?.kind === 'overview') overview.current = reply
   return (
@@ -81,7 +82,7 @@ export function SettingsPage(): ReactNode {
       {reply?.kind === 'refused' && (
         <div className="medic-row">
           <Outcome of={reply} />
-          <Button small onClick={() => void settingsChanged.raise()}>
+          <Button small onClick={() => void settingsChanged.emit()}>
             {t('tryAgain')}
           </Button>
         </div>
@@ -92,10 +93,10 @@ export function SettingsPage(): ReactNode {
   )
 }
 
-export function BrokenPage(): ReactNode {
+export function PageError(): ReactNode {
   return (
     <p role="alert" className="medic medic-error">
-      {useWords().t('broken')}
+      {useLanguage().t('broken')}
     </p>
   )
 }

@@ -3,38 +3,38 @@ import { useId } from 'react'
 import type { ReactNode } from 'react'
 import type { ProviderView, Route } from '../../../core.generated.js'
 import { SelectField, TextField } from '../../controls/fields.js'
-import { useWords } from '../../services/language.js'
+import { useLanguage } from '../../services/language.js'
 import type { ProblemOf } from './problems.js'
 
 export function FallbackFields({
-  target,
+  route,
   providers,
   problem,
   onChange,
 }: {
-  target: Route
+  route: Route
   providers: ProviderView[]
   problem: ProblemOf
-  onChange: (target: Route) => void
+  onChange: (route: Route) => void
 }): ReactNode {
-  const { t } = useWords()
+  const { t } = useLanguage()
   const list = useId()
-  const models = providers.find(({ id }) => id === target.provider)?.models ?? []
+  const models = providers.find(({ id }) => id === route.provider)?.models ?? []
   return (
     <div className="medic-columns">
       <SelectField
         label={t('provider')}
-        value={target.provider}
+        value={route.provider}
         problem={problem('provider')}
         options={providers.map(({ id }) => [id, id])}
-        onChange={(provider) => onChange({ ...target, provider })}
+        onChange={(provider) => onChange({ ...route, provider })}
       />
       <TextField
         label={t('model')}
-        value={target.model}
+        value={route.model}
         list={list}
         problem={problem('model')}
-        onChange={(model) => onChange({ ...target, model })}
+        onChange={(model) => onChange({ ...route, model })}
       />
       <datalist id={list}>
         {models.map((model) => (

@@ -3,22 +3,29 @@ import { useRef } from 'react'
 import type { ReactNode } from 'react'
 import { flushSync } from 'react-dom'
 import { Button } from '../../controls/Button.js'
-import { useWords } from '../../services/language.js'
+import { useLanguage } from '../../services/language.js'
 
 interface ListProps<Item> {
   kind: 'rules' | 'fallback'
   items: Item[]
-  blank: Item
+  newItem: Item
   /** Leaves out the heading and the hint, where a field above already gives them. */
-  bare?: boolean
+  hideHeading?: boolean
   onChange: (items: Item[]) => void
   children: (item: Item, index: number, onChange: (item: Item) => void) => ReactNode
 }
 
-export function ListEditor<Item>({ kind, items, blank, bare, onChange, children }: ListProps<Item>): ReactNode {
-  const { t } = useWords()
+export function ListEditor<Item>({
+  kind,
+  items,
+  newItem,
+  hideHeading,
+  onChange,
+  children,
+}: ListProps<Item>): ReactNode {
+  const { t } = useLanguage()
   const section = useRef<HTMLElement>(null)
-  /** Focus follows the change, since the button that made it may be gone or belong to another item. */
+  /** Changes the list and then moves the focus, because the clicked button may be gone or belong to another entry. */
   function rearrange(next: Item[], focus: string): void {
     flushSync(() => onChange(next))
     section.current?.querySelector<HTMLElement>(focus)?.focus()
@@ -26,8 +33,8 @@ export function ListEditor<Item>({ kind, items, blank, bare, onChange, children 
   const without = (index: number): Item[] => items.filter((_, at) => at !== index)
   return (
     <section ref={section} className="medic-stack" aria-label={t(kind)}>
-      {!bare && <h3>{t(kind)}</h3>}
-      {!bare && <p className="medic-hint">{t(`${kind}.hint`)}</p>}
+      {!hideHeading && <h3>{t(kind)}</h3>}
+      {!hideHeading && <p className="medic-hint">{t(`${kind}.hint`)}</p>}
       <ol className="medic-stack">
         {items.map((item, index) => (
           <li key={index} className="medic-item">
@@ -54,7 +61,7 @@ export function ListEditor<Item>({ kind, items, blank, bare, onChange, children 
           </li>
         ))}
       </ol>
-      <Button small onClick={() => rearrange([...items, blank], 'li:last-child .medic-input')}>
+      <Button small onClick={() => rearrange([...items, newItem], 'li:last-child .medic-input')}>
         {t(`${kind}.add`)}
       </Button>
     </section>

@@ -1,14 +1,16 @@
-// The six fields of a retry policy, for a provider's and for the plugin's own.
+// The six fields of a retry policy. A provider's policy and dsh-medic's both use them.
 import type { ReactNode } from 'react'
-import type { Mode, Policy, Text } from '../../../core.generated.js'
+import type { Mode, Policy } from '../../../core.generated.js'
 import { Checkbox, NumberField, SelectField, TextField } from '../../controls/fields.js'
-import { useWords } from '../../services/language.js'
-import { asTyped, orUnset } from './field-text.js'
+import { useLanguage } from '../../services/language.js'
+import { fieldText, textOrNull } from './field-text.js'
+import type { ProblemOf } from './problems.js'
 
 type NumberKey = 'maxRetries' | 'initialDelayMs' | 'maxDelayMs' | 'jitterRatio'
 
 export interface PolicyForm extends Record<NumberKey, string> {
   mode: Mode
+  /** The codes that have a checkbox, and the text of the field for other codes. */
   retryableCodes: { ticked: string[]; typed: string }
 }
 
@@ -21,21 +23,21 @@ export function policyForm(policy: Policy, knownCodes: string[]): PolicyForm {
       ticked: policy.retryableCodes.filter(isKnown),
       typed: policy.retryableCodes.filter((code) => !isKnown(code)).join(', '),
     },
-    initialDelayMs: asTyped('initialDelayMs', policy.initialDelayMs),
-    maxDelayMs: asTyped('maxDelayMs', policy.maxDelayMs),
+    initialDelayMs: fieldText('initialDelayMs', policy.initialDelayMs),
+    maxDelayMs: fieldText('maxDelayMs', policy.maxDelayMs),
     jitterRatio: String(policy.jitterRatio),
   }
 }
 
-export function typedPolicy(form: PolicyForm): Record<keyof PolicyForm, unknown> {
+export function policyValues(form: PolicyForm): Record<keyof PolicyForm, unknown> {
   const { ticked, typed } = form.retryableCodes
   return {
     mode: form.mode,
-    maxRetries: orUnset(form.maxRetries),
+    maxRetries: textOrNull(form.maxRetries),
     retryableCodes: typed.trim() ? [...ticked, typed] : ticked,
-    initialDelayMs: orUnset(form.initialDelayMs),
-    maxDelayMs: orUnset(form.maxDelayMs),
-    jitterRatio: orUnset(form.jitterRatio),
+    initialDelayMs: textOrNull(form.initialDelayMs),
+    maxDelayMs: textOrNull(form.maxDelayMs),
+    jitterRatio: textOrNull(form.jitterRatio),
   }
 }
 
@@ -43,20 +45,20 @@ interface Props {
   form: PolicyForm
   defaults: Policy
   codes: string[]
-  problem: (key: string) => Text | undefined
+  problem: ProblemOf
   onChange: (edits: Partial<PolicyForm>) => void
 }
 
 export function PolicyFields({ form, defaults, codes, problem, onChange }: Props): ReactNode {
-  const { t } = useWords()
-  const always = form.mode === 'always'
+  const { t } = useLanguage()
+  const isAlwaysMode = form.mode === 'always'
   const { ticked, typed } = form.retryableCodes
-  const number = (key: NumberKey, disabled = false): ReactNode => (
+  const numberField = (key: NumberKey, disabled = false): ReactNode => (
     <NumberField
       name={key}
       label={t(key)}
       value={form[key]}
-      fallback={asTyped(key, defaults[key])}
+      defaultValue={fieldText(key, defaults[key])}
       problem={problem(key)}
       disabled={disabled}
       onChange={(value) => onChange({ [key]: value })}
@@ -80,9 +82,9 @@ export function PolicyFields({ form, defaults, codes, problem, onChange }: Props
           ]}
           onChange={(mode) => onChange({ mode })}
         />
-        {number('maxRetries', always)}
+        {numberField('maxRetries', isAlwaysMode)}
       </div>
-      <fieldset className="medic-stack" disabled={always}>
+      <fieldset className="medic-stack" disabled={isAlwaysMode}>
         <legend>{t('retryableCodes')}</legend>
         <div className="medic-codes">
           {codes.map((code) => (
@@ -99,9 +101,9 @@ export function PolicyFields({ form, defaults, codes, problem, onChange }: Props
         />
       </fieldset>
       <div className="medic-columns">
-        {number('initialDelayMs')}
-        {number('maxDelayMs')}
-        {number('jitterRatio')}
+        {numberField('initialDelayMs')}
+        {numberField('maxDelayMs')}
+        {numberField('jitterRatio')}
       </div>
       <p className="medic-hint">{t('times.hint')}</p>
     </>

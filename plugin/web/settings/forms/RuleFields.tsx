@@ -2,7 +2,7 @@
 import type { ReactNode } from 'react'
 import type { Overview, Rule } from '../../../core.generated.js'
 import { SelectField, TextField } from '../../controls/fields.js'
-import { useWords } from '../../services/language.js'
+import { useLanguage } from '../../services/language.js'
 import type { ProblemOf } from './problems.js'
 
 export function RuleFields({
@@ -16,8 +16,9 @@ export function RuleFields({
   problem: ProblemOf
   onChange: (rule: Rule) => void
 }): ReactNode {
-  const { t, say } = useWords()
+  const { t, say } = useLanguage()
   const { match, cause } = rule
+  const handling = overview.causes.find((it) => it.cause === cause)?.handling
   return (
     <div className="medic-columns">
       <TextField
@@ -35,10 +36,7 @@ export function RuleFields({
       <SelectField
         label={t('cause')}
         value={cause}
-        hint={overview.causes
-          .filter((it) => it.cause === cause)
-          .map((it) => t('cause.hint', { handling: say(it.handling) }))
-          .join('')}
+        hint={handling ? t('cause.hint', { handling: say(handling) }) : ''}
         options={overview.causes.map((it) => [it.cause, `${say(it.title)} · ${say(it.handling)}`])}
         onChange={(picked) => onChange({ ...rule, cause: picked })}
       />

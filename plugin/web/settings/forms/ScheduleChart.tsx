@@ -1,11 +1,12 @@
+// A chart with one bar for the delay before each retry. The jitter has a lighter shade.
 import type { ReactNode } from 'react'
 import type { PageReply } from '../../../core.generated.js'
 import { Warnings } from '../../controls/messages.js'
-import { useWords } from '../../services/language.js'
+import { useLanguage } from '../../services/language.js'
 
-/** One bar for each delay, with its jitter in a lighter shade. The frame stays while the input is invalid, so the buttons don't jump. */
+/** The empty chart stays while the input is invalid, so that the buttons below it don't move. */
 export function ScheduleChart({ reply }: { reply: PageReply | undefined }): ReactNode {
-  const { t, say } = useWords()
+  const { t, say } = useLanguage()
   const schedule = reply?.kind === 'schedule' ? reply : undefined
   const delays = schedule?.delays ?? []
   const top = Math.max(...delays.map(({ highMs }) => highMs))

@@ -1,3 +1,4 @@
+// The unsaved input of one form, and how it is saved.
 import { useEffect } from 'react'
 import type { Action, Overview, PageReply } from '../../../core.generated.js'
 import { useAction } from '../../services/requests.js'
@@ -8,6 +9,7 @@ import type { FormPath } from './unsaved.js'
 interface Draft<Form, Seen> {
   /** Absent until the user types. */
   edits: Partial<Form> | undefined
+  /** The settings when the user began to type. Rust uses them to notice an edit that was made elsewhere. */
   seen: Seen
   busy: boolean
   outcome: PageReply | undefined
@@ -17,8 +19,8 @@ interface Draft<Form, Seen> {
 }
 
 /**
- * What the user has typed over a form, and what the form was filled from when they began.
- * Until they type, the form follows the settings. Their input goes only once it is saved or discarded.
+ * Until the user types, the form shows the current settings. Then their input stays until they save or discard it.
+ * `seenIn` picks the settings that the form edits.
  */
 export function useDraft<Form extends object, Seen>(
   path: FormPath,
@@ -26,10 +28,11 @@ export function useDraft<Form extends object, Seen>(
   seenIn: (overview: Overview) => Seen,
 ): Draft<Form, Seen> {
   const action = useAction()
-  const [draft, setDraft] = useUnsaved<{ edits: Partial<Form>; seen: Seen; wasTold?: boolean }>(path)
-  const seen = draft && !draft.wasTold ? draft.seen : seenIn(overview)
+  const [draft, setDraft] = useUnsaved<{ edits: Partial<Form>; seen: Seen; conflictWasShown?: boolean }>(path)
+  const seen = draft && !draft.conflictWasShown ? draft.seen : seenIn(overview)
+  // After a conflict, take the current settings as seen.
   useEffect(() => {
-    if (draft?.wasTold) setDraft(() => ({ edits: draft.edits, seen }))
+    if (draft?.conflictWasShown) setDraft(() => ({ edits: draft.edits, seen }))
   })
 
   function edit(edits: Partial<Form>): void {
@@ -45,8 +48,8 @@ export function useDraft<Form extends object, Seen>(
   async function submit(change: Action): Promise<void> {
     const reply = await action.run(change)
     if (reply?.kind === 'done') setDraft(() => undefined)
-    // The user has now been told of the other edit, so their next try may overwrite it.
-    if (reply?.kind === 'conflict') setDraft((before) => before && { ...before, wasTold: true })
+    // The user now knows about the other edit, so their next save may overwrite it.
+    if (reply?.kind === 'conflict') setDraft((before) => before && { ...before, conflictWasShown: true })
   }
 
   return {

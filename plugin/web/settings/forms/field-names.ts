@@ -1,4 +1,4 @@
-// Rust names a setting by its key, which suits the YAML. The forms name it by its label.
+// Rust's messages name a setting by its key in the YAML. This file replaces each key with the label of its field.
 import type { PageReply, Problem, Text } from '../../../core.generated.js'
 import { en, zh } from '../../labels.js'
 import type { Label } from '../../labels.js'
@@ -7,8 +7,8 @@ import type { Label } from '../../labels.js'
 const KEY = /^(?:providers\.(.+?)\.(?:models\.(.+?)\.)?)?(?:(rules|fallback)\[(\d+)\]\.)?(\w+)$/
 const LABELS = { en, zh }
 
-/** Chinese sets spaces around a key, but not around a label. */
-const inBoth = (write: (lang: keyof Text) => string): Text => ({
+/** Rust's Chinese puts spaces around a key. A label needs none, so remove them. */
+const inBothLanguages = (write: (lang: keyof Text) => string): Text => ({
   en: write('en'),
   zh: write('zh').replace(/ (?=[“第])|(?<=”) (?!\()/g, ''),
 })
@@ -19,26 +19,30 @@ export function fieldName(key: string, lang: keyof Text): string {
   const labels = LABELS[lang]
   if (!field || !Object.hasOwn(labels, field)) return key
   let name = `“${labels[field as Label]}”`
-  if (list)
-    name = labels[`${list as 'rules' | 'fallback'}.field`]
-      .replace('{number}', String(Number(index) + 1))
-      .replace('{field}', name)
-  return provider ? `${name} (${model ? `${provider}/${model}` : provider})` : name
+  if (list) {
+    const template = labels[`${list as 'rules' | 'fallback'}.field`]
+    name = template.replace('{number}', String(Number(index) + 1)).replace('{field}', name)
+  }
+  if (model) return `${name} (${provider}/${model})`
+  if (provider) return `${name} (${provider})`
+  return name
 }
 
-function labelled({ key, message }: Problem): Problem {
-  // The first delay's message also names the longest.
+function withLabel({ key, message }: Problem): Problem {
+  // The message about `initialDelayMs` also names `maxDelayMs`.
   const write = (lang: keyof Text): string =>
     message[lang].replace(key, () => fieldName(key, lang)).replace('maxDelayMs', (other) => fieldName(other, lang))
-  return { key, message: inBoth(write) }
+  return { key, message: inBothLanguages(write) }
 }
 
 /** The reply, with labels in place of keys. */
 export function withFieldNames(reply: PageReply | undefined): PageReply | undefined {
-  if (reply?.kind === 'invalid') return { ...reply, problems: reply.problems.map(labelled) }
+  if (reply?.kind === 'invalid') return { ...reply, problems: reply.problems.map(withLabel) }
   if (reply?.kind !== 'conflict') return reply
   return {
     ...reply,
-    message: inBoth((lang) => reply.message[lang].replace(/`(\w+)`/g, (_, key: string) => fieldName(key, lang))),
+    message: inBothLanguages((lang) =>
+      reply.message[lang].replace(/`(\w+)`/g, (_, key: string) => fieldName(key, lang)),
+    ),
   }
 }

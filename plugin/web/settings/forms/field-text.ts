@@ -20,7 +20,7 @@ function withUnits(ms: number): string {
 }
 
 /** A setting's number as the user might type it. */
-export const asTyped = (key: string, value: number): string => (key.endsWith('Ms') ? withUnits(value) : String(value))
+export const fieldText = (key: string, value: number): string => (key.endsWith('Ms') ? withUnits(value) : String(value))
 
-/** An empty field asks for the default. */
-export const orUnset = (text: string): string | null => text.trim() || null
+/** An empty field becomes null, which tells Rust to use the default. */
+export const textOrNull = (text: string): string | null => text.trim() || null

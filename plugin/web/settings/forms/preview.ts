@@ -1,4 +1,4 @@
 // Previews show what a form would do, before it is saved.
 
-/** Long enough that a number isn't judged half typed. */
+/** We wait this long after a key press, so that a half-typed number doesn't show an error. */
 export const PREVIEW_DELAY_MS = 200

@@ -2,9 +2,9 @@
 import { useSyncExternalStore } from 'react'
 import type { ReactNode } from 'react'
 import { Tag } from '../../controls/Tag.js'
-import { useWords } from '../../services/language.js'
+import { useLanguage } from '../../services/language.js'
 
-/** Names a form by where it is, from its tab inwards. */
+/** Identifies a form by its tab and the sections around it, such as `['providers', 'local', 'policy']`. */
 export type FormPath = string[]
 
 let drafts: ReadonlyMap<string, unknown> = new Map()
@@ -42,6 +42,6 @@ export function useUnsavedForms(outer: FormPath): FormPath[] {
 }
 
 export function UnsavedTag({ within }: { within: FormPath }): ReactNode {
-  const { t } = useWords()
+  const { t } = useLanguage()
   return useUnsavedForms(within).length > 0 && <Tag>{t('unsaved')}</Tag>
 }

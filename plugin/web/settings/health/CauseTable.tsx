@@ -1,9 +1,9 @@
-// What each cause cost a route. A cause opens its own verdicts.
+// What each cause of failure cost a route. A click on a cause shows its verdicts.
 import { Fragment, useState } from 'react'
 import type { ReactNode } from 'react'
 import type { Cause, Overview, Period, Route, RouteHealth } from '../../../core.generated.js'
 import { Outcome } from '../../controls/messages.js'
-import { useWords } from '../../services/language.js'
+import { useLanguage } from '../../services/language.js'
 import type { ColourOf } from './colours.js'
 import { useLiveReply } from './live.js'
 import { VerdictList } from './VerdictList.js'
@@ -19,7 +19,7 @@ function CauseVerdicts({
   period: Period
   overview: Overview
 }): ReactNode {
-  const { t } = useWords()
+  const { t } = useLanguage()
   const { answer, refusal } = useLiveReply({ kind: 'verdicts', ...about })
   return (
     <div className="medic-stack">
@@ -41,7 +41,7 @@ export function CauseTable({
   period: Period
   overview: Overview
 }): ReactNode {
-  const { t, say, lang } = useWords()
+  const { t, say, lang } = useLanguage()
   const [opened, setOpened] = useState<Cause>()
   return (
     <table className="medic-table medic-causes" aria-label={t('failuresByCause')}>

@@ -1,7 +1,7 @@
 // A route's failures over time, on the scale that all routes share.
 import type { ReactNode } from 'react'
 import type { CauseHealth, RouteHealth } from '../../../core.generated.js'
-import { useWords } from '../../services/language.js'
+import { useLanguage } from '../../services/language.js'
 import { formatTime } from '../../times.js'
 import type { ColourOf } from './colours.js'
 
@@ -9,15 +9,16 @@ const HOUR_MS = 3_600_000
 
 export interface Scale {
   sinceMs: number
+  /** The length of time that one bar covers. */
   sliceMs: number
-  /** The failures that a bar of full height stands for. */
+  /** The number of failures in a bar of full height. */
   top: number
 }
 
 const sliceTotals = (causes: CauseHealth[]): number[] =>
   (causes[0]?.counts ?? []).map((_, slice) => causes.reduce((sum, { counts }) => sum + (counts[slice] ?? 0), 0))
 
-export const tallestSlice = (routes: RouteHealth[]): number =>
+export const mostFailuresInSlice = (routes: RouteHealth[]): number =>
   Math.max(1, ...routes.flatMap(({ causes }) => sliceTotals(causes)))
 
 export function FailureChart({
@@ -29,7 +30,7 @@ export function FailureChart({
   scale: Scale
   colourOf: ColourOf
 }): ReactNode {
-  const { t, say, lang } = useWords()
+  const { t, say, lang } = useLanguage()
   const startOf = (slice: number): string => formatTime(scale.sinceMs + slice * scale.sliceMs, lang)
   const unit = t('failuresPer', { hours: scale.sliceMs / HOUR_MS })
   const totals = sliceTotals(causes)

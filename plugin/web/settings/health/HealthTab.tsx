@@ -1,21 +1,21 @@
-// Which route is worse, and what to change.
+// The Health tab: which route fails most, and what to change.
 import { useState } from 'react'
 import type { ReactNode } from 'react'
 import type { Health, Overview, Period } from '../../../core.generated.js'
 import { Button } from '../../controls/Button.js'
 import { Outcome } from '../../controls/messages.js'
-import { useWords } from '../../services/language.js'
+import { useLanguage } from '../../services/language.js'
 import { formatTime } from '../../times.js'
 import { useCauseColours } from './colours.js'
-import { tallestSlice } from './FailureChart.js'
+import { mostFailuresInSlice } from './FailureChart.js'
 import { useLiveReply } from './live.js'
 import { RouteCard } from './RouteCard.js'
 import { VerdictList } from './VerdictList.js'
 
 const PERIODS: Period[] = ['day', 'week', 'month', 'quarter']
 
-function NothingYet({ overview }: { overview: Overview }): ReactNode {
-  const { t } = useWords()
+function NoCalls({ overview }: { overview: Overview }): ReactNode {
+  const { t } = useLanguage()
   return (
     <div className="medic-card medic-empty">
       <h3>{t('noCalls')}</h3>
@@ -25,13 +25,13 @@ function NothingYet({ overview }: { overview: Overview }): ReactNode {
 }
 
 function Routes({ health, period, overview }: { health: Health; period: Period; overview: Overview }): ReactNode {
-  const { t, say, lang } = useWords()
+  const { t, say, lang } = useLanguage()
   const colourOf = useCauseColours(health.routes)
-  const scale = { sinceMs: health.sinceMs, sliceMs: health.sliceMs, top: tallestSlice(health.routes) }
-  const notes = [
-    health.routes.length > 1 && t('worstFirst'),
-    health.beginsMs !== null && !health.trouble && t('historyBegins', { time: formatTime(health.beginsMs, lang) }),
-  ].filter(Boolean)
+  const scale = { sinceMs: health.sinceMs, sliceMs: health.sliceMs, top: mostFailuresInSlice(health.routes) }
+  const notes: string[] = []
+  if (health.routes.length > 1) notes.push(t('worstFirst'))
+  if (health.beginsMs !== null && !health.trouble)
+    notes.push(t('historyBegins', { time: formatTime(health.beginsMs, lang) }))
   return (
     <>
       {health.trouble && (
@@ -40,7 +40,7 @@ function Routes({ health, period, overview }: { health: Health; period: Period; 
         </p>
       )}
       {notes.length > 0 && <p className="medic-hint">{notes.join(' ')}</p>}
-      {health.routes.length === 0 && !health.trouble && <NothingYet overview={overview} />}
+      {health.routes.length === 0 && !health.trouble && <NoCalls overview={overview} />}
       <ol className="medic-stack">
         {health.routes.map((figures) => (
           <RouteCard
@@ -58,7 +58,7 @@ function Routes({ health, period, overview }: { health: Health; period: Period; 
 }
 
 export function HealthTab({ overview }: { overview: Overview }): ReactNode {
-  const { t } = useWords()
+  const { t } = useLanguage()
   const [period, setPeriod] = useState<Period>('week')
   const { answer: health, refusal } = useLiveReply({ kind: 'health', period })
   return (

@@ -4,29 +4,29 @@ import type { ReactNode } from 'react'
 import type { Card, Overview, Rule } from '../../../core.generated.js'
 import { Button } from '../../controls/Button.js'
 import { Outcome, Warnings } from '../../controls/messages.js'
-import { useWords } from '../../services/language.js'
+import { useLanguage } from '../../services/language.js'
 import { useReply } from '../../services/requests.js'
 import { useDraft } from '../forms/draft.js'
-import { orUnset } from '../forms/field-text.js'
+import { textOrNull } from '../forms/field-text.js'
 import { PREVIEW_DELAY_MS } from '../forms/preview.js'
 import { problemsIn } from '../forms/problems.js'
 import { RuleFields } from '../forms/RuleFields.js'
 import type { FormPath } from '../forms/unsaved.js'
 
-/** Every repeat of an error shares one form, so that input stays within reach as newer verdicts arrive. */
-export const formOf = ({ place, ruleText }: Card): FormPath => ['health', place.provider, ruleText]
+/** All verdicts of one error share a form, so the user still finds their input when a newer verdict arrives. */
+export const ruleFormPath = ({ place, ruleText }: Card): FormPath => ['health', place.provider, ruleText]
 
 export function NewRule({ card, overview }: { card: Card; overview: Overview }): ReactNode {
-  const { t, say } = useWords()
+  const { t, say } = useLanguage()
   const { edits, busy, outcome, edit, discard, submit } = useDraft<{ rule: Rule }, null>(
-    formOf(card),
+    ruleFormPath(card),
     overview,
     () => null,
   )
   const [submitted, setSubmitted] = useState<Rule>()
   const rule = edits?.rule ??
     submitted ?? { match: card.ruleText, provider: card.place.provider, cause: card.verdict.cause }
-  const typed = { ...rule, match: orUnset(rule.match) }
+  const typed = { ...rule, match: textOrNull(rule.match) }
   const preview = useReply({ kind: 'rulePreview', rule: typed }, { delayMs: PREVIEW_DELAY_MS })
   return (
     <form

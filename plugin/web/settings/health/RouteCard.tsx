@@ -1,11 +1,11 @@
-// One model: what its failures cost, what to change, and the detail behind that.
+// The card of one route: its figures, what to change, and its failures by cause.
 import { useState } from 'react'
 import type { ReactNode } from 'react'
 import type { AdviceView, Overview, Period, RouteHealth } from '../../../core.generated.js'
 import { FixBox } from '../../card/FixBox.js'
 import { Button } from '../../controls/Button.js'
 import { Warnings } from '../../controls/messages.js'
-import { useWords } from '../../services/language.js'
+import { useLanguage } from '../../services/language.js'
 import { CauseTable } from './CauseTable.js'
 import type { ColourOf } from './colours.js'
 import { FailureChart } from './FailureChart.js'
@@ -13,12 +13,12 @@ import type { Scale } from './FailureChart.js'
 import { SpeedTable } from './SpeedTable.js'
 
 function Figures({ figures }: { figures: RouteHealth }): ReactNode {
-  const { t, say, lang } = useWords()
+  const { t, say, lang } = useLanguage()
   const all = [
     { label: 'turnsLost', value: figures.turnsLost, turns: figures.turnsLost > 0 ? 'lost' : 'none' },
     { label: 'turnsSaved', value: figures.turnsSaved, turns: figures.turnsSaved > 0 ? 'saved' : 'none' },
     { label: 'timeLost', value: say(figures.timeLost), turns: undefined },
-    { label: 'attempts', value: figures.calls, turns: undefined },
+    { label: 'calls', value: figures.calls, turns: undefined },
     { label: 'successRate', value: figures.successRate ?? '–', turns: undefined },
   ] as const
   return (
@@ -33,10 +33,10 @@ function Figures({ figures }: { figures: RouteHealth }): ReactNode {
   )
 }
 
-/** Where Apply can make the change, the sentence that says how to make it by hand is folded away. */
+/** If Apply can make the change, the steps to make it by hand stay hidden until the user asks for them. */
 function Advice({ advice: { cost, card } }: { advice: AdviceView }): ReactNode {
-  const { t, say } = useWords()
-  const [unfolded, setUnfolded] = useState(false)
+  const { t, say } = useLanguage()
+  const [isOpen, setOpen] = useState(false)
   return (
     <li>
       <div className="medic-row">
@@ -44,12 +44,12 @@ function Advice({ advice: { cost, card } }: { advice: AdviceView }): ReactNode {
         <span className="medic-hint">{say(cost)}</span>
         <span className="medic-spacer" />
         {card.fix && (
-          <Button small look="quiet" aria-expanded={unfolded} onClick={() => setUnfolded(!unfolded)}>
+          <Button small look="quiet" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
             {t('details')}
           </Button>
         )}
       </div>
-      {(unfolded || !card.fix) && <p className="medic-lines">{say(card.verdict.fix)}</p>}
+      {(isOpen || !card.fix) && <p className="medic-lines">{say(card.verdict.fix)}</p>}
       {card.fix && <FixBox view={card.fix} />}
     </li>
   )
@@ -64,7 +64,7 @@ interface Props {
 }
 
 export function RouteCard({ figures, scale, colourOf, period, overview }: Props): ReactNode {
-  const { t } = useWords()
+  const { t } = useLanguage()
   const { route, advice, causes, warning } = figures
   const name = `${route.provider}/${route.model}`
   return (

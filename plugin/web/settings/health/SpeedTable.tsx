@@ -1,10 +1,10 @@
 // How long a route's successful calls took, against its timers.
 import type { ReactNode } from 'react'
 import type { RouteHealth } from '../../../core.generated.js'
-import { useWords } from '../../services/language.js'
+import { useLanguage } from '../../services/language.js'
 
 export function SpeedTable({ figures }: { figures: RouteHealth }): ReactNode {
-  const { t, say } = useWords()
+  const { t, say } = useLanguage()
   if (!figures.firstByte && !figures.silence) return null
   return (
     <table className="medic-table">

@@ -1,11 +1,12 @@
-// Verdicts from history, marked by what became of their turns.
+// Verdicts from history, each marked with how its turn ended.
 import type { ReactNode } from 'react'
 import type { Card, Overview, PastVerdict } from '../../../core.generated.js'
-import { RecentVerdict } from './RecentVerdict.js'
+import { PastVerdictCard } from './PastVerdictCard.js'
 
-/** What the attempts folded into one card share. It leaves out the time, so that one more retry doesn't close an open card. */
-function identity({ place, verdict }: Card): string {
-  const tool = verdict.cause === 'tool-timeout' && verdict
+/** What all the attempts on one card have in common. Without the time in it, a new retry doesn't close an open card. */
+function stableKey({ place, verdict }: Card): string {
+  // Only the verdict's text tells two tools apart.
+  const tool = verdict.cause === 'tool-timeout' ? verdict : null
   return JSON.stringify([
     place.session,
     place.turn,
@@ -21,8 +22,8 @@ export function VerdictList({ verdicts, overview }: { verdicts: PastVerdict[]; o
   return (
     <ul className="medic-stack">
       {verdicts.map(({ card, fate }) => (
-        <li key={identity(card)} data-fate={fate}>
-          <RecentVerdict card={card} overview={overview} />
+        <li key={stableKey(card)} data-fate={fate}>
+          <PastVerdictCard card={card} overview={overview} />
         </li>
       ))}
     </ul>

@@ -5,10 +5,10 @@ import type { Cause, RouteHealth } from '../../../core.generated.js'
 /** The number of a `data-colour` in the style sheet. */
 export type ColourOf = (cause: Cause) => number
 
-/** More colours than these can't be told apart, so further causes share the last, a grey. */
+/** People can't tell more colours apart, so all further causes share this last one, a grey. */
 const LAST_COLOUR = 7
 
-/** The worst route's causes choose first. A cause keeps its colour when an update or another period changes the order. */
+/** Gives out colours in the order of `routes`. A cause then keeps its colour, even if that order changes. */
 export function useCauseColours(routes: RouteHealth[]): ColourOf {
   const [colours] = useState(() => new Map<Cause, number>())
   for (const { cause } of routes.flatMap((route) => route.causes)) {

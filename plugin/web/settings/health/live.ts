@@ -1,15 +1,15 @@
-// Replies that follow history as it grows.
+// Keeps the Health tab up to date as history grows.
 import { useEffect, useRef, useState } from 'react'
 import type { PageReply, PageRequest } from '../../../core.generated.js'
 import { useReply } from '../../services/requests.js'
 import { useServices } from '../../services/services.js'
 import { Signal } from '../../services/signal.js'
 
-/** dsh pushes no event of a plugin's to the browser, and other dsh processes write history too, so the page asks. */
+/** The page must poll: dsh doesn't send a plugin's events to the browser, and other dsh processes write history too. */
 const REFRESH_MS = 3000
 
 interface LiveReply<Kind> {
-  /** The latest answer. It outlives a moment in which the host can't be reached. */
+  /** The latest answer. It stays while the host can't be reached. */
   answer: Extract<PageReply, { kind: Kind }> | undefined
   refusal: PageReply | undefined
 }
@@ -18,13 +18,13 @@ interface LiveReply<Kind> {
 export function useLiveReply<Kind extends PageRequest['kind']>(request: PageRequest & { kind: Kind }): LiveReply<Kind> {
   const { settingsChanged } = useServices()
   const [signal] = useState(() => new Signal())
-  useEffect(() => settingsChanged.subscribe(() => signal.raise()), [settingsChanged, signal])
+  useEffect(() => settingsChanged.subscribe(() => signal.emit()), [settingsChanged, signal])
   useEffect(() => {
     let isAsking = false
     async function refresh(): Promise<void> {
       if (isAsking || document.hidden) return
       isAsking = true
-      await signal.raise()
+      await signal.emit()
       isAsking = false
     }
     const timer = setInterval(() => void refresh(), REFRESH_MS)

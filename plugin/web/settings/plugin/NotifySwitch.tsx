@@ -1,16 +1,17 @@
+// The checkbox that turns notifications on.
 import { useState } from 'react'
 import type { ReactNode } from 'react'
 import { Checkbox } from '../../controls/fields.js'
-import { canNotify, notifies, setNotifying } from '../../notifications.js'
-import { useWords } from '../../services/language.js'
+import { areNotificationsOn, canNotify, setNotifications } from '../../notifications.js'
+import { useLanguage } from '../../services/language.js'
 
-/** It takes effect at once, since it is kept in the browser and not with the plugin's settings. */
+/** It needs no Save, because the browser stores the choice and the plugin doesn't. */
 export function NotifySwitch(): ReactNode {
-  const { t } = useWords()
-  const [isOn, setOn] = useState(notifies)
+  const { t } = useLanguage()
+  const [isOn, setOn] = useState(areNotificationsOn)
   const [isBlocked, setBlocked] = useState(!canNotify())
   async function change(isWanted: boolean): Promise<void> {
-    const result = await setNotifying(isWanted)
+    const result = await setNotifications(isWanted)
     setOn(result)
     setBlocked(isWanted && !result)
   }

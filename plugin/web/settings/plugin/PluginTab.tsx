@@ -1,17 +1,17 @@
-// The plugin's own settings.
+// The Plugin settings tab: dsh-medic's general settings.
 import type { ReactNode } from 'react'
 import type { Overview, Route, Rule, Settings, Strategy } from '../../../core.generated.js'
 import { Button } from '../../controls/Button.js'
 import { Checkbox, NumberField, SelectField } from '../../controls/fields.js'
 import { Outcome } from '../../controls/messages.js'
-import { useWords } from '../../services/language.js'
+import { useLanguage } from '../../services/language.js'
 import { useReply } from '../../services/requests.js'
 import { useDraft } from '../forms/draft.js'
 import { FallbackFields } from '../forms/FallbackFields.js'
 import { withFieldNames } from '../forms/field-names.js'
-import { asTyped, orUnset } from '../forms/field-text.js'
+import { fieldText, textOrNull } from '../forms/field-text.js'
 import { ListEditor } from '../forms/ListEditor.js'
-import { PolicyFields, policyForm, typedPolicy } from '../forms/PolicyFields.js'
+import { PolicyFields, policyForm, policyValues } from '../forms/PolicyFields.js'
 import type { PolicyForm } from '../forms/PolicyFields.js'
 import { PREVIEW_DELAY_MS } from '../forms/preview.js'
 import { problemsIn } from '../forms/problems.js'
@@ -22,13 +22,13 @@ import { ResetSettings } from './ResetSettings.js'
 type Flag = 'recover' | 'unattended' | 'repair' | 'stopWhenHopeless' | 'persist'
 type Count = 'maxWaitMs' | 'maxPaidRetries' | 'maxContinues' | 'keep'
 type Form = PolicyForm & Pick<Settings, Flag | 'strategy' | 'rules' | 'fallback'> & Record<Count, string>
-/** `rulesSeen` is the list that the edited rules began as. Rust keeps whatever was added to it since. */
+/** `rulesSeen` holds the rules from before the user's edit. Rust uses it to keep a rule that was added elsewhere. */
 type Edits = Form & { rulesSeen: Rule[] }
 
 const STRATEGIES: Strategy[] = ['fill', 'boost', 'force']
 
 export function PluginTab({ overview }: { overview: Overview }): ReactNode {
-  const { t } = useWords()
+  const { t } = useLanguage()
   const { settings, defaults, codes, providers, edited } = overview
   const { edits, seen, busy, outcome, edit, discard, submit } = useDraft<Edits, Settings>(
     ['plugin'],
@@ -39,41 +39,43 @@ export function PluginTab({ overview }: { overview: Overview }): ReactNode {
     ...settings,
     rulesSeen: settings.rules,
     ...policyForm(settings, codes),
-    maxWaitMs: asTyped('maxWaitMs', settings.maxWaitMs),
+    maxWaitMs: fieldText('maxWaitMs', settings.maxWaitMs),
     maxPaidRetries: String(settings.maxPaidRetries),
     maxContinues: String(settings.maxContinues),
     keep: String(settings.keep),
     ...edits,
   }
-  const policy = typedPolicy(form)
+  const policy = policyValues(form)
   const preview = useReply(
     {
       kind: 'schedule',
       provider: null,
-      policy: { ...policy, maxWaitMs: orUnset(form.maxWaitMs), unattended: form.unattended },
+      policy: { ...policy, maxWaitMs: textOrNull(form.maxWaitMs), unattended: form.unattended },
     },
     { delayMs: PREVIEW_DELAY_MS },
   )
   const problem = problemsIn(outcome, withFieldNames(preview))
 
   function save(): void {
-    const rules = form.rules.map((rule) => ({ ...rule, match: orUnset(rule.match) }))
-    const fallback = form.fallback.map((target) => ({ ...target, model: orUnset(target.model) }))
+    const rules = form.rules.map((rule) => ({ ...rule, match: textOrNull(rule.match) }))
+    const fallback = form.fallback.map((route) => ({ ...route, model: textOrNull(route.model) }))
     const { rulesSeen, ...fields } = form
     const typed = {
       ...fields,
       ...policy,
       rules,
       fallback,
-      maxWaitMs: orUnset(form.maxWaitMs),
-      maxPaidRetries: orUnset(form.maxPaidRetries),
-      maxContinues: orUnset(form.maxContinues),
-      keep: orUnset(form.keep),
+      maxWaitMs: textOrNull(form.maxWaitMs),
+      maxPaidRetries: textOrNull(form.maxPaidRetries),
+      maxContinues: textOrNull(form.maxContinues),
+      keep: textOrNull(form.keep),
     }
-    const values = Object.fromEntries(Object.entries(typed).filter(([key]) => edits && key in edits))
+    // Send only the fields that the user edited, so that the others still follow the settings file.
+    const editedKeys = Object.keys(edits ?? {})
+    const values = Object.fromEntries(Object.entries(typed).filter(([key]) => editedKeys.includes(key)))
     void submit({ kind: 'saveSettings', values, seen: { ...seen, rules: rulesSeen } })
   }
-  const flag = (key: Flag): ReactNode => (
+  const checkbox = (key: Flag): ReactNode => (
     <Checkbox
       name={key}
       label={t(key)}
@@ -82,12 +84,12 @@ export function PluginTab({ overview }: { overview: Overview }): ReactNode {
       onChange={(on) => edit({ [key]: on })}
     />
   )
-  const number = (key: Count): ReactNode => (
+  const numberField = (key: Count): ReactNode => (
     <NumberField
       name={key}
       label={t(key)}
       value={form[key]}
-      fallback={asTyped(key, defaults[key])}
+      defaultValue={fieldText(key, defaults[key])}
       problem={problem(key)}
       onChange={(value) => edit({ [key]: value })}
     />
@@ -103,11 +105,11 @@ export function PluginTab({ overview }: { overview: Overview }): ReactNode {
       }}
     >
       <div className="medic-form">
-        {flag('recover')}
-        {flag('unattended')}
-        {flag('repair')}
-        {flag('stopWhenHopeless')}
-        {flag('persist')}
+        {checkbox('recover')}
+        {checkbox('unattended')}
+        {checkbox('repair')}
+        {checkbox('stopWhenHopeless')}
+        {checkbox('persist')}
         <SelectField
           name="strategy"
           label={t('strategy')}
@@ -117,12 +119,12 @@ export function PluginTab({ overview }: { overview: Overview }): ReactNode {
           onChange={(strategy) => edit({ strategy })}
         />
         <div className="medic-columns">
-          {number('maxWaitMs')}
-          {number('maxPaidRetries')}
+          {numberField('maxWaitMs')}
+          {numberField('maxPaidRetries')}
         </div>
         <div className="medic-columns">
-          {number('maxContinues')}
-          {number('keep')}
+          {numberField('maxContinues')}
+          {numberField('keep')}
         </div>
       </div>
       <section className="medic-stack" aria-label={t('defaultPolicy')}>
@@ -135,7 +137,7 @@ export function PluginTab({ overview }: { overview: Overview }): ReactNode {
       <ListEditor<Rule>
         kind="rules"
         items={form.rules}
-        blank={{ match: '', cause: 'overloaded' }}
+        newItem={{ match: '', cause: 'overloaded' }}
         onChange={(rules) => edit({ rules, rulesSeen: form.rulesSeen })}
       >
         {(rule, index, onChange) => (
@@ -150,12 +152,12 @@ export function PluginTab({ overview }: { overview: Overview }): ReactNode {
       <ListEditor<Route>
         kind="fallback"
         items={form.fallback}
-        blank={{ provider: providers[0]?.id ?? '', model: '' }}
+        newItem={{ provider: providers[0]?.id ?? '', model: '' }}
         onChange={(fallback) => edit({ fallback })}
       >
-        {(target, index, onChange) => (
+        {(route, index, onChange) => (
           <FallbackFields
-            target={target}
+            route={route}
             providers={providers}
             problem={(key) => problem(`fallback[${index}].${key}`)}
             onChange={onChange}

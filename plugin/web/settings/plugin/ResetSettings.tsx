@@ -1,19 +1,21 @@
-// The edits made on the page, and the button that drops them once the user has seen the list.
+// Lists the settings that were edited on the page, and deletes those edits once the user confirms.
 import { useId, useRef, useState } from 'react'
 import type { ReactNode } from 'react'
 import type { EditView } from '../../../core.generated.js'
 import { Button } from '../../controls/Button.js'
 import { Outcome } from '../../controls/messages.js'
-import { useWords } from '../../services/language.js'
+import { useLanguage } from '../../services/language.js'
 import { useAction } from '../../services/requests.js'
 import { fieldName } from '../forms/field-names.js'
 
 export function ResetSettings({ edited }: { edited: EditView[] }): ReactNode {
-  const { t, say, lang } = useWords()
+  const { t, say, lang } = useLanguage()
   const { run, busy, outcome, clear } = useAction()
   const [isAsking, setAsking] = useState(false)
   const section = useRef<HTMLDivElement>(null)
   const questionId = useId()
+  // The message says that the edits are gone, which is no longer true once the user saves a new one.
+  const isOutcomeOutdated = outcome?.kind === 'done' && edited.length > 0
   function closeQuestion(): void {
     setAsking(false)
     section.current?.querySelector('button')?.focus()
@@ -53,7 +55,7 @@ export function ResetSettings({ edited }: { edited: EditView[] }): ReactNode {
           </div>
         </div>
       )}
-      <Outcome of={edited.length > 0 && outcome?.kind === 'done' ? undefined : outcome} />
+      {!isOutcomeOutdated && <Outcome of={outcome} />}
     </div>
   )
 }

@@ -5,9 +5,9 @@ import { Button } from '../../controls/Button.js'
 import { SelectField, TextField } from '../../controls/fields.js'
 import { Outcome } from '../../controls/messages.js'
 import type { Label } from '../../labels.js'
-import { useWords } from '../../services/language.js'
+import { useLanguage } from '../../services/language.js'
 import { useDraft } from '../forms/draft.js'
-import { EMPTY_FORM, countSet, givenAt, overridesForm, sameId, typedOverrides } from './overrides.js'
+import { EMPTY_FORM, countSet, overridesFor, overridesForm, overridesValues, sameId } from './overrides.js'
 import type { OverridesForm, TextKey } from './overrides.js'
 import { OwnFallback } from './OwnFallback.js'
 
@@ -16,67 +16,69 @@ const STRATEGIES: Record<string, Label> = { fill: 'strategy.fill', boost: 'strat
 const MODES: Record<string, Label> = { normal: 'mode.normal', always: 'mode.always' }
 
 export function OverridesEditor({
-  route,
+  provider,
   model,
   overview,
 }: {
-  route: ProviderView
+  provider: ProviderView
+  /** Null for the provider itself. */
   model: string | null
   overview: Overview
 }): ReactNode {
-  const { t } = useWords()
-  const { id: provider, levels } = route
-  const givenIn = ({ providers }: Overview): Overrides | null =>
-    givenAt(providers.find(({ id }) => id === provider)?.levels.given, model)
+  const { t } = useLanguage()
+  const { id: providerId, levels } = provider
+  const overridesIn = ({ providers }: Overview): Overrides | null =>
+    overridesFor(providers.find(({ id }) => id === providerId)?.levels.given, model)
   const { edits, seen, busy, outcome, edit, discard, submit } = useDraft<OverridesForm, Overrides | null>(
-    ['providers', provider, 'overrides', model ?? ''],
+    ['providers', providerId, 'overrides', model ?? ''],
     overview,
-    givenIn,
+    overridesIn,
   )
-  const form = { ...overridesForm(givenIn(overview)), ...edits }
+  const form = { ...overridesForm(overridesIn(overview)), ...edits }
   const inherited = overridesForm(model === null ? levels.providerInherits : levels.modelInherits)
   const sharedLimit = model === null ? null : levels.given.maxConcurrent
 
-  const path = model === null ? `providers.${provider}` : `providers.${provider}.models.${model}`
+  const path = model === null ? `providers.${providerId}` : `providers.${providerId}.models.${model}`
   const problems = outcome?.kind === 'invalid' ? outcome.problems : []
   const problem = (key: string): Text | undefined => problems.find((it) => sameId(it.key, `${path}.${key}`))?.message
-  const common = (key: TextKey): ComponentProps<typeof TextField> => ({
+  const fieldProps = (key: TextKey): ComponentProps<typeof TextField> => ({
     name: key,
     label: t(key),
     value: form[key],
     problem: problem(key),
     onChange: (value: string) => edit({ [key]: value }),
   })
-  const text = (key: TextKey, placeholder = t('inherited', { value: inherited[key] || t('none') })): ReactNode => (
-    <TextField {...common(key)} placeholder={placeholder} />
+  const textField = (key: TextKey, placeholder = t('inherited', { value: inherited[key] || t('none') })): ReactNode => (
+    <TextField {...fieldProps(key)} placeholder={placeholder} />
   )
-  function choice(key: TextKey, labels: Record<string, Label>): ReactNode {
+  function selectField(key: TextKey, labels: Record<string, Label>): ReactNode {
     const options = Object.entries(labels).map(([value, label]): [string, string] => [value, t(label)])
     const value = labels === SWITCH ? t(inherited[key] === 'true' ? 'on' : 'off') : inherited[key]
-    return <SelectField {...common(key)} options={[['', t('inherited', { value })], ...options]} />
+    return <SelectField {...fieldProps(key)} options={[['', t('inherited', { value })], ...options]} />
   }
 
   return (
     <form
       className="medic-editor"
-      aria-label={t('overrides.form', { name: model === null ? provider : `${provider}/${model}` })}
+      aria-label={t('overrides.form', { name: model === null ? providerId : `${providerId}/${model}` })}
       onSubmit={(event) => {
         event.preventDefault()
-        if (edits) void submit({ kind: 'saveOverrides', provider, model, values: typedOverrides(edits), seen })
+        if (edits)
+          void submit({ kind: 'saveOverrides', provider: providerId, model, values: overridesValues(edits), seen })
       }}
     >
       <div className="medic-columns">
-        {choice('recover', SWITCH)}
-        {choice('unattended', SWITCH)}
-        {choice('repair', SWITCH)}
-        {choice('stopWhenHopeless', SWITCH)}
-        {text('maxWaitMs')}
-        {text(
+        {selectField('recover', SWITCH)}
+        {selectField('unattended', SWITCH)}
+        {selectField('repair', SWITCH)}
+        {selectField('stopWhenHopeless', SWITCH)}
+        {textField('maxWaitMs')}
+        {textField(
           'maxConcurrent',
           sharedLimit === null ? t('maxConcurrent.none') : t('maxConcurrent.shared', { count: sharedLimit }),
         )}
-        {text('maxPaidRetries')}
-        {text('maxContinues')}
+        {textField('maxPaidRetries')}
+        {textField('maxContinues')}
       </div>
       <OwnFallback
         own={form.fallback}
@@ -86,26 +88,26 @@ export function OverridesEditor({
         onChange={(fallback) => edit({ fallback })}
       />
       <h3>{t('defaultPolicy')}</h3>
-      {route.source === 'user' && <p className="medic-hint">{t('overrides.policyHint')}</p>}
+      {provider.source === 'user' && <p className="medic-hint">{t('overrides.policyHint')}</p>}
       <div className="medic-columns">
-        {choice('strategy', STRATEGIES)}
-        {choice('mode', MODES)}
-        {text('maxRetries')}
-        {text('jitterRatio')}
-        {text('initialDelayMs')}
-        {text('maxDelayMs')}
+        {selectField('strategy', STRATEGIES)}
+        {selectField('mode', MODES)}
+        {textField('maxRetries')}
+        {textField('jitterRatio')}
+        {textField('initialDelayMs')}
+        {textField('maxDelayMs')}
       </div>
       {/* The inherited list is too long for a placeholder. */}
       <TextField
-        {...common('retryableCodes')}
+        {...fieldProps('retryableCodes')}
         placeholder={t('otherCodes.hint')}
         hint={t('inherited', { value: inherited.retryableCodes })}
       />
       <h3>{t('timers')}</h3>
       <div className="medic-columns">
-        {text('undiciTimeoutMs')}
-        {text('streamIdleTimeoutMs')}
-        {text('timeoutMs')}
+        {textField('undiciTimeoutMs')}
+        {textField('streamIdleTimeoutMs')}
+        {textField('timeoutMs')}
       </div>
       <p className="medic-hint">
         {t('timers.hint')} {t('times.hint')}

@@ -1,21 +1,22 @@
 // The fallback routes of a provider or a model: inherited, or a list of its own.
 import type { ReactNode } from 'react'
-import type { ProviderView, Route, Text } from '../../../core.generated.js'
+import type { ProviderView, Route } from '../../../core.generated.js'
 import { SelectField } from '../../controls/fields.js'
-import { useWords } from '../../services/language.js'
+import { useLanguage } from '../../services/language.js'
 import { FallbackFields } from '../forms/FallbackFields.js'
 import { ListEditor } from '../forms/ListEditor.js'
+import type { ProblemOf } from '../forms/problems.js'
 
 interface Props {
   own: Route[] | null
   inherited: Route[]
   providers: ProviderView[]
-  problem: (key: string) => Text | undefined
+  problem: ProblemOf
   onChange: (own: Route[] | null) => void
 }
 
 export function OwnFallback({ own, inherited, providers, problem, onChange }: Props): ReactNode {
-  const { t } = useWords()
+  const { t } = useLanguage()
   const names = inherited.map(({ provider, model }) => `${provider}/${model}`).join(', ')
   return (
     <div className="medic-stack">
@@ -33,18 +34,18 @@ export function OwnFallback({ own, inherited, providers, problem, onChange }: Pr
       />
       {own && (
         <ListEditor<Route>
-          bare
+          hideHeading
           kind="fallback"
           items={own}
-          blank={{ provider: providers[0]?.id ?? '', model: '' }}
+          newItem={{ provider: providers[0]?.id ?? '', model: '' }}
           onChange={onChange}
         >
-          {(target, index, onTarget) => (
+          {(route, index, onRouteChange) => (
             <FallbackFields
-              target={target}
+              route={route}
               providers={providers}
               problem={(key) => problem(`fallback[${index}].${key}`)}
-              onChange={onTarget}
+              onChange={onRouteChange}
             />
           )}
         </ListEditor>

@@ -1,18 +1,18 @@
-// The plugin's settings for a provider and for each of its models, folded away until they are wanted.
+// The recovery settings of a provider and of each of its models, in sections that open on a click.
 import { useState } from 'react'
 import type { FormEvent, ReactNode } from 'react'
 import type { Overview, ProviderView } from '../../../core.generated.js'
 import { Button } from '../../controls/Button.js'
 import { TextField } from '../../controls/fields.js'
 import { Tag } from '../../controls/Tag.js'
-import { useWords } from '../../services/language.js'
+import { useLanguage } from '../../services/language.js'
 import { UnsavedTag, useUnsavedForms } from '../forms/unsaved.js'
 import type { FormPath } from '../forms/unsaved.js'
-import { countSet, givenAt, overridesForm, sameId } from './overrides.js'
+import { countSet, overridesFor, overridesForm, sameId } from './overrides.js'
 import { OverridesEditor } from './OverridesEditor.js'
 
-/** Its content is made when it is first opened, and then stays, so that folding it loses no input. */
-function Fold({
+/** Renders its content when it is first opened and then keeps it, so that closing it loses no input. */
+function Collapsible({
   title,
   path,
   count,
@@ -25,7 +25,7 @@ function Fold({
   open?: boolean
   children: ReactNode
 }): ReactNode {
-  const { t } = useWords()
+  const { t } = useLanguage()
   const [wasOpened, setWasOpened] = useState(false)
   return (
     <details className="medic-fold" open={open} onToggle={() => setWasOpened(true)}>
@@ -39,9 +39,9 @@ function Fold({
   )
 }
 
-/** dsh's settings don't list the models of a provider that serves a catalog. */
+/** Lets the user type a model's id. dsh's settings don't list the models that come from a catalog. */
 function AddModel({ onAdd }: { onAdd: (id: string) => void }): ReactNode {
-  const { t } = useWords()
+  const { t } = useLanguage()
   const [typed, setTyped] = useState('')
   function add(event: FormEvent): void {
     event.preventDefault()
@@ -58,34 +58,37 @@ function AddModel({ onAdd }: { onAdd: (id: string) => void }): ReactNode {
   )
 }
 
-export function ProviderOverrides({ route, overview }: { route: ProviderView; overview: Overview }): ReactNode {
-  const { t } = useWords()
-  const { given } = route.levels
-  const path = ['providers', route.id, 'overrides']
-  const unsavedModels = useUnsavedForms(path).flatMap((form) => form.at(-1) || [])
+export function ProviderOverrides({ provider, overview }: { provider: ProviderView; overview: Overview }): ReactNode {
+  const { t } = useLanguage()
+  const { given } = provider.levels
+  const path = ['providers', provider.id, 'overrides']
+  const unsavedModels = useUnsavedForms(path)
+    .map((form) => form.at(-1) ?? '')
+    .filter((model) => model !== '')
   // A model stays listed after its last setting is cleared, so that its form doesn't vanish on saving.
-  const [givenAtFirst] = useState(() => [...Object.keys(given.models ?? {}), ...unsavedModels])
+  const [initialModels] = useState(() => [...Object.keys(given.models ?? {}), ...unsavedModels])
   const [added, setAdded] = useState<string[]>([])
-  const named = [...route.models, ...givenAtFirst, ...added, ...Object.keys(given.models ?? {})]
+  const named = [...provider.models, ...initialModels, ...added, ...Object.keys(given.models ?? {})]
+  // Null stands for the provider itself. Each model follows once, whatever its letter case.
   const levels = [null, ...named.filter((id, index) => named.findIndex((other) => sameId(id, other)) === index)]
-  const countAt = (model: string | null): number => countSet(overridesForm(givenAt(given, model)))
+  const countAt = (model: string | null): number => countSet(overridesForm(overridesFor(given, model)))
   return (
-    <Fold title={t('overrides')} path={path} count={levels.reduce((sum, model) => sum + countAt(model), 0)}>
+    <Collapsible title={t('overrides')} path={path} count={levels.reduce((sum, model) => sum + countAt(model), 0)}>
       <div className="medic-stack">
         <p className="medic-hint">{t('overrides.hint')}</p>
         {levels.map((model) => (
-          <Fold
+          <Collapsible
             key={model ?? ''}
             title={model ?? t('allModels')}
             path={[...path, model ?? '']}
             count={countAt(model)}
             open={added.some((id) => sameId(id, model ?? ''))}
           >
-            <OverridesEditor route={route} model={model} overview={overview} />
-          </Fold>
+            <OverridesEditor provider={provider} model={model} overview={overview} />
+          </Collapsible>
         ))}
         <AddModel onAdd={(id) => setAdded([...added, id])} />
       </div>
-    </Fold>
+    </Collapsible>
   )
 }

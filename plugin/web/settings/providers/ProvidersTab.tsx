@@ -1,10 +1,11 @@
+// The Providers tab: each provider's retry policy, timers and recovery settings.
 import { useState } from 'react'
 import type { ReactNode } from 'react'
 import type { Overview, ProviderView, TimerView } from '../../../core.generated.js'
 import { Button } from '../../controls/Button.js'
 import { Outcome, Warnings } from '../../controls/messages.js'
 import { Tag } from '../../controls/Tag.js'
-import { useWords } from '../../services/language.js'
+import { useLanguage } from '../../services/language.js'
 import { useAction } from '../../services/requests.js'
 import { UnsavedTag } from '../forms/unsaved.js'
 import { PolicyEditor } from './PolicyEditor.js'
@@ -12,7 +13,7 @@ import { ProviderOverrides } from './ProviderOverrides.js'
 import { RouteTest } from './RouteTest.js'
 
 function Timers({ timers }: { timers: TimerView[] }): ReactNode {
-  const { t, say } = useWords()
+  const { t, say } = useLanguage()
   return (
     <ul className="medic-timers" aria-label={t('timers')}>
       {timers.map(({ key, name, limit, first }) => (
@@ -28,44 +29,44 @@ function Timers({ timers }: { timers: TimerView[] }): ReactNode {
   )
 }
 
-function ProviderRow({ route, overview }: { route: ProviderView; overview: Overview }): ReactNode {
-  const { t, say } = useWords()
+function ProviderCard({ provider, overview }: { provider: ProviderView; overview: Overview }): ReactNode {
+  const { t, say } = useLanguage()
   const [open, setOpen] = useState(false)
   return (
-    <li className="medic-card" data-medic-provider={route.id} aria-label={route.name}>
+    <li className="medic-card" data-medic-provider={provider.id} aria-label={provider.name}>
       <div>
         <div className="medic-row">
-          <h3>{route.name}</h3>
-          {route.name !== route.id && <span className="medic-hint">{route.id}</span>}
-          <Tag>{t(`source.${route.source}`)}</Tag>
-          {route.persisted && <Tag>{t('persisted')}</Tag>}
-          <UnsavedTag within={['providers', route.id, 'policy']} />
+          <h3>{provider.name}</h3>
+          {provider.name !== provider.id && <span className="medic-hint">{provider.id}</span>}
+          <Tag>{t(`source.${provider.source}`)}</Tag>
+          {provider.persisted && <Tag>{t('persisted')}</Tag>}
+          <UnsavedTag within={['providers', provider.id, 'policy']} />
           <span className="medic-spacer" />
-          {route.editable && (
+          {provider.editable && (
             <Button
               small
               aria-expanded={open}
-              aria-label={t(open ? 'closeProvider' : 'editProvider', { name: route.name })}
+              aria-label={t(open ? 'closeProvider' : 'editProvider', { name: provider.name })}
               onClick={() => setOpen(!open)}
             >
               {t(open ? 'close' : 'edit')}
             </Button>
           )}
         </div>
-        <p className="medic-dim">{say(route.summary)}</p>
+        <p className="medic-dim">{say(provider.summary)}</p>
       </div>
-      <Warnings of={[route.note]} />
-      {open && <PolicyEditor route={route} overview={overview} />}
-      <Timers timers={route.timers.timers} />
-      <Warnings of={route.timers.warnings} />
-      <RouteTest provider={route.id} />
-      <ProviderOverrides route={route} overview={overview} />
+      <Warnings of={[provider.note]} />
+      {open && <PolicyEditor provider={provider} overview={overview} />}
+      <Timers timers={provider.timers.timers} />
+      <Warnings of={provider.timers.warnings} />
+      <RouteTest providerId={provider.id} />
+      <ProviderOverrides provider={provider} overview={overview} />
     </li>
   )
 }
 
-function Persist({ overview }: { overview: Overview }): ReactNode {
-  const { t } = useWords()
+function PersistSection({ overview }: { overview: Overview }): ReactNode {
+  const { t } = useLanguage()
   const { run, busy, outcome } = useAction()
   return (
     <section className="medic-stack" aria-label={t('persistTitle')}>
@@ -85,16 +86,16 @@ function Persist({ overview }: { overview: Overview }): ReactNode {
 }
 
 export function ProvidersTab({ overview }: { overview: Overview }): ReactNode {
-  const { t } = useWords()
+  const { t } = useLanguage()
   if (overview.providers.length === 0) return <p className="medic-dim">{t('noProviders')}</p>
   return (
     <div className="medic-sections">
       <ul className="medic-stack">
-        {overview.providers.map((route) => (
-          <ProviderRow key={route.id} route={route} overview={overview} />
+        {overview.providers.map((provider) => (
+          <ProviderCard key={provider.id} provider={provider} overview={overview} />
         ))}
       </ul>
-      <Persist overview={overview} />
+      <PersistSection overview={overview} />
     </div>
   )
 }

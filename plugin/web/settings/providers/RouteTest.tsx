@@ -1,16 +1,17 @@
+// The Test button, which sends one tiny request to a model that the user picks.
 import { useState } from 'react'
 import type { ReactNode } from 'react'
 import type { PageReply, Route } from '../../../core.generated.js'
 import { VerdictCard } from '../../card/VerdictCard.js'
 import { Button } from '../../controls/Button.js'
 import { Outcome } from '../../controls/messages.js'
-import { useWords } from '../../services/language.js'
+import { useLanguage } from '../../services/language.js'
 import { useReply } from '../../services/requests.js'
 import { useServices } from '../../services/services.js'
 
-/** It asks again after Apply, so that the card shows what is set now. */
+/** Asks the host for the result again after Apply, so that the card shows the current settings. */
 function Result({ route }: { route: Route }): ReactNode {
-  const { say } = useWords()
+  const { say } = useLanguage()
   const reply = useReply({ kind: 'testResult', route })
   if (reply?.kind !== 'testResult') return null
   return (
@@ -23,11 +24,10 @@ function Result({ route }: { route: Route }): ReactNode {
   )
 }
 
-/** Sends one tiny request through a route, at the user's click. */
-export function RouteTest({ provider }: { provider: string }): ReactNode {
+export function RouteTest({ providerId }: { providerId: string }): ReactNode {
   const services = useServices()
-  const { t } = useWords()
-  const listed = useReply({ kind: 'models', provider })
+  const { t } = useLanguage()
+  const listed = useReply({ kind: 'models', provider: providerId })
   const models = listed?.kind === 'models' ? listed.models : []
   const [picked, setPicked] = useState<string>()
   const [test, setTest] = useState<{ route: Route; reply?: PageReply }>()
@@ -39,7 +39,7 @@ export function RouteTest({ provider }: { provider: string }): ReactNode {
     setTest({ route, reply: await services.ask({ kind: 'test', route }) })
   }
   return (
-    <div className="medic-stack" data-medic-test={provider}>
+    <div className="medic-stack" data-medic-test={providerId}>
       <div className="medic-row">
         <span className="medic-select">
           <select
@@ -53,7 +53,7 @@ export function RouteTest({ provider }: { provider: string }): ReactNode {
             ))}
           </select>
         </span>
-        <Button small disabled={isTesting} onClick={() => void run({ provider, model })}>
+        <Button small disabled={isTesting} onClick={() => void run({ provider: providerId, model })}>
           {t(isTesting ? 'testing' : 'test')}
         </Button>
         <span className="medic-hint">{t('testHint')}</span>

@@ -1,6 +1,6 @@
-// The settings of a provider or a model, to and from the text of their form. Empty text means inherited.
+// Converts between the settings of a provider or model and the text of their form. An empty field is inherited.
 import type { Overrides, Route } from '../../../core.generated.js'
-import { asTyped, orUnset } from '../forms/field-text.js'
+import { fieldText, textOrNull } from '../forms/field-text.js'
 
 export type TextKey = Exclude<keyof Overrides, 'fallback' | 'models'>
 export type OverridesForm = Record<TextKey, string> & { fallback: Route[] | null }
@@ -31,7 +31,7 @@ const TEXT_KEYS = Object.keys(EMPTY_FORM).filter((key) => key !== 'fallback') as
 
 function textOf(key: TextKey, value: Overrides[TextKey] | undefined): string {
   if (Array.isArray(value)) return value.join(', ')
-  return typeof value === 'number' ? asTyped(key, value) : String(value ?? '')
+  return typeof value === 'number' ? fieldText(key, value) : String(value ?? '')
 }
 
 export function overridesForm(given: Overrides | null): OverridesForm {
@@ -39,10 +39,10 @@ export function overridesForm(given: Overrides | null): OverridesForm {
   return { ...EMPTY_FORM, ...texts, fallback: given?.fallback ?? null }
 }
 
-export function typedOverrides({ fallback, ...texts }: Partial<OverridesForm>): Record<string, unknown> {
-  const values = Object.fromEntries(Object.entries(texts).map(([key, text]) => [key, orUnset(text)]))
+export function overridesValues({ fallback, ...texts }: Partial<OverridesForm>): Record<string, unknown> {
+  const values = Object.fromEntries(Object.entries(texts).map(([key, text]) => [key, textOrNull(text)]))
   if (fallback === undefined) return values
-  return { ...values, fallback: fallback?.map((target) => ({ ...target, model: orUnset(target.model) })) ?? null }
+  return { ...values, fallback: fallback?.map((route) => ({ ...route, model: textOrNull(route.model) })) ?? null }
 }
 
 export const countSet = (form: OverridesForm): number =>
@@ -50,9 +50,10 @@ export const countSet = (form: OverridesForm): number =>
 
 export const sameId = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase()
 
-/** What is given for a provider, or for one of its models. The config may spell the model in another letter case. */
-export function givenAt(provider: Overrides | undefined, model: string | null): Overrides | null {
+/** The settings of a provider, or of one of its models. The user's file may spell the model in another letter case. */
+export function overridesFor(provider: Overrides | undefined, model: string | null): Overrides | null {
   if (model === null) return provider ?? null
   const models = Object.entries(provider?.models ?? {})
-  return (models.find(([id]) => id === model) ?? models.find(([id]) => sameId(id, model)))?.[1] ?? null
+  const entry = models.find(([id]) => id === model) ?? models.find(([id]) => sameId(id, model))
+  return entry?.[1] ?? null
 }

@@ -1,15 +1,16 @@
+// One verdict from history. It opens on a click, and can be made into a rule.
 import { useState } from 'react'
 import type { ReactNode } from 'react'
 import type { Card, Overview } from '../../../core.generated.js'
 import { VerdictBody, VerdictHeading } from '../../card/VerdictCard.js'
 import { Button } from '../../controls/Button.js'
 import { Time } from '../../controls/Time.js'
-import { useWords } from '../../services/language.js'
+import { useLanguage } from '../../services/language.js'
 import { UnsavedTag } from '../forms/unsaved.js'
-import { NewRule, formOf } from './NewRule.js'
+import { NewRule, ruleFormPath } from './NewRule.js'
 
-export function RecentVerdict({ card, overview }: { card: Card; overview: Overview }): ReactNode {
-  const { t } = useWords()
+export function PastVerdictCard({ card, overview }: { card: Card; overview: Overview }): ReactNode {
+  const { t } = useLanguage()
   const [makingRule, setMakingRule] = useState(false)
   return (
     <details className="medic-card medic-verdict">
@@ -18,7 +19,7 @@ export function RecentVerdict({ card, overview }: { card: Card; overview: Overvi
           {' · '}
           <Time ms={card.place.atMs} />
         </VerdictHeading>
-        <UnsavedTag within={formOf(card)} />
+        <UnsavedTag within={ruleFormPath(card)} />
       </summary>
       <div className="medic-stack">
         <VerdictBody card={card}>
