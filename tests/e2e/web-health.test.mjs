@@ -161,8 +161,8 @@ for (const version of [OLD, NEW]) {
       const looks = [
         ['en-US', 'light', 'Turns lost'],
         ['en-US', 'dark', 'Turns lost'],
-        ['zh-CN', 'light', '失败的轮次'],
-        ['zh-CN', 'dark', '失败的轮次'],
+        ['zh-CN', 'light', '损失轮次'],
+        ['zh-CN', 'dark', '损失轮次'],
       ]
       for (const [locale, colorScheme, label] of looks) {
         const other = await dsh.open(browser, { locale, colorScheme })
