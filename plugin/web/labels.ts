@@ -1,4 +1,5 @@
-// The page's own labels, as [English, Chinese]. Every sentence about a failure or a policy comes from Rust.
+// The labels of the cards and the settings page, as [English, Chinese]. Every sentence about a failure or a policy comes from Rust.
+
 const LABELS = {
   lang: ['en', 'zh'],
   title: ['Model Retry Policy', '模型重试策略'],
@@ -96,7 +97,7 @@ const LABELS = {
   recover: ['Recover from failures', '自动恢复'],
   'recover.hint': [
     'When off, dsh-medic only diagnoses, and changes no request.',
-    '关闭后，dsh-medic 只做诊断，不改变任何请求。',
+    '关闭后，dsh-medic 只解释失败，不改变任何请求。',
   ],
   unattended: ['Keep going unattended', '无人值守'],
   'unattended.hint': [
@@ -131,7 +132,7 @@ const LABELS = {
   maxWaitMs: ['Give up after', '最长等待'],
   maxPaidRetries: ['Retries that cost tokens', '消耗 token 的重试次数'],
   maxContinues: ['Continuations of a reply', '单条回复的续写次数'],
-  keep: ['Verdicts that /why shows', '/why 显示的诊断条数'],
+  keep: ['Verdicts that /why shows', '/why 显示的结论条数'],
   defaultPolicy: ["dsh-medic's policy", 'dsh-medic 策略'],
   rules: ['Rules', '规则'],
   'rules.hint': [
@@ -179,7 +180,7 @@ const LABELS = {
   ],
   'noCalls.recoverOff': [
     'Recovery is off in Plugin settings, but failures are still diagnosed. Each model appears here after its first call.',
-    '“插件设置”中已关闭自动恢复，但仍会诊断失败。每个模型首次调用后就会出现在这里。',
+    '“插件设置”中已关闭自动恢复，但仍会解释失败。每个模型首次调用后就会出现在这里。',
   ],
   historyBegins: [
     'History begins {time}, so it covers only part of this period.',
@@ -189,13 +190,13 @@ const LABELS = {
   whatToChange: ['What to change', '建议的改动'],
   changeFor: ['What to change: {cause}', '建议改动：{cause}'],
   nothingToChange: ['No change advised', '暂无改动建议'],
-  timeLost: ['Time lost', '损失的时间'],
+  timeLost: ['Time lost', '损失时间'],
   failures: ['Failures', '失败次数'],
-  noVerdicts: ['Their verdicts are older than this period, or no longer kept.', '相关诊断早于这段时间，或已不再保留。'],
+  noVerdicts: ['Their verdicts are older than this period, or no longer kept.', '相关结论早于这段时间，或已不再保留。'],
   successRate: ['Success rate', '成功率'],
-  attempts: ['Calls', '调用次数'],
-  turnsSaved: ['Turns saved', '挽回的轮次'],
-  turnsLost: ['Turns lost', '失败的轮次'],
+  calls: ['Calls', '调用次数'],
+  turnsSaved: ['Turns saved', '挽回轮次'],
+  turnsLost: ['Turns lost', '损失轮次'],
   failuresPer: ['Failures per {hours} h', '每 {hours} 小时的失败次数'],
   failuresPeak: ['{unit}: at most {count}', '{unit}：最多 {count} 次'],
   failuresByCause: ['Failures by cause', '按原因统计的失败次数'],
@@ -204,16 +205,16 @@ const LABELS = {
   againstTimer: ['p99 against the timer', 'p99 与时限之比'],
   firstByte: ['First byte', '首字节'],
   silence: ['Longest silence', '最长静默'],
-  recent: ['Recent verdicts', '最近的诊断'],
+  recent: ['Recent verdicts', '最近的结论'],
   makeRule: ['Make a rule', '转为规则'],
 
   evidence: ['Evidence', '证据'],
-  fix: ['Fix', '解决'],
+  fix: ['Fix', '解决办法'],
   next: ['Outcome', '处理'],
   remedy: ['What worked', '补救'],
   details: ['Details', '详情'],
   turn: ['turn {turn}', '第 {turn} 轮'],
-  change: ['Settings that the fix changes', '此修复将更改的设置'],
+  change: ['Settings that the fix changes', '此解决办法将更改的设置'],
   applyFix: ['Apply', '应用'],
   applied: ['Applied', '已应用'],
   alreadySet: ['Already set', '已设置'],
@@ -243,7 +244,7 @@ const LABELS = {
     'The task waits until this is mended. You can close this page, but dsh must stay running.',
     '任务会一直等到故障排除。可以关闭本页面，但 dsh 需要保持运行。',
   ],
-  notify: ['Notify me when a task stops or begins a long wait', '任务中断或开始长时间等待时通知我'],
+  notify: ['Notify me when a task stops or begins a long wait', '任务失败或开始长时间等待时通知我'],
   notifyHint: [
     'For this browser, while a dsh page is open. It takes effect at once.',
     '仅对当前浏览器有效，且需要打开 dsh 页面。立即生效。',

@@ -1,4 +1,4 @@
-// Times as the page shows them, in the browser's zone.
+// Formats times for display, in the browser's time zone.
 
 /** Such as 0:45, 14:59 or 2:05:00. */
 export function countdown(ms: number): string {
@@ -18,4 +18,22 @@ export function clockTime(atMs: number, lang: string): string {
     hourCycle: 'h23',
     ...(!isToday && { month: 'short', day: 'numeric' }),
   })
+}
+
+const formats = new Map<string, Intl.DateTimeFormat>()
+
+/** Such as Oct 8, 14:05. */
+export function formatTime(ms: number, lang: string): string {
+  // Keep each format, because making one takes far longer than using it.
+  const format =
+    formats.get(lang) ??
+    new Intl.DateTimeFormat(lang, {
+      month: 'short',
+      day: 'numeric',
+      hour: '2-digit',
+      minute: '2-digit',
+      hourCycle: 'h23',
+    })
+  formats.set(lang, format)
+  return format.format(ms)
 }
