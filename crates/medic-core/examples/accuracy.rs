@@ -10,7 +10,7 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use corpus::Case;
+use corpus::LabelledCase;
 use medic_core::cause::Retry;
 use medic_core::diagnose::provider::RuleMatch;
 
@@ -32,19 +32,20 @@ fn main() -> ExitCode {
     }
 }
 
-fn read(path: &Path) -> Result<Vec<Case>, String> {
+fn read(path: &Path) -> Result<Vec<LabelledCase>, String> {
     let cases = corpus::parse(&std::fs::read_to_string(path).map_err(|error| error.to_string())?)?;
     if cases.is_empty() { Err("no cases".into()) } else { Ok(cases) }
 }
 
-fn report(cases: &[Case]) {
+fn report(cases: &[LabelledCase]) {
     let runs = cases.iter().map(|case| {
         let start = Instant::now();
         (case.diagnose(), start.elapsed())
     });
-    let (findings, mut times): (Vec<_>, Vec<_>) = runs.unzip();
-    let results = || cases.iter().zip(&findings);
-    let count = |holds: fn(&Case, &RuleMatch) -> bool| results().filter(|(case, found)| holds(case, found)).count();
+    let (matches, mut times): (Vec<_>, Vec<_>) = runs.unzip();
+    let results = || cases.iter().zip(&matches);
+    let count =
+        |holds: fn(&LabelledCase, &RuleMatch) -> bool| results().filter(|(case, found)| holds(case, found)).count();
     let print_share = |name: &str, right: usize| {
         let permille = right * 1000 / cases.len();
         println!("{name:<10} {right}/{} ({}.{}%)", cases.len(), permille / 10, permille % 10);

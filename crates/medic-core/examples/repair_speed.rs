@@ -20,7 +20,7 @@ fn main() {
         Edit::LeaveOut(vec!["store".into(), "cache_control".into()]),
         Edit::CapOutputLimit(8192),
         Edit::DropReasoning,
-        Edit::MendSurrogates,
+        Edit::ReplaceLoneSurrogates,
         Edit::SupplyToolResults,
     ];
     for edits in [&edits[..1], &edits] {

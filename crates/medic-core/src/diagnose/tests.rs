@@ -1,9 +1,12 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::cause::Retry;
+use crate::cause::{Cause, Certainty, Retry};
 use crate::config::dsh::tests::dsh_with_local;
+use crate::config::settings::Settings;
+use crate::evidence::{Evidence, Failure};
 use crate::text::Lang;
+use crate::verdict::Verdict;
 
 const URL: &str = "http://127.0.0.1:8080/v1/chat/completions";
 

@@ -7,10 +7,10 @@ use std::sync::LazyLock;
 use regex_lite::{Captures, Regex};
 use url::Url;
 
-use super::redactor::{MASK, Redactor, pattern, printable};
 use crate::config::dsh::DshSettings;
+use crate::redact::{MASK, Redactor, printable};
 
-const HOST_MASK: &str = "[host]";
+const HOSTNAME_MASK: &str = "[host]";
 /// dsh's own ids say nothing about the user. Any other id is the user's choice, and may name their employer.
 const PUBLIC_PROVIDERS: [&str; 2] = ["deepseek-official", "deepseek-account"];
 /// A dotted name that ends in one of these is a file.
@@ -23,8 +23,8 @@ const FIELDS: [&str; 9] =
 const SETTING_PREFIXES: [&str; 2] = ["config.providers.", "llm-pi-ai.providers."];
 
 static PERSONAL: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
-        r"(?<lead>\w+://)(?:\[redacted\]@)?(?<host>\[[0-9a-fA-F:.]+\]|[\w.-]*\w)",
+    Regex::new(concat!(
+        r"(?<lead>\w+://)(?:\[redacted\]@)?(?<hostname>\[[0-9a-fA-F:.]+\]|[\w.-]*\w)",
         r"|(?<account>[\w.+-]+@[\w-]+\.[\w.-]+|\borg[-_][A-Za-z0-9]{8,})",
         r"|(?<home>(?:/home/|/Users/|[A-Za-z]:\\Users\\)[^/\\\s]+)",
         r"|(?<lookup>(?:ENOTFOUND|EAI_AGAIN|DNS:) ?)(?<looked_up>[a-z0-9*][\w.-]*\w)",
@@ -33,6 +33,7 @@ static PERSONAL: LazyLock<Regex> = LazyLock::new(|| {
         r"|(?<ipv6>(?:\b[0-9a-fA-F]{1,4})?(?::[0-9a-fA-F]{0,4}){2,8}\b)",
         r"|(?<named>\b[a-z][a-z0-9-]*)(?<port>:\d{2,5}\b)",
     ))
+    .expect("the pattern is a valid constant")
 });
 
 fn is_loopback(hostname: &str) -> bool {
@@ -40,7 +41,7 @@ fn is_loopback(hostname: &str) -> bool {
 }
 
 /// Any name with a dot may be a private host, so this lists what is not one.
-fn is_host_name(dotted: &str) -> bool {
+fn is_hostname(dotted: &str) -> bool {
     let last = dotted.rsplit('.').next().unwrap_or_default();
     let is_setting = SETTING_PREFIXES.iter().any(|prefix| dotted.starts_with(prefix));
     // Error codes such as `Throttling.RateQuota` mix the cases.
@@ -63,14 +64,14 @@ fn hide(found: &Captures<'_>) -> String {
     if part("home").is_some() {
         return "~".into();
     }
-    let hostname = ["host", "looked_up", "ipv4", "named"].into_iter().find_map(part);
+    let hostname = ["hostname", "looked_up", "ipv4", "named"].into_iter().find_map(part);
     let is_private = hostname.is_some_and(|hostname| !is_loopback(hostname))
-        || part("dotted").is_some_and(is_host_name)
+        || part("dotted").is_some_and(is_hostname)
         || part("ipv6").is_some_and(is_ipv6);
     if !is_private {
         return found[0].into();
     }
-    [part("lead"), part("lookup"), Some(HOST_MASK), part("port")].into_iter().flatten().collect()
+    [part("lead"), part("lookup"), Some(HOSTNAME_MASK), part("port")].into_iter().flatten().collect()
 }
 
 fn file_name(path: &str) -> &str {
@@ -157,7 +158,7 @@ impl Anonymizer {
         // With no request at hand, this also masks the ids by which a provider could look the user up.
         line = Redactor::default().mask(&PERSONAL.replace_all(&line, hide));
         for hostname in &self.hostnames {
-            line = replace_name(&line, hostname, HOST_MASK);
+            line = replace_name(&line, hostname, HOSTNAME_MASK);
         }
         for (name, replacement) in &self.other_names {
             line = replace_name(&line, name, replacement);

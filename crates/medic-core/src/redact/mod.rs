@@ -5,6 +5,7 @@ mod anonymizer;
 mod escapes;
 mod known;
 mod paths;
+mod printable;
 mod random;
 mod redactor;
 #[cfg(test)]
@@ -12,4 +13,6 @@ mod tests;
 mod words;
 
 pub use anonymizer::Anonymizer;
-pub use redactor::{MAX_QUOTE_CHARS, Redactor, printable};
+pub use printable::printable;
+pub(crate) use redactor::MASK;
+pub use redactor::{MAX_QUOTE_CHARS, Redactor};

@@ -9,10 +9,11 @@ use url::{Position, Url};
 
 use super::escapes::Decoded;
 use super::known::{KnownSecrets, MIN_SECRET_BYTES};
+use super::printable::printable;
 use super::{paths, random};
 use crate::evidence::Wire;
 
-pub(super) const MASK: &str = "[redacted]";
+pub(crate) const MASK: &str = "[redacted]";
 /// The most characters of a provider's text that are kept.
 pub const MAX_QUOTE_CHARS: usize = 400;
 /// Text is cut to this before redaction, far enough past the quote that no key is split inside it.
@@ -39,16 +40,9 @@ const PUBLIC_HEADERS: [&str; 10] = [
 const SECRET_NAMES: [&str; 7] = ["auth", "key", "token", "secret", "cookie", "sig", "pass"];
 const SECRET_VARIABLE_ENDINGS: [&str; 4] = ["KEY", "TOKEN", "SECRET", "PASSWORD"];
 
-pub(super) fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the patterns are constants, and tests compile them")
-}
-
-static ESCAPE_CODES: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)"));
-
 /// The first group of each alternative is kept; what follows it is masked.
 static KEY_SHAPES: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
+    Regex::new(concat!(
         r"(://)[^/\s@]+@",
         r"|(?i:(\b(?:bearer|basic) +))[\w.~+/=-]*[0-9._=-][\w.~+/=-]{6,}",
         r#"|(?i:([?&][\w-]*(?:key|token|secret|sig|signature|password)=))[^&\s"']+"#,
@@ -56,6 +50,7 @@ static KEY_SHAPES: LazyLock<Regex> = LazyLock::new(|| {
         r"|\b(?:sk|ak|pk|gsk|csk|xai|nvapi|hf|ghp|gho|ghu|github_pat|pplx|fw|ms)[-_][\w-]{14,}",
         r"|\bAIza[\w-]{20,}|\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|\b[0-9a-f]{32}\.[A-Za-z0-9]{16}\b",
     ))
+    .expect("the pattern is a valid constant")
 });
 
 fn looks_random(value: &str) -> bool {
@@ -208,28 +203,17 @@ fn mask_ranges(text: &str, mut ranges: Vec<Range<usize>>) -> String {
     ranges.sort_by_key(|range| range.start);
     let mut ranges = ranges.into_iter().peekable();
     let mut masked = String::with_capacity(text.len());
-    let (mut hidden_until, mut is_hiding) = (0, false);
+    let (mut masked_until, mut is_masking) = (0, false);
     for (at, character) in text.char_indices() {
         while let Some(range) = ranges.next_if(|range| range.start < at + character.len_utf8()) {
-            hidden_until = hidden_until.max(range.end);
+            masked_until = masked_until.max(range.end);
         }
-        let was_hiding = std::mem::replace(&mut is_hiding, at < hidden_until);
-        if !is_hiding {
+        let was_masking = std::mem::replace(&mut is_masking, at < masked_until);
+        if !is_masking {
             masked.push(character);
-        } else if !was_hiding {
+        } else if !was_masking {
             masked.push_str(MASK);
         }
     }
     masked
-}
-
-/// One line with no terminal codes, and no marks that hide or reorder text.
-pub fn printable(text: &str) -> String {
-    let is_invisible = |c: char| {
-        c.is_control()
-            || matches!(c, '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
-    };
-    let plain = if text.contains(['\x1b', '\u{9b}']) { ESCAPE_CODES.replace_all(text, "") } else { text.into() };
-    let words = plain.split_whitespace().map(|word| word.replace(is_invisible, ""));
-    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }

@@ -3,7 +3,7 @@
 use super::edit::Edit;
 use super::format::Format;
 use super::json::Json;
-use super::{fields, history, images, limits, reasoning, schema};
+use super::{fields, images, limits, messages, reasoning, schema, tool_calls};
 
 /// The body with the edits made, or `None` if they change nothing or it is not a request that we know.
 pub fn apply(url: &str, body: &str, edits: &[Edit]) -> Option<String> {
@@ -28,10 +28,10 @@ pub(super) fn would_change(format: Format, request: &Json<'_>, edit: &Edit) -> b
 
 fn edit_request(format: Format, request: &mut Json<'_>, edits: &[Edit]) {
     let has = |edit: Edit| edits.contains(&edit);
-    if has(Edit::MendSurrogates) {
-        history::mend_surrogates(request);
+    if has(Edit::ReplaceLoneSurrogates) {
+        messages::replace_lone_surrogates(request);
     }
-    if let Some(messages) = request.array_mut(format.history_key()) {
+    if let Some(messages) = request.array_mut(format.messages_key()) {
         edit_messages(format, messages, edits);
     }
     if has(Edit::SimplifySchemas) {
@@ -60,26 +60,26 @@ fn edit_messages(format: Format, messages: &mut Json<'_>, edits: &[Edit]) {
     let has = |edit: Edit| edits.contains(&edit);
     for edit in edits {
         match edit {
-            Edit::UseSystemRole => history::use_system_role(messages),
+            Edit::UseSystemRole => messages::use_system_role(messages),
             Edit::DropReasoning => reasoning::drop_replayed(format, messages, None),
             Edit::DropSignedReasoning(signed) => reasoning::drop_replayed(format, messages, Some(signed)),
             Edit::DropAllImages => images::replace(format, messages, None),
             Edit::DropImages(refused) => images::replace(format, messages, Some(refused)),
-            Edit::MendArguments => history::mend_arguments(messages),
+            Edit::WrapInvalidArguments => tool_calls::wrap_invalid_arguments(messages),
             _ => {}
         }
     }
     if has(Edit::DropEmptyMessages) {
-        history::drop_empty(messages);
+        messages::drop_empty(messages);
     }
     if has(Edit::DropOrphanResults) {
-        history::drop_orphan_results(format, messages);
+        tool_calls::drop_orphan_results(format, messages);
     }
     if has(Edit::SupplyToolResults) {
-        history::supply_results(format, messages);
+        tool_calls::supply_results(format, messages);
     }
-    if has(Edit::MendRoleOrder) {
-        history::mend_role_order(messages);
+    if has(Edit::InsertAssistantMessage) {
+        messages::insert_assistant_messages(messages);
     }
     if has(Edit::SupplyReasoning) && !has(Edit::DropReasoning) {
         reasoning::supply(format, messages);

@@ -1,7 +1,6 @@
 //! One change to a request's body, and what we tell the user about it.
 
-use super::fields::is_about_reasoning;
-use super::limits::Window;
+use super::window::Window;
 use crate::text;
 use crate::text::Text;
 use crate::verdict::PermanentSetting;
@@ -49,11 +48,11 @@ pub enum Edit {
     /// Leaves out tool results that answer no call.
     DropOrphanResults,
     /// Wraps tool arguments that aren't a JSON object in one.
-    MendArguments,
+    WrapInvalidArguments,
     /// Sends U+FFFD in place of half a surrogate pair.
-    MendSurrogates,
+    ReplaceLoneSurrogates,
     /// Puts an assistant message between a tool result and a user message.
-    MendRoleOrder,
+    InsertAssistantMessage,
     /// Leaves out the keywords of tool schemas that only validate.
     SimplifySchemas,
 }
@@ -131,9 +130,13 @@ impl Edit {
             Self::DropEmptyMessages => text!("no empty messages", "去掉空消息"),
             Self::SupplyToolResults => text!("a note for each missing tool result", "为缺少的工具结果补上说明"),
             Self::DropOrphanResults => text!("no tool results that lack a call", "去掉没有对应调用的工具结果"),
-            Self::MendArguments => text!("earlier tool arguments made valid JSON", "将之前的工具参数改为合法 JSON"),
-            Self::MendSurrogates => text!("broken Unicode characters replaced", "替换损坏的 Unicode 字符"),
-            Self::MendRoleOrder => text!("an assistant message after tool results", "在工具结果后补一条助手消息"),
+            Self::WrapInvalidArguments => {
+                text!("earlier tool arguments made valid JSON", "将之前的工具参数改为合法 JSON")
+            }
+            Self::ReplaceLoneSurrogates => text!("broken Unicode characters replaced", "替换损坏的 Unicode 字符"),
+            Self::InsertAssistantMessage => {
+                text!("an assistant message after tool results", "在工具结果后补一条助手消息")
+            }
             Self::SimplifySchemas => text!("simpler tool schemas", "简化工具的 schema"),
         }
     }
@@ -167,4 +170,8 @@ impl Edit {
 fn quoted(name: &str) -> String {
     let plain: String = name.chars().filter(|c| c.is_ascii_alphanumeric() || "_-.".contains(*c)).take(60).collect();
     format!("`{plain}`")
+}
+
+pub(super) fn is_about_reasoning(field: &str) -> bool {
+    ["reasoning", "thinking", "effort", "output_config", "chat_template"].iter().any(|word| field.contains(word))
 }

@@ -14,20 +14,16 @@ const ESSENTIAL_NESTED: &str = "type role content text function tool_calls tool_
     encrypted_content reasoning_content reasoning_text reasoning_details budget_tokens tools";
 const CLIENT_IDENTITY: &str = "user user_id safety_identifier client_metadata session_id betas";
 /// The objects inside essential fields whose own fields may be optional.
-const HOLDERS: &str = "system tools tools.function messages messages.content messages.content.content \
+const PARENTS: &str = "system tools tools.function messages messages.content messages.content.content \
     messages.content.image_url messages.tool_calls input input.content input.output";
 /// These two move about from request to request, so their name alone stands for every place.
-const IN_MANY_PLACES: [&str; 2] = ["strict", "cache_control"];
+const MATCHED_AT_ANY_PATH: [&str; 2] = ["strict", "cache_control"];
 
 pub(super) fn is_listed(list: &str, name: &str) -> bool {
     list.split(' ').any(|listed| listed == name)
 }
 
-pub(super) fn is_about_reasoning(field: &str) -> bool {
-    ["reasoning", "thinking", "effort", "output_config", "chat_template"].iter().any(|word| field.contains(word))
-}
-
-pub(super) fn is_plain(name: &str) -> bool {
+pub(super) fn is_simple_name(name: &str) -> bool {
     (1..=40).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
 }
 
@@ -35,40 +31,40 @@ fn identifies_client(field: &Json<'_>) -> bool {
     field.key.starts_with("dsh_") || is_listed(CLIENT_IDENTITY, field.key) || field.get("user_id").is_some()
 }
 
-fn is_optional(holder: &str, field: &Json<'_>) -> bool {
-    if !is_plain(field.key) || identifies_client(field) {
+fn is_optional(parent: &str, field: &Json<'_>) -> bool {
+    if !is_simple_name(field.key) || identifies_client(field) {
         return false;
     }
-    if holder.is_empty() {
+    if parent.is_empty() {
         return !is_listed(ESSENTIAL, field.key);
     }
-    if !is_listed(HOLDERS, holder) {
+    if !is_listed(PARENTS, parent) {
         return !is_listed(ESSENTIAL_NESTED, field.key) && field.key != "name";
     }
     match field.key {
-        "name" => holder == "messages",
-        "id" => holder == "input",
+        "name" => parent == "messages",
+        "id" => parent == "input",
         "thinking" | "reasoning" | "summary" => false,
         key => !is_listed(ESSENTIAL_NESTED, key),
     }
 }
 
 /// Calls `visit` with each object that may hold optional fields, and its path.
-fn each_holder<'a>(node: &mut Json<'a>, path: &str, visit: &mut impl FnMut(&str, &mut Json<'a>)) {
+fn each_parent<'a>(node: &mut Json<'a>, path: &str, visit: &mut impl FnMut(&str, &mut Json<'a>)) {
     if node.is_array() {
-        return node.children_mut().iter_mut().for_each(|item| each_holder(item, path, visit));
+        return node.children_mut().iter_mut().for_each(|item| each_parent(item, path, visit));
     }
     visit(path, node);
     for child in node.children_mut().iter_mut().filter(|child| !child.children().is_empty()) {
         let inner = join(path, child.key);
-        if is_listed(HOLDERS, &inner) || (path.is_empty() && is_optional(path, child)) {
-            each_holder(child, &inner, visit);
+        if is_listed(PARENTS, &inner) || (path.is_empty() && is_optional(path, child)) {
+            each_parent(child, &inner, visit);
         }
     }
 }
 
-fn join(holder: &str, key: &str) -> String {
-    if holder.is_empty() { key.to_owned() } else { format!("{holder}.{key}") }
+fn join(parent: &str, key: &str) -> String {
+    if parent.is_empty() { key.to_owned() } else { format!("{parent}.{key}") }
 }
 
 pub(super) fn split(field: &str) -> (&str, &str) {
@@ -78,10 +74,10 @@ pub(super) fn split(field: &str) -> (&str, &str) {
 /// The optional fields that occur in the request.
 pub(super) fn optional(request: &Json<'_>) -> BTreeSet<String> {
     let mut found = BTreeSet::new();
-    each_holder(&mut request.clone(), "", &mut |path, holder| {
-        for field in holder.children() {
+    each_parent(&mut request.clone(), "", &mut |path, parent| {
+        for field in parent.children() {
             if found.len() < MAX_FIELDS && is_optional(path, field) {
-                found.insert(join(if IN_MANY_PLACES.contains(&field.key) { "" } else { path }, field.key));
+                found.insert(join(if MATCHED_AT_ANY_PATH.contains(&field.key) { "" } else { path }, field.key));
             }
         }
     });
@@ -89,25 +85,25 @@ pub(super) fn optional(request: &Json<'_>) -> BTreeSet<String> {
 }
 
 pub(super) fn leave_out(request: &mut Json<'_>, field: &str) {
-    let (parent, name) = split(field);
+    let (parent_path, name) = split(field);
     let mut has_removed = false;
-    let mut remove = |path: &str, holder: &mut Json<'_>| {
-        has_removed |= holder.remove_if(|child| child.key == name && is_optional(path, child));
+    let mut remove = |path: &str, parent: &mut Json<'_>| {
+        has_removed |= parent.remove_if(|child| child.key == name && is_optional(path, child));
     };
-    if IN_MANY_PLACES.contains(&field) {
-        each_holder(request, "", &mut remove);
-    } else if parent.is_empty() {
+    if MATCHED_AT_ANY_PATH.contains(&field) {
+        each_parent(request, "", &mut remove);
+    } else if parent_path.is_empty() {
         remove("", request);
     } else {
-        each_holder(request, "", &mut |path, holder| {
-            if path == parent {
-                remove(path, holder);
+        each_parent(request, "", &mut |path, parent| {
+            if path == parent_path {
+                remove(path, parent);
             }
         });
     }
     // An options object that we emptied would be refused in its turn.
-    if has_removed && !parent.is_empty() {
-        request.remove_if(|child| child.key == parent && child.is_object() && child.children().is_empty());
+    if has_removed && !parent_path.is_empty() {
+        request.remove_if(|child| child.key == parent_path && child.is_object() && child.children().is_empty());
     }
 }
 
@@ -119,7 +115,7 @@ pub(super) fn value<'j>(request: &'j Json<'_>, field: &str) -> Option<&'j str> {
 pub(super) fn replace_values(request: &mut Json<'_>, edits: &[Edit]) {
     let replacement = |name: &str, value: &str| {
         edits.iter().find_map(|edit| match edit {
-            Edit::ReplaceValue { field, from, to } if field == name && from == value && is_plain(to) => Some(to),
+            Edit::ReplaceValue { field, from, to } if field == name && from == value && is_simple_name(to) => Some(to),
             _ => None,
         })
     };

@@ -19,11 +19,11 @@ impl Format {
             _ => return None,
         };
         let request = Json::parse(body)?;
-        request.get(format.history_key())?;
+        request.get(format.messages_key())?;
         Some((format, request))
     }
 
-    pub(super) fn history_key(self) -> &'static str {
+    pub(super) fn messages_key(self) -> &'static str {
         if self == Self::Responses { "input" } else { "messages" }
     }
 }

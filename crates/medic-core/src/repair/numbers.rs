@@ -8,7 +8,8 @@ use super::edit::Edit;
 use super::error_text::ErrorText;
 use super::format::Format;
 use super::json::Json;
-use super::limits::{self, MIN_USEFUL_OUTPUT, Window};
+use super::limits;
+use super::window::{MIN_USEFUL_OUTPUT, Window};
 
 /// Smaller numbers are indexes and lower bounds.
 const MIN_STATED_LIMIT: u64 = 256;
@@ -34,7 +35,7 @@ fn pattern(source: &str) -> Regex {
 }
 
 /// What an error says about sizes.
-pub(super) enum Reading {
+pub(super) enum SizeError {
     /// Its numbers show that the request needs this edit.
     Proven(Edit),
     /// It is about the output limit, but proves nothing.
@@ -66,7 +67,7 @@ fn numbers(text: &str) -> Vec<Number<'_>> {
     counts.collect()
 }
 
-pub(super) fn read(format: Format, request: &Json<'_>, error: &ErrorText) -> Option<Reading> {
+pub(super) fn read(format: Format, request: &Json<'_>, error: &ErrorText) -> Option<SizeError> {
     let (name, limit) = limits::stated(request)?;
     let numbers = numbers(error.as_str());
     if let Some(window) = WINDOWS.iter().find_map(|pattern| parse(&pattern.captures(error.as_str())?[1])) {
@@ -76,7 +77,7 @@ pub(super) fn read(format: Format, request: &Json<'_>, error: &ErrorText) -> Opt
         .has("context length|context_length|context window|context size|prompt is too long|input is too long|上下文")
         && !error.has(OUTPUT_WORDS)
     {
-        return Some(Reading::Overflow);
+        return Some(SizeError::Overflow);
     }
     if !error.has(OUTPUT_WORDS) || error.has("budget_tokens") {
         return None;
@@ -84,25 +85,25 @@ pub(super) fn read(format: Format, request: &Json<'_>, error: &ErrorText) -> Opt
     let values = || numbers.iter().map(|number| number.value);
     if let Some(most) = values().filter(|value| (MIN_STATED_LIMIT..limit).contains(value)).max() {
         let is_exclusive = error.has(&format!("less than {most}|< {most}|小于{most}|小于 {most}"));
-        return Some(Reading::Proven(Edit::CapOutputLimit(most - u64::from(is_exclusive))));
+        return Some(SizeError::Proven(Edit::CapOutputLimit(most - u64::from(is_exclusive))));
     }
     let has_both_names = error.has("max_tokens") && error.has("max_completion_tokens");
     if (error.has(UNKNOWN_WORDS) || has_both_names) && !error.has(SIZE_WORDS) {
         return match format {
-            Format::Chat => Some(Reading::Likely(limits::other_name(name))),
-            Format::Responses => Some(Reading::Likely(Edit::LeaveOut(vec![name.to_owned()]))),
+            Format::Chat => Some(SizeError::Likely(limits::other_name(name))),
+            Format::Responses => Some(SizeError::Likely(Edit::LeaveOut(vec![name.to_owned()]))),
             Format::Anthropic => None,
         };
     }
     if error.has("at least|>=|minimum|至少")
         && let Some(least) = values().filter(|value| *value > limit).min()
     {
-        return Some(Reading::Likely(Edit::RaiseOutputLimit(least)));
+        return Some(SizeError::Likely(Edit::RaiseOutputLimit(least)));
     }
-    (limit / 2 >= MIN_STATED_LIMIT).then_some(Reading::Likely(Edit::CapOutputLimit(limit / 2)))
+    (limit / 2 >= MIN_STATED_LIMIT).then_some(SizeError::Likely(Edit::CapOutputLimit(limit / 2)))
 }
 
-fn read_window(request: &Json<'_>, error: &ErrorText, numbers: &[Number<'_>], window: u64, limit: u64) -> Reading {
+fn read_window(request: &Json<'_>, error: &ErrorText, numbers: &[Number<'_>], window: u64, limit: u64) -> SizeError {
     let is_stated = |value| numbers.iter().any(|number| number.value == value);
     let others = || numbers.iter().filter(|number| number.value != window && number.value != limit);
     let is_total = |number: &&Number<'_>| {
@@ -114,16 +115,20 @@ fn read_window(request: &Json<'_>, error: &ErrorText, numbers: &[Number<'_>], wi
     let largest = others().map(|number| number.value).filter(|value| value.saturating_add(limit) > window).max();
     let Some(mut input_tokens) = from_total.or(largest) else {
         if limit >= window && error.has(OUTPUT_WORDS) && window / 2 >= MIN_USEFUL_OUTPUT {
-            return Reading::Proven(Edit::CapOutputLimit(window / 2));
+            return SizeError::Proven(Edit::CapOutputLimit(window / 2));
         }
-        return Reading::Overflow;
+        return SizeError::Overflow;
     };
     // vLLM stops counting at the first token that doesn't fit, so the real input may be far longer.
     if input_tokens.saturating_add(limit) == window.saturating_add(1) {
         input_tokens = window.saturating_sub(limit / 2);
     }
     if window.saturating_sub(input_tokens) < MIN_USEFUL_OUTPUT {
-        return Reading::Overflow;
+        return SizeError::Overflow;
     }
-    Reading::Proven(Edit::FitWindow(Window { tokens: window, input_tokens, input_bytes: limits::input_bytes(request) }))
+    SizeError::Proven(Edit::FitWindow(Window {
+        tokens: window,
+        input_tokens,
+        input_bytes: limits::input_bytes(request),
+    }))
 }

@@ -1,8 +1,8 @@
 //! Edits to replayed reasoning, and to whether the model thinks.
 
 use super::format::Format;
-use super::history::is_empty_reply;
 use super::json::Json;
+use super::messages::is_empty_reply;
 
 pub(super) const CHAT_FIELDS: [&str; 4] = ["reasoning_content", "reasoning", "reasoning_text", "reasoning_details"];
 

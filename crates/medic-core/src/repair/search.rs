@@ -110,8 +110,8 @@ impl Search {
         self.last_was_experiment = false;
         if let Some(trial) = self.current.take() {
             let has_changed = error != self.error;
-            let points_elsewhere = |it: &Suggestion| trial.edits.iter().all(|edit| !edit.conflicts_with(&it.edit));
-            let got_further = error.is_overflow || suggestions.pointed.iter().any(points_elsewhere);
+            let asks_for_other_edit = |it: &Suggestion| trial.edits.iter().all(|edit| !edit.conflicts_with(&it.edit));
+            let got_further = error.is_overflow || suggestions.indicated.iter().any(asks_for_other_edit);
             // An experiment stays only if it got the request past one check, and on to another.
             if !(trial.is_pointed || has_changed && got_further) {
                 self.last_was_experiment = true;
@@ -134,9 +134,9 @@ impl Search {
         if allowed.requests == 0 {
             return None;
         }
-        let pointed = Trial { edits: permitted(&self.suggestions.pointed), is_pointed: true };
-        if !pointed.edits.is_empty() && !self.tried.contains(&pointed) {
-            return Some(pointed);
+        let indicated = Trial { edits: permitted(&self.suggestions.indicated), is_pointed: true };
+        if !indicated.edits.is_empty() && !self.tried.contains(&indicated) {
+            return Some(indicated);
         }
         if !allowed.experiments {
             return None;

@@ -1,12 +1,13 @@
 //! The edits that might get a refused request accepted.
 
 use super::apply::would_change;
-use super::edit::Edit;
+use super::edit::{Edit, is_about_reasoning};
 use super::error_text::ErrorText;
 use super::format::Format;
 use super::json::Json;
-use super::numbers::{self, Reading};
-use super::{fields, images, limits, pointed, reasoning};
+use super::numbers::{self, SizeError};
+use super::window::MIN_USEFUL_OUTPUT;
+use super::{fields, images, indicated, limits, reasoning};
 
 /// Fields that dsh has a setting for, so it pays to know which one was refused.
 const COMMON_FIELDS: [&str; 3] = ["store", "stream_options", "strict"];
@@ -43,7 +44,7 @@ pub struct Suggestion {
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Suggestions {
     /// What the error points at, to be made together.
-    pub pointed: Vec<Suggestion>,
+    pub indicated: Vec<Suggestion>,
     /// The error states numbers that this request is shown to break, so it was not random.
     pub is_proven_by_numbers: bool,
     /// All other edits that apply, the likeliest first.
@@ -54,7 +55,7 @@ pub struct Suggestions {
 pub fn suggest(refused: &Refused<'_>) -> Suggestions {
     let Some((format, request)) = Format::parse(refused.url, refused.body) else { return Suggestions::default() };
     let error = ErrorText::read(refused.error);
-    if pointed::is_about_something_else(&error) {
+    if indicated::is_about_something_else(&error) {
         return Suggestions::default();
     }
     let served = refused.served_body.and_then(Json::parse);
@@ -65,25 +66,25 @@ pub fn suggest(refused: &Refused<'_>) -> Suggestions {
     };
 
     let (edits, is_proven) = read_error(format, &request, &error);
-    let pointed = applicable(edits);
+    let indicated = applicable(edits);
     let mut experiments = applicable(experiments(format, &request));
-    experiments.retain(|experiment| pointed.iter().all(|suggestion| suggestion.edit != experiment.edit));
-    Suggestions { is_proven_by_numbers: is_proven && !pointed.is_empty(), pointed, experiments }
+    experiments.retain(|experiment| indicated.iter().all(|suggestion| suggestion.edit != experiment.edit));
+    Suggestions { is_proven_by_numbers: is_proven && !indicated.is_empty(), indicated, experiments }
 }
 
 /// The edits that the error points at, and whether its numbers prove them.
 fn read_error(format: Format, request: &Json<'_>, error: &ErrorText) -> (Vec<Edit>, bool) {
     match numbers::read(format, request, error) {
-        Some(Reading::Overflow) => (Vec::new(), false),
-        Some(Reading::Proven(edit)) => (vec![edit], true),
-        Some(Reading::Likely(edit)) => ([vec![edit], pointed::edits(format, request, error)].concat(), false),
-        None => (pointed::edits(format, request, error), false),
+        Some(SizeError::Overflow) => (Vec::new(), false),
+        Some(SizeError::Proven(edit)) => (vec![edit], true),
+        Some(SizeError::Likely(edit)) => ([vec![edit], indicated::edits(format, request, error)].concat(), false),
+        None => (indicated::edits(format, request, error), false),
     }
 }
 
 /// Defects of the history first, then harmless edits, then lossy ones.
 fn experiments(format: Format, request: &Json<'_>) -> Vec<Edit> {
-    let messages = request.items(format.history_key());
+    let messages = request.items(format.messages_key());
     let optional = fields::optional(request);
     let group = |is_member: fn(&str) -> bool| {
         Edit::LeaveOut(optional.iter().filter(|field| is_member(field)).cloned().collect())
@@ -91,11 +92,11 @@ fn experiments(format: Format, request: &Json<'_>) -> Vec<Edit> {
     let limit = limits::stated(request);
 
     let mut edits = vec![
-        Edit::MendSurrogates,
+        Edit::ReplaceLoneSurrogates,
         Edit::DropEmptyMessages,
         Edit::SupplyToolResults,
         Edit::DropOrphanResults,
-        Edit::MendArguments,
+        Edit::WrapInvalidArguments,
         Edit::UseSystemRole,
     ];
     edits.extend(COMMON_FIELDS.map(|field| Edit::LeaveOut(vec![field.to_owned()])));
@@ -103,14 +104,18 @@ fn experiments(format: Format, request: &Json<'_>) -> Vec<Edit> {
     edits.push(group(|field| fields::is_listed(RARE_FIELDS, field)));
     // Only a model that reasons can want its reasoning back.
     let has_replayed = would_change(format, request, &Edit::DropReasoning);
-    if has_replayed || optional.iter().any(|field| fields::is_about_reasoning(field)) {
+    if has_replayed || optional.iter().any(|field| is_about_reasoning(field)) {
         edits.push(Edit::SupplyReasoning);
     }
-    edits.extend([Edit::MendRoleOrder, Edit::SimplifySchemas, Edit::DropImages(images::fingerprints(messages))]);
+    edits.extend([
+        Edit::InsertAssistantMessage,
+        Edit::SimplifySchemas,
+        Edit::DropImages(images::fingerprints(messages)),
+    ]);
     let caps = limit.map(|(_, limit)| COMMON_OUTPUT_LIMITS.map(|common| common.min(limit / 2)));
-    let cap = |index: usize| caps.map(|caps| caps[index]).filter(|cap| *cap >= limits::MIN_USEFUL_OUTPUT);
+    let cap = |index: usize| caps.map(|caps| caps[index]).filter(|cap| *cap >= MIN_USEFUL_OUTPUT);
     edits.extend(cap(0).map(Edit::CapOutputLimit));
-    edits.push(group(|field| !field.contains('.') && fields::is_about_reasoning(field)));
+    edits.push(group(|field| !field.contains('.') && is_about_reasoning(field)));
     edits.extend([Edit::DropSignedReasoning(reasoning::fingerprints(messages)), Edit::DropReasoning]);
     edits.extend(cap(1).filter(|_| cap(1) != cap(0)).map(Edit::CapOutputLimit));
     edits.sort_by_key(Edit::is_lossy);

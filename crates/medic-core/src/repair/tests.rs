@@ -42,8 +42,8 @@ fn read((url, body): Request, error: &str) -> Suggestions {
     suggest(&Refused { url, body, error, served_body: None })
 }
 
-fn pointed(request: Request, error: &str) -> Vec<Edit> {
-    read(request, error).pointed.into_iter().map(|suggestion| suggestion.edit).collect()
+fn indicated(request: Request, error: &str) -> Vec<Edit> {
+    read(request, error).indicated.into_iter().map(|suggestion| suggestion.edit).collect()
 }
 
 #[test]
@@ -87,7 +87,7 @@ fn an_error_points_at_what_it_names() {
         (CHAT, "request (50000 tokens) exceeds the context size (40960 tokens)", ""),
     ];
     for (request, error, expected) in cases {
-        let wordings: Vec<_> = pointed(request, error).iter().map(|edit| edit.wording().en).collect();
+        let wordings: Vec<_> = indicated(request, error).iter().map(|edit| edit.wording().en).collect();
         assert_eq!(wordings.join(" and "), expected, "{error}");
     }
 }
@@ -102,7 +102,7 @@ fn the_output_limit_fits_a_stated_window() {
         ("input length and max_tokens exceed context limit: 40000 + 32768 > 40960", None),
     ];
     for (error, expected) in cases {
-        let edits = pointed(CHAT, error);
+        let edits = indicated(CHAT, error);
         assert_eq!(apply(CHAT.0, CHAT.1, &edits).and_then(|body| output_limit(&body)), expected, "{error}");
         assert_eq!(read(CHAT, error).is_proven_by_numbers, expected.is_some());
         assert_eq!(apply(CHAT.0, &CHAT.1.replace("KEEP one", &"word ".repeat(50_000)), &edits), None);
@@ -111,7 +111,7 @@ fn the_output_limit_fits_a_stated_window() {
 
 #[test]
 fn later_images_and_signatures_stay() {
-    let edits = pointed(ANTHROPIC, "corrupt image, bad signature");
+    let edits = indicated(ANTHROPIC, "corrupt image, bad signature");
     assert_eq!(edits.len(), 2);
     assert_eq!(apply(ANTHROPIC.0, &ANTHROPIC.1.replace("foreign", "own").replace("AAAA", "BBBB"), &edits), None);
 }
@@ -121,7 +121,7 @@ fn any_edits_keep_the_users_words_and_tools_and_settle_at_once() {
     let mut random = fastrand::Rng::with_seed(1);
     for request @ (url, body) in [CHAT, RESPONSES, ANTHROPIC] {
         let mut all: Vec<_> = read(request, "").experiments.into_iter().map(|suggestion| suggestion.edit).collect();
-        all.extend(pointed(request, "context limit: 12000 + 32768 > 40960"));
+        all.extend(indicated(request, "context limit: 12000 + 32768 > 40960"));
         all.extend([Edit::RaiseOutputLimit(50_000), Edit::DropAllImages]);
         all.push(Edit::LeaveOut(["tools", "user", "metadata", "messages.content.text"].map(String::from).into()));
         for _ in 0..300 {
@@ -141,24 +141,24 @@ fn unreadable_input_gives_nothing() {
     for body in ["", "{", "[]", &deep] {
         assert_eq!(suggest(&Refused { url: CHAT.0, body, error: "store", served_body: None }), Suggestions::default());
     }
-    assert_eq!(pointed(CHAT, &"{[思".repeat(200_000)), []);
+    assert_eq!(indicated(CHAT, &"{[思".repeat(200_000)), []);
 }
 
 #[test]
 fn mends_leave_each_call_with_one_result() {
     for request @ (url, body) in [CHAT, RESPONSES, ANTHROPIC] {
-        let edits = pointed(request, "a tool call has no matching result");
+        let edits = indicated(request, "a tool call has no matching result");
         assert_eq!(edits, [Edit::SupplyToolResults, Edit::DropOrphanResults]);
-        let mended = apply(url, body, &edits).unwrap();
-        assert_eq!(mended.matches("No result was recorded").count(), 1, "{mended}");
-        assert!(!mended.contains(r#"_id":"x""#), "{mended}");
+        let replaced = apply(url, body, &edits).unwrap();
+        assert_eq!(replaced.matches("No result was recorded").count(), 1, "{replaced}");
+        assert!(!replaced.contains(r#"_id":"x""#), "{replaced}");
     }
 }
 
 #[test]
 fn a_model_that_always_thinks_gets_the_lowest_listed_effort() {
     let body = r#"{"messages":[ {"role":"user", "content":"\u4f60"} ],"thinking":{"type":"disabled"}}"#;
-    let edits = pointed((CHAT.0, body), "无法关闭思考，可选 low、high 或 max");
+    let edits = indicated((CHAT.0, body), "无法关闭思考，可选 low、high 或 max");
     let expected = body.replace(r#""disabled"}"#, r#""enabled"},"reasoning_effort":"low""#);
     assert_eq!(apply(CHAT.0, body, &edits), Some(expected));
 }

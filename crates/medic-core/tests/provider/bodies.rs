@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use medic_core::cause::Cause;
 use medic_core::diagnose::provider::{MAX_MESSAGE_BYTES, embedded_error};
 
-use crate::{finding_with, rule_match};
+use crate::{rule_match, rule_match_with};
 
 #[test]
 fn message_and_code_come_out_of_every_envelope() {
@@ -50,7 +50,7 @@ fn a_status_may_lead_a_one_line_message() {
         ("4290 things", Cause::Unknown, "4290 things"),
     ];
     for (line, cause, message) in cases {
-        let found = finding_with(None, &[], line);
+        let found = rule_match_with(None, &[], line);
         assert_eq!((found.cause, found.message.as_str()), (cause, message), "{line}");
     }
 }

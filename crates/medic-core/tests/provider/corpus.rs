@@ -5,7 +5,7 @@ use medic_core::diagnose::provider::{Headers, Reply, RuleMatch, classify, embedd
 use serde::Deserialize;
 
 #[derive(Deserialize)]
-pub(crate) struct Case {
+pub(crate) struct LabelledCase {
     pub(crate) id: String,
     #[serde(default)]
     provider: String,
@@ -28,7 +28,7 @@ enum Delivery {
     Sse,
 }
 
-pub(crate) fn parse(text: &str) -> Result<Vec<Case>, String> {
+pub(crate) fn parse(text: &str) -> Result<Vec<LabelledCase>, String> {
     let lines = text.trim_start_matches('\u{feff}').lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
     let describe = |error: serde_json::Error| error.to_string().replace(" at line 1 column ", " at column ");
     lines
@@ -36,7 +36,7 @@ pub(crate) fn parse(text: &str) -> Result<Vec<Case>, String> {
         .collect()
 }
 
-impl Case {
+impl LabelledCase {
     /// Goes the way a live turn does: under a 2xx status, only an error that is found in the body gets classified.
     pub(crate) fn diagnose(&self) -> RuleMatch {
         let is_framed = self.body.lines().any(|line| line.starts_with("data:") || line.starts_with("error:"));

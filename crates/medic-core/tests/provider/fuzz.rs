@@ -7,7 +7,7 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 use serde_json::json;
 
-use crate::{corpus, finding_with, rule_match};
+use crate::{corpus, rule_match, rule_match_with};
 
 /// Random bytes rarely get past a parser's first check, so input is built from pieces that do.
 const PIECES: &str = "{|}|[|]|(|)|\"|'|\\|\\u|\\ud83d|:|,|.|-|+| |\n|\r\n|\u{feff}|{\"error\":|\"message\":\"|\"raw\":|\
@@ -42,7 +42,7 @@ proptest! {
         body in prop_oneof![soup(40), any::<String>()],
     ) {
         let headers: Vec<_> = headers.iter().map(|(name, value)| (*name, value.as_str())).collect();
-        let found = finding_with(status, &headers, &body);
+        let found = rule_match_with(status, &headers, &body);
         prop_assert!(found.message.len() <= MAX_MESSAGE_BYTES);
         prop_assert!(found.retry != Retry::Yes || found.wait_ms.unwrap_or(0) <= SHORT_WAIT_MS);
         prop_assert!(embedded_error(&body).is_none_or(|error| body.contains(error)));

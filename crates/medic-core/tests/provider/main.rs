@@ -13,13 +13,13 @@ use medic_core::diagnose::provider::{Headers, Reply, RuleMatch, Tokens, classify
 /// Saturday 2 January 2027, 12:00:00 UTC.
 const NOW_MS: u64 = 1_798_891_200_000;
 
-fn finding_with(status: Option<u16>, headers: &[(&str, &str)], body: &str) -> RuleMatch {
+fn rule_match_with(status: Option<u16>, headers: &[(&str, &str)], body: &str) -> RuleMatch {
     let headers: Headers = headers.iter().map(|&(name, value)| (name.to_owned(), value.to_owned())).collect();
     classify(&Reply { status, headers: &headers, body, sender: "", received_at_ms: Some(NOW_MS) })
 }
 
 fn rule_match(status: u16, body: &str) -> RuleMatch {
-    finding_with(Some(status), &[], body)
+    rule_match_with(Some(status), &[], body)
 }
 
 #[test]
@@ -30,7 +30,7 @@ fn labelled_failures_get_their_cause_decision_and_wait() {
 }
 
 #[test]
-fn masking_a_logged_error_never_changes_its_finding() {
+fn masking_a_logged_error_never_changes_its_match() {
     for mut case in corpus::parse(include_str!("cases.jsonl")).unwrap() {
         case.body = medic_core::redact::Redactor::default().mask(&case.body);
         assert_eq!(case.miss(&case.diagnose()), None, "{}", case.body);
@@ -95,7 +95,7 @@ fn a_short_wait_or_an_invitation_outranks_the_usual_no() {
     ];
     for (status, wait, body, retry) in cases {
         let headers: Vec<_> = wait.map(|seconds| ("retry-after", seconds)).into_iter().collect();
-        assert_eq!(finding_with(Some(status), &headers, body).retry, retry, "{body}");
+        assert_eq!(rule_match_with(Some(status), &headers, body).retry, retry, "{body}");
     }
 }
 

@@ -2,7 +2,7 @@
 
 use medic_core::cause::Retry;
 
-use crate::{finding_with, rule_match};
+use crate::{rule_match, rule_match_with};
 
 type HeaderCase = (&'static [(&'static str, &'static str)], Option<u64>);
 
@@ -26,7 +26,7 @@ fn waits_are_read_from_headers() {
         (&[("x-ratelimit-remaining", "3"), ("x-ratelimit-reset", "9")], None),
     ];
     for &(headers, wait_ms) in cases {
-        assert_eq!(finding_with(Some(429), headers, "").wait_ms, wait_ms, "{headers:?}");
+        assert_eq!(rule_match_with(Some(429), headers, "").wait_ms, wait_ms, "{headers:?}");
     }
 }
 
@@ -45,8 +45,8 @@ fn only_an_exhausted_bucket_on_a_limit_error_is_a_wait() {
         ("anthropic-ratelimit-requests-reset", "2027-01-02T12:00:59Z"),
     ];
     for headers in [openai, anthropic] {
-        assert_eq!(finding_with(Some(429), &headers, "").wait_ms, Some(7660));
-        assert_eq!(finding_with(Some(500), &headers, "").wait_ms, None);
+        assert_eq!(rule_match_with(Some(429), &headers, "").wait_ms, Some(7660));
+        assert_eq!(rule_match_with(Some(500), &headers, "").wait_ms, None);
     }
 }
 
@@ -101,7 +101,7 @@ fn windows_timers_names_and_unknown_zones_are_no_wait() {
 
 #[test]
 fn a_long_wait_means_later_and_no_wait_rescues_a_refused_key() {
-    let retry = |status, seconds| finding_with(Some(status), &[("retry-after", seconds)], "").retry;
+    let retry = |status, seconds| rule_match_with(Some(status), &[("retry-after", seconds)], "").retry;
     assert_eq!([retry(503, "120"), retry(503, "121"), retry(401, "1")], [Retry::Yes, Retry::Later, Retry::No]);
 }
 

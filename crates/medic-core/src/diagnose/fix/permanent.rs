@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::own_settings;
-use super::timers::set;
+use super::own_row;
+use super::sentences::set_sentence;
 use super::tokens::{MIN_USABLE_WINDOW, model_place};
 use crate::config::change::model::{configured, model_takes};
 use crate::config::dsh::Provider;
-use crate::diagnose::Context;
+use crate::diagnose::context::Context;
 use crate::text;
 use crate::text::Text;
 use crate::verdict::{Change, PermanentSetting, Scope};
@@ -26,11 +26,11 @@ pub fn make_permanent(context: &Context<'_>, settings: &[PermanentSetting]) -> O
     let places = [
         (Scope::Model, model_place(context)),
         (Scope::Provider, context.dsh.place_of(context.provider)),
-        (Scope::Medic, own_settings::place(context, "undiciTimeoutMs")),
+        (Scope::Medic, own_row::place(context, "undiciTimeoutMs")),
     ];
     let sentences = places.iter().filter_map(|(scope, place)| {
         let here: Vec<_> = changes.iter().filter(|change| change.scope == *scope).cloned().collect();
-        set(&here, place)
+        set_sentence(&here, place)
     });
     let words = sentences.reduce(|all, next| all.then(&next))?;
     Some((words.then(&text!("dsh then does this by itself.", "此后 dsh 会自行这样处理。")), changes))

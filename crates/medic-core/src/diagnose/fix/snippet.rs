@@ -64,18 +64,18 @@ pub(super) fn in_model<'a>(
     key: &str,
     value: Value,
 ) -> Vec<Assignment<'a>> {
-    let (Some(route), Some((document, section))) = (dsh.provider(provider), section_of(dsh, provider)) else {
+    let (Some(settings), Some((document, section))) = (dsh.provider(provider), section_of(dsh, provider)) else {
         return Vec::new();
     };
     let mut assignments = Vec::new();
-    let holder = match Holder::of(route, model) {
+    let holder = match Holder::of(settings, model) {
         None => return assignments,
         Some(Holder::Overrides) => keys(["modelOverrides", model]),
         Some(Holder::Models) => {
             // A list of the user's replaces the one beneath it, so it has to start as a copy.
             let path = [section.clone(), keys(["models"])].concat();
             if find(document.value(), &path).is_none() {
-                assignments.push(Assignment { document, path, value: route.value["models"].clone(), is_copy: true });
+                assignments.push(Assignment { document, path, value: settings.value["models"].clone(), is_copy: true });
             }
             vec![Step::Key("models".into()), entry(&[("id", model)])]
         }
@@ -90,15 +90,15 @@ pub(super) fn in_model<'a>(
 }
 
 fn section_of<'a>(dsh: &'a DshSettings, provider: &str) -> Option<(&'a Document, Vec<Step>)> {
-    let (profile, route) = (dsh.profile.as_ref()?, dsh.provider(provider)?);
-    let namespace = route.namespace.as_deref()?;
+    let (profile, settings) = (dsh.profile.as_ref()?, dsh.provider(provider)?);
+    let namespace = settings.namespace.as_deref()?;
     if !dsh.files.is_per_profile() {
-        return Some((&profile.settings, [keys([namespace]), keys(&route.path)].concat()));
+        return Some((&profile.settings, [keys([namespace]), keys(&settings.path)].concat()));
     }
     let document = profile.patch_with(namespace);
-    let section = [vec![entry(&[("id", namespace)])], keys(["config"]), keys(&route.path)].concat();
+    let section = [vec![entry(&[("id", namespace)])], keys(["config"]), keys(&settings.path)].concat();
     // A provider that a bundle or `--patch` defines would be wiped out by a new row.
-    let is_defined_elsewhere = !route.path.is_empty() && find(document.value(), &section).is_none();
+    let is_defined_elsewhere = !settings.path.is_empty() && find(document.value(), &section).is_none();
     (!is_defined_elsewhere).then_some((document, section))
 }
 

@@ -1,10 +1,11 @@
 use serde_json::{Value, json};
 
-use super::rows::{raise_summary_cap, raise_tool_limit};
 use super::*;
+use crate::cause::Cause;
+use crate::config::dsh::{DshSettings, Interface};
 use crate::config::profile::{Document, Patch, Profile};
 use crate::config::settings::Settings;
-use crate::diagnose::{diagnose, explain};
+use crate::diagnose::{Context, diagnose, explain};
 use crate::evidence::{Ending, Evidence, Failure, RequestBodies};
 use crate::verdict::Verdict;
 

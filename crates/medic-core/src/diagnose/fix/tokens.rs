@@ -1,10 +1,12 @@
 //! Fixes for a model's window and output limit.
 
-use super::timers::set;
-use super::{Advice, rows, shorten};
+use super::advice::Advice;
+use super::compaction;
+use super::sentences::{server_window, set_sentence, shorten};
 use crate::config::change::model::{Holder, configured};
+use crate::diagnose::call::EndedCall;
+use crate::diagnose::context::Context;
 use crate::diagnose::provider::RuleMatch;
-use crate::diagnose::{Case, Context};
 use crate::text;
 use crate::text::Text;
 use crate::verdict::{Change, Scope};
@@ -29,66 +31,59 @@ pub(super) fn model_place(context: &Context<'_>) -> Text {
 }
 
 /// The output limit or context window that dsh's settings give the model itself.
-fn own_limit(case: &Case<'_>, key: &str) -> Option<u64> {
-    configured(case.route()?, case.context.model, key)?.as_u64()
+fn own_limit(call: &EndedCall<'_>, key: &str) -> Option<u64> {
+    configured(call.provider_settings()?, call.context.model, key)?.as_u64()
 }
 
 /// A default of the provider's. A model from pi-ai's catalog has its own values instead, which we can't read.
-fn default_limit(case: &Case<'_>, key: &str) -> Option<u64> {
-    let route = case.route()?;
-    let may_use_catalog = route.has_sdk() && route.value["api"].is_null();
-    if may_use_catalog || holder(case.context) == Some(Holder::Overrides) { None } else { route.value[key].as_u64() }
+fn default_limit(call: &EndedCall<'_>, key: &str) -> Option<u64> {
+    let provider = call.provider_settings()?;
+    let may_use_catalog = provider.has_sdk() && provider.value["api"].is_null();
+    if may_use_catalog || holder(call.context) == Some(Holder::Overrides) { None } else { provider.value[key].as_u64() }
 }
 
-fn configured_window(case: &Case<'_>) -> Option<u64> {
-    own_limit(case, "contextWindow").or_else(|| default_limit(case, "defaultContextWindow"))
+fn configured_window(call: &EndedCall<'_>) -> Option<u64> {
+    own_limit(call, "contextWindow").or_else(|| default_limit(call, "defaultContextWindow"))
 }
 
 /// The output limit before dsh fits it into the window.
-fn configured_output(case: &Case<'_>) -> Option<u64> {
-    own_limit(case, "maxTokens").or(case.evidence.max_tokens).or_else(|| default_limit(case, "defaultMaxTokens"))
+fn configured_output(call: &EndedCall<'_>) -> Option<u64> {
+    own_limit(call, "maxTokens").or(call.evidence.max_tokens).or_else(|| default_limit(call, "defaultMaxTokens"))
 }
 
 /// Sets some of the model's own settings, or says where they would go.
-fn set_for_model<'a>(case: &Case<'a>, changes: Vec<Change>) -> Advice<'a> {
-    let words = set(&changes, &model_place(case.context)).unwrap_or_default();
-    Advice { changes: if holder(case.context).is_some() { changes } else { Vec::new() }, ..words.into() }
+fn set_for_model<'a>(call: &EndedCall<'a>, changes: Vec<Change>) -> Advice<'a> {
+    let words = set_sentence(&changes, &model_place(call.context)).unwrap_or_default();
+    Advice { changes: if holder(call.context).is_some() { changes } else { Vec::new() }, ..words.into() }
 }
 
-pub(super) fn server_window() -> Text {
-    text!(
-        "The server's window is --ctx-size in llama.cpp, OLLAMA_CONTEXT_LENGTH in Ollama, Context Length in LM Studio and --max-model-len in vLLM.",
-        "服务器的窗口由 llama.cpp 的 --ctx-size、Ollama 的 OLLAMA_CONTEXT_LENGTH、LM Studio 的 Context Length 或 vLLM 的 --max-model-len 决定。"
-    )
-}
-
-pub(super) fn overflow<'a>(case: &Case<'a>, rule_match: &RuleMatch) -> Advice<'a> {
+pub(super) fn overflow<'a>(call: &EndedCall<'a>, rule_match: &RuleMatch) -> Advice<'a> {
     let advice = match rule_match.tokens.limit {
         Some(limit) if limit < MIN_USABLE_WINDOW => text!(
             "A window of {limit} tokens is too small for dsh's own prompt and a reply. Give the server 32768 or more, or choose another model.",
             "{limit} 个 token 的窗口容不下 dsh 自身的提示词和回复。请把服务器的窗口调到 32768 或以上，或改用其他模型。"
         )
         .into(),
-        Some(limit) if configured_window(case).is_none_or(|window| window > limit) => {
-            lower_window(case, limit).then(shorten(case.context.dsh))
+        Some(limit) if configured_window(call).is_none_or(|window| window > limit) => {
+            lower_window(call, limit).then(shorten(call.context.dsh))
         }
-        _ => shorten(case.context.dsh).into(),
+        _ => shorten(call.context.dsh).into(),
     };
-    if case.is_local() { advice.then(server_window()) } else { advice }
+    if call.is_local() { advice.then(server_window()) } else { advice }
 }
 
-fn lower_window<'a>(case: &Case<'a>, window: u64) -> Advice<'a> {
-    let mut changes = vec![Change::new(Scope::Model, "contextWindow", configured_window(case), window)];
-    let mut output = configured_output(case).or(case.evidence.output_limit()).unwrap_or(0);
+fn lower_window<'a>(call: &EndedCall<'a>, window: u64) -> Advice<'a> {
+    let mut changes = vec![Change::new(Scope::Model, "contextWindow", configured_window(call), window)];
+    let mut output = configured_output(call).or(call.output_limit()).unwrap_or(0);
     // The reply's share of the window is not there for the conversation.
     if output > window / 2 {
         changes.push(Change { lowers: true, ..Change::new(Scope::Model, "maxTokens", Some(output), window / 4) });
         output = window / 4;
     }
-    let advice = set_for_model(case, changes);
-    match rows::headroom(case.context) {
+    let advice = set_for_model(call, changes);
+    match compaction::headroom(call.context) {
         Some(headroom) if output.saturating_add(headroom) > most_to_reserve(window) => {
-            advice.then(rows::lower_headroom(case.context, window))
+            advice.then(compaction::lower_headroom(call.context, window))
         }
         _ => advice.then(text!("dsh then compacts in time.", "这样 dsh 就会及时压缩。")),
     }
@@ -100,10 +95,10 @@ fn most_to_reserve(window: u64) -> u64 {
 }
 
 /// The highest output limit that leaves the conversation its room.
-fn highest_output(case: &Case<'_>, now: u64) -> u64 {
-    let Some(window) = configured_window(case) else { return MAX_NEW_OUTPUT_CAP };
+fn highest_output(call: &EndedCall<'_>, now: u64) -> u64 {
+    let Some(window) = configured_window(call) else { return MAX_NEW_OUTPUT_CAP };
     let highest = MAX_NEW_OUTPUT_CAP.min(window / 2);
-    match rows::headroom(case.context) {
+    match compaction::headroom(call.context) {
         Some(headroom) if now.saturating_add(headroom) < window => {
             highest.min(most_to_reserve(window).saturating_sub(headroom))
         }
@@ -111,13 +106,13 @@ fn highest_output(case: &Case<'_>, now: u64) -> u64 {
     }
 }
 
-pub(super) fn output_cap<'a>(case: &Case<'a>) -> Advice<'a> {
-    let configured = configured_output(case);
-    let Some(sent) = case.evidence.output_limit().or(configured) else {
+pub(super) fn output_cap<'a>(call: &EndedCall<'a>) -> Advice<'a> {
+    let configured = configured_output(call);
+    let Some(sent) = call.output_limit().or(configured) else {
         return text!(
             "Ask the model to continue, or raise maxTokens {place}, if the model allows more.",
             "可以让模型继续；如果模型支持更长的输出，也可以{place}，调大 maxTokens。",
-            place = model_place(case.context)
+            place = model_place(call.context)
         )
         .into();
     };
@@ -126,10 +121,10 @@ pub(super) fn output_cap<'a>(case: &Case<'a>) -> Advice<'a> {
             "The request allowed {sent} of the {configured} tokens in maxTokens, so raising that won't help. dsh allows less when the conversation nearly fills the model's contextWindow: raise that if the server has more.",
             "maxTokens 为 {configured}，而请求只允许了 {sent} 个 token，因此调大它没有用。对话接近模型的 contextWindow 时，dsh 会缩减输出上限；如果服务器的窗口更大，请调大 contextWindow。"
         );
-        return words.then(&shorten(case.context.dsh)).into();
+        return words.then(&shorten(call.context.dsh)).into();
     }
-    let is_from_catalog = holder(case.context) == Some(Holder::Overrides) && own_limit(case, "maxTokens").is_none();
-    let to = sent.saturating_mul(2).max(MIN_NEW_OUTPUT_CAP).min(highest_output(case, sent));
+    let is_from_catalog = holder(call.context) == Some(Holder::Overrides) && own_limit(call, "maxTokens").is_none();
+    let to = sent.saturating_mul(2).max(MIN_NEW_OUTPUT_CAP).min(highest_output(call, sent));
     if is_from_catalog || to <= sent {
         return text!(
             "Ask the model to continue, or to work in smaller parts. A higher limit may be more than the model or its window allows.",
@@ -138,5 +133,5 @@ pub(super) fn output_cap<'a>(case: &Case<'a>) -> Advice<'a> {
         .into();
     }
     Advice::from(text!("Ask the model to continue, or allow longer replies.", "可以让模型继续，或允许更长的回复。"))
-        .then(set_for_model(case, vec![Change::new(Scope::Model, "maxTokens", configured.or(Some(sent)), to)]))
+        .then(set_for_model(call, vec![Change::new(Scope::Model, "maxTokens", configured.or(Some(sent)), to)]))
 }

@@ -1,8 +1,12 @@
 //! Everything that a rule may ask about a reply, worked out once.
 
 use super::body::Body;
+use super::bounds::{MAX_MESSAGE_BYTES, first_bytes};
+use super::reply::Reply;
+use super::tokens::{self, Tokens};
 use super::words::Words;
-use super::{Headers, MAX_MESSAGE_BYTES, Reply, Tokens, head, tokens, wait, window};
+use super::{wait, window};
+use crate::evidence::Headers;
 
 /// Body fields that name the limit which was hit.
 const LIMIT_FIELDS: &str = "quotaid quotalimit limitsource limitname";
@@ -15,7 +19,7 @@ pub(super) struct Facts<'a> {
     /// The status that best describes the failure, which may be one that a gateway passed on in the body.
     pub(super) status: Option<u16>,
     /// The message alone.
-    pub(super) prose: Words,
+    pub(super) message: Words,
     /// The message and the codes.
     pub(super) words: Words,
     pub(super) codes: Words,
@@ -32,23 +36,23 @@ pub(super) struct Facts<'a> {
 impl<'a> Facts<'a> {
     pub(super) fn read(reply: &Reply<'a>) -> Self {
         let body = Body::read(reply.body);
-        let header = |name: &str| reply.headers.get(name).map(|value| head(value, MAX_MESSAGE_BYTES));
+        let header = |name: &str| reply.headers.get(name).map(|value| first_bytes(value, MAX_MESSAGE_BYTES));
         let header_codes = CODE_HEADERS.into_iter().filter_map(header).filter_map(|code| code.split(':').next());
         let codes = body.codes().chain(body.values(LIMIT_FIELDS)).chain(header_codes);
         let codes = codes.fold(Words::default(), |codes, code| codes.and(&Words::new(code)));
-        let prose = Words::by_sentence(&body.message);
-        let words = prose.clone().and(&codes);
-        let sender = head(reply.sender, MAX_MESSAGE_BYTES).to_ascii_lowercase();
+        let message = Words::by_sentence(&body.message);
+        let words = message.clone().and(&codes);
+        let sender = first_bytes(reply.sender, MAX_MESSAGE_BYTES).to_ascii_lowercase();
         let now_ms = wait::now_ms(reply);
         Self {
             headers: reply.headers,
-            status: telling_status(reply.status, body.status),
+            status: best_status(reply.status, body.status),
             origin: Words::new(&format!("{sender} {} {}", header("server").unwrap_or_default(), body.message)),
             wait_ms: wait::stated(reply.headers, &body, now_ms),
             reset_ms: wait::until_reset(reply.headers, &body, now_ms),
             window_ms: window::named(&body.message, &words, &codes),
             tokens: tokens::read(&body),
-            prose,
+            message,
             words,
             codes,
             body,
@@ -57,7 +61,7 @@ impl<'a> Facts<'a> {
 }
 
 /// A passing fault that a gateway wraps outranks the gateway's own status.
-fn telling_status(outer: Option<u16>, inner: Option<u16>) -> Option<u16> {
+fn best_status(outer: Option<u16>, inner: Option<u16>) -> Option<u16> {
     match (outer, inner) {
         (None | Some(..400), Some(_))
         | (Some(400 | 403 | 404 | 424), Some(408 | 429 | 500..))

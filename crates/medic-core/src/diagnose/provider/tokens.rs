@@ -2,7 +2,6 @@
 //!
 //! A request above its limit is taken as proof, so a number that may count something else is left out.
 
-use super::Tokens;
 use super::body::Body;
 use super::words::Words;
 
@@ -30,13 +29,22 @@ const REQUEST_LEADS: &str = "requested|request|resulted|messages|has|have|contai
 const EITHER_LEADS: &str = "prompt|input|inputs|count|total|输入|提示词";
 const LIMIT_MARKS: &str = "limit|max*|context|ctx|allowed|range|上限|限制|最大|最多";
 
+/// Two token counts that an error sets against each other.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Tokens {
+    /// The size of the request.
+    pub requested: Option<u64>,
+    /// The most that is allowed.
+    pub limit: Option<u64>,
+}
+
 pub(super) fn read(body: &Body) -> Tokens {
     let field = |keys| body.values(keys).find_map(|value| value.parse().ok());
-    let stated = in_prose(body);
+    let stated = in_message(body);
     Tokens { requested: field("nprompttokens").or(stated.requested), limit: field("nctx").or(stated.limit) }
 }
 
-fn in_prose(body: &Body) -> Tokens {
+fn in_message(body: &Body) -> Tokens {
     let text = Words::without_links(&spell_out_signs(&without_names(&join_digit_groups(&body.message))));
     if !text.has(ABOUT_TOKENS) {
         return Tokens::default();
@@ -57,10 +65,10 @@ fn in_prose(body: &Body) -> Tokens {
         if counts_something_else(lead, rest) || (!has_unit && (needs_unit || is_code)) {
             continue;
         }
-        let slot = match role(lead, rest, requested.is_some()) {
-            Some(Role::Requested) => &mut requested,
-            Some(Role::Output) => &mut output,
-            Some(Role::Limit) => &mut limit,
+        let slot = match count_kind(lead, rest, requested.is_some()) {
+            Some(CountKind::Requested) => &mut requested,
+            Some(CountKind::Output) => &mut output,
+            Some(CountKind::Limit) => &mut limit,
             None => continue,
         };
         slot.get_or_insert(count);
@@ -74,7 +82,7 @@ fn in_prose(body: &Body) -> Tokens {
     Tokens { requested, limit }
 }
 
-enum Role {
+enum CountKind {
     Requested,
     Output,
     Limit,
@@ -86,30 +94,30 @@ fn counts_something_else(lead: &[&str], rest: &[&str]) -> bool {
 }
 
 /// What a number counts, from the words around it.
-fn role(lead: &[&str], rest: &[&str], follows_input: bool) -> Option<Role> {
+fn count_kind(lead: &[&str], rest: &[&str], follows_input: bool) -> Option<CountKind> {
     match (lead, rest) {
         (_, ["output" | "completion", "tokens", ..] | ["max", "new", "tokens", ..])
-        | ([.., "tokens", "is", "too", "large"], _) => Some(Role::Output),
-        _ if follows_input && lead.contains(&"plus") => Some(Role::Output),
+        | ([.., "tokens", "is", "too", "large"], _) => Some(CountKind::Output),
+        _ if follows_input && lead.contains(&"plus") => Some(CountKind::Output),
         (_, ["plus" | "above", ..] | ["tokens", "plus" | "above", ..] | ["input" | "inputs", "tokens", ..])
             if !lead.contains(&"bound") =>
         {
-            Some(Role::Requested)
+            Some(CountKind::Requested)
         }
         (_, ["maximum"] | ["maximum", "context" | "tokens", ..] | ["token", "limit" | "context", ..]) => {
-            Some(Role::Limit)
+            Some(CountKind::Limit)
         }
-        _ => role_by_nearest_word(lead),
+        _ => kind_by_nearest_word(lead),
     }
 }
 
-fn role_by_nearest_word(lead: &[&str]) -> Option<Role> {
+fn kind_by_nearest_word(lead: &[&str]) -> Option<CountKind> {
     let lead = Words::new(&lead.join(" "));
     let names_limit = lead.has(LIMIT_MARKS);
-    let either = if names_limit { Role::Limit } else { Role::Requested };
-    let roles = [(LIMIT_LEADS, Role::Limit), (REQUEST_LEADS, Role::Requested), (EITHER_LEADS, either)];
-    let found = roles.into_iter().filter_map(|(leads, role)| Some((lead.last_position(leads)?, role)));
-    found.max_by_key(|&(at, _)| at).map(|(_, role)| role).or(names_limit.then_some(Role::Limit))
+    let either = if names_limit { CountKind::Limit } else { CountKind::Requested };
+    let roles = [(LIMIT_LEADS, CountKind::Limit), (REQUEST_LEADS, CountKind::Requested), (EITHER_LEADS, either)];
+    let found = roles.into_iter().filter_map(|(leads, count_kind)| Some((lead.last_position(leads)?, count_kind)));
+    found.max_by_key(|&(at, _)| at).map(|(_, count_kind)| count_kind).or(names_limit.then_some(CountKind::Limit))
 }
 
 /// Drops ids, dates, model names and decimals, whose digits would pass for numbers of their own.

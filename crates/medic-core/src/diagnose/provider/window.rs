@@ -31,8 +31,8 @@ const NAMES: [(u64, &str); 6] = [
 pub(super) fn named(message: &str, words: &Words, codes: &Words) -> Option<u64> {
     // Codes list every limit that was hit, and the longest decides. In prose, later windows are upsells.
     let in_codes = NAMES.iter().rev().find(|(_, names)| codes.has(names)).map(|&(ms, _)| ms);
-    let in_prose = || NAMES.iter().filter_map(|&(ms, names)| Some((words.position(names)?, ms))).min();
-    in_codes.or_else(|| in_prose().map(|(_, ms)| ms)).or_else(|| lengths_named(message).next())
+    let in_message = || NAMES.iter().filter_map(|&(ms, names)| Some((words.position(names)?, ms))).min();
+    in_codes.or_else(|| in_message().map(|(_, ms)| ms)).or_else(|| lengths_named(message).next())
 }
 
 /// Whether the error says that refused requests use up the allowance too.

@@ -2,12 +2,14 @@
 //!
 //! Phrases stand in for regexes because they need no compiling, which the first failure in a process would pay for.
 
+use super::bounds::first_bytes;
+
 /// How far apart, in bytes, the parts of `a .. b` may be.
 const MAX_GAP_BYTES: usize = 72;
 /// The same for two classes of words, which meet by chance more often than two phrases do.
-const MAX_CLASS_GAP_BYTES: usize = 40;
+const MAX_LIST_GAP_BYTES: usize = 40;
 /// Bounds the work on a message that repeats one word.
-const MAX_CLASS_MATCHES: usize = 16;
+const MAX_LIST_MATCHES: usize = 16;
 const OPENING_WORDS: usize = 16;
 
 /// Lower-case words with one space between them.
@@ -49,13 +51,13 @@ impl Words {
 
     /// The words of `text` outside its links, whose paths (`/billing`, `/rate-limits`) explain nothing.
     pub(super) fn without_links(text: &str) -> Self {
-        Self::new(&prose(text))
+        Self::new(&strip_links(text))
     }
 
     /// The same, but no phrase matches across the end of a sentence, after which providers go on to advice.
     pub(super) fn by_sentence(text: &str) -> Self {
-        let prose = prose(text);
-        let sentences = prose.split(". ").flat_map(|part| part.split(['。', '！']));
+        let text = strip_links(text);
+        let sentences = text.split(". ").flat_map(|part| part.split(['。', '！']));
         sentences.fold(Self::default(), |words, sentence| words.and(&Self::new(sentence)))
     }
 
@@ -82,11 +84,11 @@ impl Words {
     }
 
     /// Whether a phrase of each class occurs, in this order and close together. These phrases can't have gaps.
-    pub(super) fn has_in_order(&self, classes: &[&str]) -> bool {
-        let Some((first, rest)) = classes.split_first() else { return false };
+    pub(super) fn has_in_order(&self, lists: &[&str]) -> bool {
+        let Some((first, rest)) = lists.split_first() else { return false };
         let present = first.split('|').filter(|phrase| self.may_have(phrase));
         let ends = present.flat_map(|phrase| self.spans(phrase, 0, self.text.len())).map(|(_, end)| end);
-        ends.take(MAX_CLASS_MATCHES).any(|end| self.is_followed_by(rest, end))
+        ends.take(MAX_LIST_MATCHES).any(|end| self.is_followed_by(rest, end))
     }
 
     /// The same for two classes in either order.
@@ -131,24 +133,24 @@ impl Words {
         self.ends_within(part, from, MAX_GAP_BYTES).any(|end| self.continues(rest, end))
     }
 
-    fn is_followed_by(&self, classes: &[&str], from: usize) -> bool {
-        let Some((class, rest)) = classes.split_first() else { return true };
-        let mut ends = class
+    fn is_followed_by(&self, lists: &[&str], from: usize) -> bool {
+        let Some((list, rest)) = lists.split_first() else { return true };
+        let mut ends = list
             .split('|')
             .filter(|phrase| self.may_have(phrase))
-            .flat_map(|phrase| self.ends_within(phrase, from, MAX_CLASS_GAP_BYTES));
+            .flat_map(|phrase| self.ends_within(phrase, from, MAX_LIST_GAP_BYTES));
         ends.any(|end| self.is_followed_by(rest, end))
     }
 
     /// Where `part` ends, each time that it begins at most `gap` bytes after `from` in the same sentence.
     fn ends_within<'a>(&'a self, part: &'a str, from: usize, gap: usize) -> impl Iterator<Item = usize> + 'a {
-        let reach = super::head(&self.text[from..], gap + part.len());
+        let reach = first_bytes(&self.text[from..], gap + part.len());
         self.spans(part, from, reach.find('\n').unwrap_or(reach.len())).map(|(_, end)| end)
     }
 
     fn spans<'a>(&'a self, part: &'a str, from: usize, reach: usize) -> impl Iterator<Item = (usize, usize)> + 'a {
         let stem = part.trim_end_matches('*');
-        super::head(&self.text[from..], reach)
+        first_bytes(&self.text[from..], reach)
             .match_indices(stem)
             .map(move |(at, _)| (from + at, from + at + stem.len()))
             .filter(move |&(start, end)| self.is_word_edge(start) && (stem != part || self.is_word_edge(end)))
@@ -167,13 +169,13 @@ fn opening(bytes: &[u8]) -> Option<(usize, u64)> {
     Some((hash / 64 % OPENING_WORDS, 1 << (hash % 64)))
 }
 
-fn prose(text: &str) -> String {
+fn strip_links(text: &str) -> String {
     let mut parts = text.split("://");
-    let mut prose = parts.next().unwrap_or_default().to_owned();
+    let mut kept = parts.next().unwrap_or_default().to_owned();
     for part in parts {
-        prose.push_str(part.trim_start_matches(|letter: char| letter.is_ascii_graphic()));
+        kept.push_str(part.trim_start_matches(|letter: char| letter.is_ascii_graphic()));
     }
-    prose
+    kept
 }
 
 fn split_at_gap(phrase: &str) -> (&str, Option<&str>) {
@@ -211,7 +213,7 @@ mod tests {
     }
 
     #[test]
-    fn classes_match_in_order_within_one_sentence() {
+    fn lists_match_in_order_within_one_sentence() {
         let cases = [
             ("Your wallet is now empty", true),
             ("账户余额已经不足", true),

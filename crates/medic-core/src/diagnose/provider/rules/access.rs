@@ -1,7 +1,9 @@
 //! Who is asking, and what they may use.
 
-use super::Test::{Is, Lacks, Near, Says, Status, Then};
-use super::{QIANFAN_CODES, Rule, TENCENT_CODES, is_about_the_caller, is_refusal};
+use super::checks::{is_about_the_caller, is_refusal};
+use super::rule::Condition::{Is, Lacks, Near, Says, Status, Then};
+use super::rule::Rule;
+use super::sources::{QIANFAN_CODES, TENCENT_CODES};
 use crate::cause::Cause::{Auth, Permission};
 use crate::diagnose::provider::advice;
 use crate::diagnose::provider::facts::Facts;
@@ -33,7 +35,7 @@ const WRONG_CLIENT: &str = "unapproved channel|unapproved client|unauthorized cl
     只允许 .. 客户端";
 const SECURITY_BLOCK: &str = "blocked by .. security|blocked by .. firewall|blocked by .. waf|安全策略拦截|防火墙拦截";
 const ACCOUNT: &str = "account|organization|workspace|账号|账户|帐号|用户";
-const BARRED: &str = "suspended|banned|deactivated|disabled|locked|terminated|inactive|not active|frozen|restricted|\
+const SUSPENDED: &str = "suspended|banned|deactivated|disabled|locked|terminated|inactive|not active|frozen|restricted|\
     禁用|锁定|冻结|停用|注销|状态异常";
 const PLAN: &str = "plan|plans|subscription|tier|membership|套餐|订阅|会员";
 const EXCLUDES: &str = "not include*|not support*|not available|not allowed|unavailable|require*|only available|\
@@ -61,7 +63,7 @@ pub(super) const RULES: &[Rule] = &[
     ),
     Rule::new(
         Permission,
-        &[Is(is_about_the_caller), Near(ACCOUNT, BARRED), Lacks(NOT_ABOUT_ENTITLEMENT), Is(is_not_about_payment)],
+        &[Is(is_about_the_caller), Near(ACCOUNT, SUSPENDED), Lacks(NOT_ABOUT_ENTITLEMENT), Is(is_not_about_payment)],
         TENCENT_CODES,
     ),
     // A suspension that calls itself temporary still lasts until a person lifts it.

@@ -1,8 +1,10 @@
 //! Relays, load balancers and CDNs, which report on the server behind them.
 
-use super::Test::{Is, Lacks, Near, Says, Status, Then, Via};
+use super::checks::is_html;
 use super::limits::NO_MONEY;
-use super::{HTTP, KIMI_ERRORS, LOBEHUB_PATTERNS, Rule, TENCENT_CODES, is_html};
+use super::rule::Condition::{Is, Lacks, Near, Says, Status, Then, Via};
+use super::rule::Rule;
+use super::sources::{HTTP, KIMI_ERRORS, LOBEHUB_PATTERNS, TENCENT_CODES};
 use crate::cause::Cause::{GatewayTimeout, ModelNotFound, Overloaded, Permission, Proxy};
 use crate::cause::Cause::{ServerError, UpstreamUnavailable, WrongEndpoint};
 use crate::cause::Retry;
@@ -30,7 +32,7 @@ const SILENT: &str = "unreachable|not reachable|failed to get|failed to reach|un
     empty response|abnormal|offline|is down|are down|interrupted|不可达|无响应|连接|中断|断开";
 const CHECK_FAILED: &str = "database error|failed to check|failed to evaluate|limit check failed|failed to query|\
     unable to verify .. at this time|数据库 .. 错";
-const STORE: &str = "database|redis|sqlstate|sql|sqlite*|mysql|postgres*|prisma|error 1040|queue pool|oom command|\
+const DATABASE: &str = "database|redis|sqlstate|sql|sqlite*|mysql|postgres*|prisma|error 1040|queue pool|oom command|\
     maxmemory|misconf|数据库";
 const DAMAGED: &str = "consisten*|inconsisten*|corrupt*|一致性|不一致|损坏";
 const COULD_NOT: &str = "failed to|unable to|not|cannot|error|无法";
@@ -52,12 +54,16 @@ const UNREACHABLE: &str = "bad gateway|upstream connect error|connection refused
     上游 .. 失败|维护|连接失败|连接中断|连接被";
 
 /// A relay's own database or cache. Its errors borrow words such as "OOM" and "too many connections".
-pub(super) const OWN_STORE: &[Rule] = &[
-    Rule::new(UpstreamUnavailable, &[Status(&[500, 503]), Near(STORE, DAMAGED)], "seen:oneapi-503-db-inconsistent-zh")
-        .or(ServerError)
-        .always(Retry::No)
-        .advise(advice::relay_database_broken),
-    Rule::new(ServerError, &[Status(&[200, 500, 503]), Says(STORE), Lacks("tool*|function|schema")], KIMI_ERRORS),
+pub(super) const RELAY_DATABASE: &[Rule] = &[
+    Rule::new(
+        UpstreamUnavailable,
+        &[Status(&[500, 503]), Near(DATABASE, DAMAGED)],
+        "seen:oneapi-503-db-inconsistent-zh",
+    )
+    .or(ServerError)
+    .always(Retry::No)
+    .advise(advice::relay_database_broken),
+    Rule::new(ServerError, &[Status(&[200, 500, 503]), Says(DATABASE), Lacks("tool*|function|schema")], KIMI_ERRORS),
 ];
 
 /// These come early: relays code them `model_not_found` or send them as 429, and a page may say anything.
@@ -96,8 +102,8 @@ pub(super) const NO_BACKEND: &[Rule] = &[
     Rule::new(UpstreamUnavailable, &[Status(&[520, 521, 523, 525, 526, 530])], "case:cloudflare-520"),
     Rule::new(GatewayTimeout, &[Status(&[504]), Via("nginx|openresty")], "seen:nginx-504")
         .advise(advice::raise_read_timeout),
-    Rule::new(GatewayTimeout, &[Is(is_stock_text), Status(&[504])], HTTP),
-    Rule::new(UpstreamUnavailable, &[Is(is_stock_text), Status(&[502])], "seen:nginx-502"),
+    Rule::new(GatewayTimeout, &[Is(is_standard_proxy_text), Status(&[504])], HTTP),
+    Rule::new(UpstreamUnavailable, &[Is(is_standard_proxy_text), Status(&[502])], "seen:nginx-502"),
     Rule::new(Permission, &[Is(is_html), Status(&[403]), Lacks("rate limit*|too many|region|country")], HTTP),
     Rule::new(ServerError, &[Is(is_html), Status(&[500])], HTTP),
     Rule::new(UpstreamUnavailable, &[Is(is_html), Status(&[503])], HTTP).or(Overloaded),
@@ -117,7 +123,7 @@ pub(super) const FAULTS: &[Rule] = &[
 ];
 
 /// A proxy's standard page, or Cloudflare's as JSON, which only speculates about the server behind it.
-fn is_stock_text(facts: &Facts<'_>) -> bool {
+fn is_standard_proxy_text(facts: &Facts<'_>) -> bool {
     is_html(facts) || facts.words.has("origin web server")
 }
 

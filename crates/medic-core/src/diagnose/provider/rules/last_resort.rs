@@ -1,13 +1,15 @@
 //! Vague error types and the status, for when nothing says more.
 
-use super::Test::{Code, Is, Lacks, Says, Status, Via};
-use super::{HTTP, Rule, TENCENT_CODES, is_html, is_marked_retryable, is_refusal};
+use super::checks::{is_html, is_marked_retryable, is_refusal};
+use super::rule::Condition::{Code, Is, Lacks, Says, Status, Via};
+use super::rule::Rule;
+use super::sources::{HTTP, TENCENT_CODES};
 use crate::cause::Cause::{Auth, BalanceExhausted, ContentFilter, ContextOverflow, GatewayTimeout, InvalidRequest};
 use crate::cause::Cause::{ModelNotFound, UpstreamUnavailable, WrongEndpoint};
 use crate::cause::Cause::{Overloaded, Permission, RateLimit, RequestTooLarge, ServerError};
 use crate::diagnose::provider::facts::Facts;
 
-const PASSING_FAULT: &str = "internal server error|internal error|internal service|server error|server had an error|\
+const TEMPORARY_FAULT: &str = "internal server error|internal error|internal service|server error|server had an error|\
     temporar*|try again later|retry later|try again shortly|network error|backend error|unexpected error|\
     unknown error occurred|something went wrong|transient|retry shortly|try again in a|engine error|inference failed|\
     prediction error|prediction stream|generation failed|failed during generation|runtime error|cannot read properties|\
@@ -42,7 +44,7 @@ pub(super) const RULES: &[Rule] = &[
         &[
             Status(&[500, 502]),
             Says("invalid request|request as invalid|invalid param*"),
-            Lacks(PASSING_FAULT),
+            Lacks(TEMPORARY_FAULT),
             Lacks("retry|again"),
         ],
         "case:relay-refusal-as-500",
@@ -64,7 +66,7 @@ pub(super) const RULES: &[Rule] = &[
     )
     .or(InvalidRequest)
     .guess(),
-    Rule::new(ServerError, &[Says(PASSING_FAULT)], "seen:anthropic-sse-api-error").likely(),
+    Rule::new(ServerError, &[Says(TEMPORARY_FAULT)], "seen:anthropic-sse-api-error").likely(),
     Rule::new(ServerError, &[Is(is_marked_retryable)], "case:anthropic-should-retry").guess(),
     Rule::new(RateLimit, &[Status(&[403]), Is(states_a_wait)], "case:relay-403-with-wait").or(Permission),
     Rule::new(Auth, &[Is(is_refusal), Says(NOT_LOGGED_IN)], "seen:newapi-401-invalid-token").likely(),
@@ -81,12 +83,12 @@ pub(super) const RULES: &[Rule] = &[
     // Cerebras answers an overflow with an empty 400.
     Rule::new(
         InvalidRequest,
-        &[Status(&[400]), Is(is_silent), Via("cerebras")],
+        &[Status(&[400]), Is(has_no_message), Via("cerebras")],
         "badlogic/pi-mono:packages/ai/src/utils/overflow.ts",
     )
     .or(ContextOverflow),
     // A server that refuses a request says why. Gateways send an empty 400 when one upstream fails.
-    Rule::new(UpstreamUnavailable, &[Status(&[400]), Is(is_silent)], "seen:gateway-400-empty-body")
+    Rule::new(UpstreamUnavailable, &[Status(&[400]), Is(has_no_message)], "seen:gateway-400-empty-body")
         .or(ContextOverflow)
         .guess(),
     Rule::new(InvalidRequest, &[Status(&[400, 406, 415, 422])], HTTP),
@@ -106,7 +108,7 @@ fn states_a_wait(facts: &Facts<'_>) -> bool {
     facts.headers.contains_key("retry-after")
 }
 
-fn is_silent(facts: &Facts<'_>) -> bool {
+fn has_no_message(facts: &Facts<'_>) -> bool {
     facts.body.message.is_empty() && facts.body.codes().next().is_none()
 }
 

@@ -1,7 +1,9 @@
 //! Money, allowances, throttles and load, which providers all word as "quota" and "limit".
 
-use super::Test::{Is, Lacks, Near, Says, Status, Via};
-use super::{LOBEHUB_PATTERNS, Rule, is_about_the_caller};
+use super::checks::is_about_the_caller;
+use super::rule::Condition::{Is, Lacks, Near, Says, Status, Via};
+use super::rule::Rule;
+use super::sources::LOBEHUB_PATTERNS;
 use crate::cause::Cause::{BalanceExhausted, Overloaded, Permission, RateLimit, UpstreamUnavailable, UsageWindow};
 use crate::diagnose::provider::advice;
 use crate::diagnose::provider::facts::Facts;
@@ -31,8 +33,8 @@ const RUN_OUT: &str = "insufficient|not enough|too low|exhausted|depleted|exceed
 const NOT_MONEY: &str = "thinking|reasoning|token budget|budget tokens|retry budget|time budget|context|load balanc*|\
     deadline|timeout|timed out|超时";
 const PLAN: &str = "plan|subscription|package|membership|套餐|订阅|会员";
-const LAPSED: &str = "expired|lapsed|has ended|到期|过期|失效";
-const ALLOTMENT: &str = "quota|plan|entitlement|allowance|usage|free model|额度|配额|次数|用量";
+const EXPIRED: &str = "expired|lapsed|has ended|到期|过期|失效";
+const QUOTA: &str = "quota|plan|entitlement|allowance|usage|free model|额度|配额|次数|用量";
 const USED_UP: &str = "exhausted|depleted|used up|used all|out of|run out|no remaining|用尽|用完|耗尽";
 const RATE_NAMED: &str = "rate limit exceeded|rate limited|rate limit reached|concurren*|request rate|速率|频率|并发";
 const CURRENT_QUOTA: &str = "insufficient quota|exceeded your current quota|exceeded current quota";
@@ -98,7 +100,7 @@ pub(super) const MONEY_AND_WINDOWS: &[Rule] = &[
         &[Near(MONEY, RUN_OUT), Is(states_no_wait), Lacks(RATE_NAMED), Lacks(NOT_MONEY)],
         LOBEHUB_PATTERNS,
     ),
-    Rule::new(BalanceExhausted, &[Near(PLAN, LAPSED), Lacks("key|密钥")], "case:zhipu-plan-expired").or(Permission),
+    Rule::new(BalanceExhausted, &[Near(PLAN, EXPIRED), Lacks("key|密钥")], "case:zhipu-plan-expired").or(Permission),
     // `insufficient_quota` and its sentence are OpenAI's "no credit", but others borrow both for a throttle.
     Rule::new(RateLimit, &[Says("allocated quota exceeded|allocation quota")], "seen:sensenova-429-insufficient-quota")
         .likely(),
@@ -135,7 +137,7 @@ pub(super) const LOAD: &[Rule] = &[
     // Throttles are "exceeded". What is "used up" takes longer to come back, if it does.
     Rule::new(
         UsageWindow,
-        &[Near(ALLOTMENT, USED_UP), Is(is_about_the_caller), Is(states_no_wait)],
+        &[Near(QUOTA, USED_UP), Is(is_about_the_caller), Is(states_no_wait)],
         "case:sensenova-plan-used-up",
     )
     .or(BalanceExhausted)

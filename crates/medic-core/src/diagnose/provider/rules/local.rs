@@ -1,7 +1,8 @@
 //! Servers that people run themselves, where a 500 is often permanent.
 
-use super::Test::{Lacks, Says, Via};
-use super::{LOBEHUB_PATTERNS, Rule};
+use super::rule::Condition::{Lacks, Says, Via};
+use super::rule::Rule;
+use super::sources::LOBEHUB_PATTERNS;
 use crate::cause::Cause::{GpuFault, InvalidRequest, ModelLoading, ModelNotFound, OutOfMemory, RequestTooLarge};
 use crate::cause::Cause::{RouterReload, ServerError};
 use crate::cause::Retry;
@@ -10,10 +11,10 @@ use crate::diagnose::provider::advice;
 const OLLAMA: &str = "ollama/ollama:llm/llama_server.go";
 
 /// A fleet replaces a broken machine, and the next request lands on another.
-const FLEET: &str = "openrouter|upstream error|provider returned error|deepinfra|together|fireworks|chutes|novita|\
+const HOSTED_SERVICES: &str = "openrouter|upstream error|provider returned error|deepinfra|together|fireworks|chutes|novita|\
     siliconflow|modelscope|dashscope|huggingface|groq|cerebras|api nvidia com|nvidia nim|sambanova|nebius|baseten|ppio|\
     tencent*|volc*|qianfan|zhipu*|bigmodel|moonshot|minimax*|stepfun|sensenova|xiaomi*|iflytek|xunfei";
-const CHILD_LOST: &str = "proxy error could not establish|proxy error failed to|proxy error connection|\
+const MODEL_PROCESS_LOST: &str = "proxy error could not establish|proxy error failed to|proxy error connection|\
     model limit reached try again";
 const NO_MEMORY: &str = "out of memory|out of device memory|out of host memory|oom|more system memory|more gpu memory|\
     not enough memory|insufficient memory|insufficient system resources|cuda malloc failed|failed to allocate|\
@@ -43,10 +44,10 @@ const LOADING: &str = "loading model|model is loading|currently loading|still lo
     is booting|being deployed|is downloading|模型 .. 加载中|正在加载|正在启动|模型 .. 部署中|模型 .. 启动中|预热";
 
 pub(super) const RULES: &[Rule] = &[
-    Rule::new(RouterReload, &[Says(CHILD_LOST)], "seen:llamacpp-router-500-no-connection"),
-    Rule::new(ServerError, &[Via(FLEET), Says(NO_MEMORY)], "case:openrouter-fleet-oom").or(OutOfMemory),
-    Rule::new(ServerError, &[Via(FLEET), Says(GPU_FAILED)], "case:openrouter-fleet-oom").or(GpuFault),
-    Rule::new(ServerError, &[Via(FLEET), Says(ENGINE_DEAD)], "case:openrouter-fleet-oom"),
+    Rule::new(RouterReload, &[Says(MODEL_PROCESS_LOST)], "seen:llamacpp-router-500-no-connection"),
+    Rule::new(ServerError, &[Via(HOSTED_SERVICES), Says(NO_MEMORY)], "case:openrouter-fleet-oom").or(OutOfMemory),
+    Rule::new(ServerError, &[Via(HOSTED_SERVICES), Says(GPU_FAILED)], "case:openrouter-fleet-oom").or(GpuFault),
+    Rule::new(ServerError, &[Via(HOSTED_SERVICES), Says(ENGINE_DEAD)], "case:openrouter-fleet-oom"),
     Rule::new(OutOfMemory, &[Says(NO_MEMORY)], "seen:ollama-500-cuda-out-of-memory"),
     Rule::new(GpuFault, &[Says(GPU_FAILED)], "seen:llamacpp-500-device-lost"),
     Rule::new(

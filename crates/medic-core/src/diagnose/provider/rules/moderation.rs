@@ -1,7 +1,9 @@
 //! Prompts and replies that a provider refuses for what they say.
 
-use super::Test::{Is, Lacks, Near, Says, Status, Then};
-use super::{LOBEHUB_PATTERNS, Rule, is_refusal};
+use super::checks::is_refusal;
+use super::rule::Condition::{Is, Lacks, Near, Says, Status, Then};
+use super::rule::Rule;
+use super::sources::LOBEHUB_PATTERNS;
 use crate::cause::Cause::ContentFilter;
 use crate::diagnose::provider::facts::Facts;
 
@@ -16,7 +18,7 @@ const MODERATED: &str = "content filter*|content policy|content management polic
 const MAYBE_MODERATED: &str = "usage polic*|content moderation|flagged|high risk|inappropriate|sensitive|unsafe|\
     safety system|safety check*|recitation|security risk|policy violation|content security|content safety|敏感|违规|\
     不安全|内容审核|内容安全|安全审核|安全审查";
-const PASSING: &str = "service|connect*|internal error|overload*|busy|too many|temporar*|again later|retry later|\
+const OUTAGE_WORDS: &str = "service|connect*|internal error|overload*|busy|too many|temporar*|again later|retry later|\
     please retry|failed to|crash*|panic*|服务|连接|稍后|繁忙";
 /// A fault in the moderation service, or words that are about the account.
 const NOT_MODERATION: &str = "case sensitive|timeout|timed out|unavailable|rate limit*|fair usage|api key|\
@@ -32,17 +34,23 @@ const OTHER_RULES: &str = "schema|constraint*|protocol|endpoints|frequen*|quota|
 pub(super) const RULES: &[Rule] = &[
     Rule::new(
         ContentFilter,
-        &[Says(MODERATED), Lacks(NOT_MODERATION), Is(is_no_passing_fault)],
+        &[Says(MODERATED), Lacks(NOT_MODERATION), Is(is_no_temporary_fault)],
         "seen:moonshot-400-high-risk",
     ),
     Rule::new(
         ContentFilter,
-        &[Is(is_refusal), Says(MAYBE_MODERATED), Lacks(NOT_MODERATION), Is(is_no_passing_fault)],
+        &[Is(is_refusal), Says(MAYBE_MODERATED), Lacks(NOT_MODERATION), Is(is_no_temporary_fault)],
         "case:xai-moderation",
     ),
     Rule::new(
         ContentFilter,
-        &[Is(is_refusal), Near(CONTENT, OBJECTION), Lacks(NOT_MODERATION), Lacks(OTHER_RULES), Is(is_no_passing_fault)],
+        &[
+            Is(is_refusal),
+            Near(CONTENT, OBJECTION),
+            Lacks(NOT_MODERATION),
+            Lacks(OTHER_RULES),
+            Is(is_no_temporary_fault),
+        ],
         LOBEHUB_PATTERNS,
     ),
     Rule::new(
@@ -53,8 +61,8 @@ pub(super) const RULES: &[Rule] = &[
 ];
 
 /// A content refusal is never retried. Without a 4xx status or a code to back it, any sign of an outage rules it out.
-fn is_no_passing_fault(facts: &Facts<'_>) -> bool {
+fn is_no_temporary_fault(facts: &Facts<'_>) -> bool {
     let has_refusing_status = is_refusal(facts) && matches!(facts.status, Some(400..));
     let is_coded = facts.codes.has(MODERATED) && !facts.codes.has("error|failure");
-    has_refusing_status || is_coded || !facts.prose.has(PASSING)
+    has_refusing_status || is_coded || !facts.message.has(OUTAGE_WORDS)
 }

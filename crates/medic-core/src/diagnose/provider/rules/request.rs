@@ -1,7 +1,9 @@
 //! What was asked for, and in what shape.
 
-use super::Test::{Is, Lacks, Near, Says, Status, Then};
-use super::{HTTP, LOBEHUB_PATTERNS, NGINX_PAGES, QIANFAN_CODES, Rule, is_refusal};
+use super::checks::is_refusal;
+use super::rule::Condition::{Is, Lacks, Near, Says, Status, Then};
+use super::rule::Rule;
+use super::sources::{HTTP, LOBEHUB_PATTERNS, NGINX_PAGES, QIANFAN_CODES};
 use crate::cause::Cause::{InvalidRequest, ModelNotFound, Permission, ServerError, WrongEndpoint};
 use crate::diagnose::provider::advice;
 use crate::diagnose::provider::facts::Facts;
@@ -122,7 +124,7 @@ pub(super) const RULES: &[Rule] = &[
     ),
     Rule::new(
         InvalidRequest,
-        &[Is(may_hide_a_refusal), Near(FIELD, DEFECT), Lacks(ABOUT_THE_REPLY)],
+        &[Is(may_wrap_a_refusal), Near(FIELD, DEFECT), Lacks(ABOUT_THE_REPLY)],
         "case:new-api-messages-required",
     ),
     Rule::new(
@@ -140,6 +142,6 @@ pub(super) const RULES: &[Rule] = &[
 ];
 
 /// Many servers turn every exception into a 500 or a stream event, and relays pass a 400 on as their own fault.
-fn may_hide_a_refusal(facts: &Facts<'_>) -> bool {
+fn may_wrap_a_refusal(facts: &Facts<'_>) -> bool {
     matches!(facts.status, Some(200 | 500)) || matches!(facts.body.status, Some(400 | 422))
 }

@@ -1,16 +1,16 @@
 //! Requests that are too big for the model, or for something on the way to it.
 
-use super::Test::{Is, Lacks, Near, Says, Status, Via};
-use super::{LOBEHUB_PATTERNS, NGINX_PAGES, Rule, TENCENT_CODES, is_refusal};
+use super::checks::{OVERFLOW_CODES, is_refusal};
+use super::rule::Condition::{Is, Lacks, Near, Says, Status, Via};
+use super::rule::Rule;
+use super::sources::{LOBEHUB_PATTERNS, NGINX_PAGES, TENCENT_CODES};
 use crate::cause::Cause::{ContextOverflow, InvalidRequest, RequestTooLarge};
+use crate::diagnose::provider::advice;
 use crate::diagnose::provider::facts::Facts;
-use crate::diagnose::provider::words::Words;
-use crate::diagnose::provider::{Tokens, advice};
+use crate::diagnose::provider::tokens::Tokens;
 
 const RATE: &str = "per min*|per day|per hour|tpm|tpd|itpm|otpm|rate limit*|quota|throttl*|please wait|this minute|\
     每分钟";
-const OVERFLOW_CODES: &str = "context length exceeded|context window exceeded|context too large|tokens too long|\
-    out of context|outof context|context limit exceeded|prompt too long|input too long|max prompt tokens exceeded";
 const OVERFLOW: &str = "maximum context|max context|exceed* .. context|context .. exceed*|context .. overflow*|\
     context .. too long|context .. is full|longer than .. context|greater than .. context|larger than .. context|\
     fit .. context|too large for model|prompt .. too long|input .. too long|messages .. too long|characters too long|\
@@ -88,7 +88,7 @@ pub(super) const LOOSE: &[Rule] = &[
             Lacks(NOT_TEXT),
             Lacks(OTHER_LENGTHS),
             Lacks("credits"),
-            Is(is_not_a_passing_limit),
+            Is(is_not_a_temporary_limit),
         ],
         TENCENT_CODES,
     ),
@@ -104,12 +104,6 @@ pub(super) const LOOSE: &[Rule] = &[
         "openclaw/openclaw:src/agents/failover/failover-classification.overflow.cases.ts",
     ),
 ];
-
-/// Whether an error code names an overflow. Some providers put a sentence where the code belongs, and that is wording.
-pub(super) fn has_overflow_code(facts: &Facts<'_>) -> bool {
-    let mut codes = facts.body.codes().filter(|code| !code.contains(' ')).map(Words::new);
-    codes.any(|code| code.has(OVERFLOW_CODES) || code.has("exceed context size"))
-}
 
 /// Stopping on this is final, so the count must stand right after its label.
 fn exceeds_whole_limit(facts: &Facts<'_>) -> bool {
@@ -127,7 +121,7 @@ fn is_not_an_account_limit(facts: &Facts<'_>) -> bool {
     }
 }
 
-fn is_not_a_passing_limit(facts: &Facts<'_>) -> bool {
+fn is_not_a_temporary_limit(facts: &Facts<'_>) -> bool {
     !matches!(facts.status, Some(402 | 408 | 429 | 502..))
         && !facts.words.has("timeout|timed out|deadline|time limit|took|超时")
 }

@@ -1,7 +1,8 @@
 //! Codes, headers and sentences that mean something only at one provider.
 
-use super::Test::{Code, Header, Says, Status, Via};
-use super::{KIMI_ERRORS, Rule};
+use super::rule::Condition::{Code, Header, Says, Status, Via};
+use super::rule::Rule;
+use super::sources::KIMI_ERRORS;
 use crate::cause::Cause::{Auth, BalanceExhausted, ContentFilter, Overloaded, Permission, RateLimit, ServerError};
 use crate::cause::Cause::{ModelNotFound, UpstreamUnavailable, UsageWindow};
 use crate::cause::Retry;

@@ -7,7 +7,7 @@ use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::Offset;
 
 use super::duration::{DAY_MS, MINUTE_MS, SECOND_MS, bare_number};
-use crate::diagnose::provider::head;
+use crate::diagnose::provider::bounds::first_bytes;
 use crate::diagnose::provider::words::Words;
 
 /// No wait is 31 years long, so a number of seconds above this is an epoch.
@@ -105,7 +105,7 @@ fn offset(text: &str) -> Option<Offset> {
     let after_utc = ["UTC", "GMT", "Z"].iter().find_map(|name| text.strip_prefix(name));
     let signed = after_utc.unwrap_or(text);
     let Some(unsigned) = signed.strip_prefix(['+', '-']) else { return after_utc.map(|_| Offset::UTC) };
-    let digits = head(unsigned, 5).chars().filter(|&letter| letter != ':').take_while(char::is_ascii_digit);
+    let digits = first_bytes(unsigned, 5).chars().filter(|&letter| letter != ':').take_while(char::is_ascii_digit);
     let digits: String = digits.collect();
     let number: i32 = digits.parse().ok()?;
     let minutes = if digits.len() > 2 { number / 100 * 60 + number % 100 } else { number * 60 };

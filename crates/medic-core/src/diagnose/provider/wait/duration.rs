@@ -25,7 +25,7 @@ const UNITS: [(u64, &str); 6] = [
 const WAIT_LEADS: &str = "again in|again after|retry in|retry after|retrying in|reset in|resets in|reset after|\
     resets after|refresh in|refreshes in|available in|wait|wait for|back off for|back in|cooldown|cooldown for|\
     cooling down for|等待|请等|稍等|冷却";
-const HEDGES: [&str; 6] = ["about", "approximately", "around", "at least", "another", "约"];
+const FILLER_WORDS: [&str; 6] = ["about", "approximately", "around", "at least", "another", "约"];
 
 /// The wait that a message asks for.
 pub(super) fn wait_named(message: &str) -> Option<u64> {
@@ -69,7 +69,8 @@ fn durations(message: &str) -> impl Iterator<Item = (u64, bool)> {
 fn is_wait(before: &str, after: &str) -> bool {
     let start =
         (before.len().saturating_sub(LEAD_BYTES)..=before.len()).find(|&at| before.is_char_boundary(at)).unwrap_or(0);
-    let lead = HEDGES.iter().fold(before[start..].trim_end(), |lead, hedge| lead.strip_suffix(hedge).unwrap_or(lead));
+    let lead =
+        FILLER_WORDS.iter().fold(before[start..].trim_end(), |lead, hedge| lead.strip_suffix(hedge).unwrap_or(lead));
     let means_later = ["后", "之后", "以后"].iter().any(|later| after.trim_start().starts_with(later));
     means_later || Words::new(lead).ends_with(WAIT_LEADS)
 }

@@ -7,7 +7,8 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use super::{MAX_BODY_BYTES, head, html, json};
+use super::{html, json};
+use crate::diagnose::provider::bounds::{MAX_BODY_BYTES, first_bytes};
 
 /// An event with none of these is not worth parsing.
 const ERROR_HINTS: [&str; 7] = ["rror", "failed", "code\"", "\"msg\"", "\"message\"", "\"detail\"", "\"success\""];
@@ -49,7 +50,7 @@ pub(super) fn stream_error(stream: &str) -> Option<&str> {
 }
 
 /// The data of an event, without its field names.
-pub(super) fn unframe(event: &str) -> Cow<'_, str> {
+pub(super) fn event_data(event: &str) -> Cow<'_, str> {
     let is_framed = event.starts_with(':') || FIELD_NAMES.iter().any(|name| event.starts_with(name));
     if !is_framed || !is_stream(event) {
         return event.strip_prefix("error:").unwrap_or(event).into();
@@ -81,7 +82,7 @@ fn whole_json(text: &str) -> Option<Value> {
     if !text.trim_start_matches(['{', '[', ' ', '\t', '\r', '\n']).starts_with('"') {
         return None;
     }
-    json::leading_value(head(text, MAX_BODY_BYTES)).filter(|(_, rest)| rest.is_empty()).map(|(value, _)| value)
+    json::leading_value(first_bytes(text, MAX_BODY_BYTES)).filter(|(_, rest)| rest.is_empty()).map(|(value, _)| value)
 }
 
 fn is_error(event: &Value) -> bool {

@@ -1,75 +1,75 @@
 //! The word with which a server ends a reply, when dsh doesn't know it and so reports a failure.
 
-use super::provider::RuleMatch;
-use super::{Case, found};
 use crate::cause::Cause;
 use crate::cause::Certainty::{Guess, Likely};
+use crate::diagnose::call::EndedCall;
+use crate::diagnose::provider::RuleMatch;
 use crate::evidence::{Ending, Failure};
 
 /// What dsh's adapters put before such a word.
-const LEADS: [&str; 5] =
+const PREFIXES: [&str; 5] =
     ["finish_reason: ", "stop reason: ", "stop reason ", "model stopped: ", "Response incomplete: "];
 const MAX_WORD_BYTES: usize = 64;
 
-enum Meaning {
+enum FinishKind {
     Failure(Cause),
-    Cap,
-    End,
+    OutputLimit,
+    Done,
 }
 
 /// The first row with a part in the word gives its meaning, so `stop_error` is a failure and `stop_sequence` an end.
-const MEANINGS: [(&str, Meaning); 6] = [
-    ("context window", Meaning::Failure(Cause::ContextOverflow)),
+const FINISH_KINDS: [(&str, FinishKind); 6] = [
+    ("context window", FinishKind::Failure(Cause::ContextOverflow)),
     (
         "filter sensitive safety recitation refus block prohibit moderat guardrail spii",
-        Meaning::Failure(Cause::ContentFilter),
+        FinishKind::Failure(Cause::ContentFilter),
     ),
-    ("resource overload busy capacity", Meaning::Failure(Cause::Overloaded)),
+    ("resource overload busy capacity", FinishKind::Failure(Cause::Overloaded)),
     (
         "err fail abort cancel time interrupt malform network except invalid unexpected incomplete disconnect unfinish",
-        Meaning::Failure(Cause::ServerError),
+        FinishKind::Failure(Cause::ServerError),
     ),
-    ("length max limit truncat", Meaning::Cap),
-    ("eos eot eog end stop complet finish done normal success tool function", Meaning::End),
+    ("length max limit truncat", FinishKind::OutputLimit),
+    ("eos eot eog end stop complet finish done normal success tool function", FinishKind::Done),
 ];
 
 /// The word, in lower case, if that is all that dsh complains of.
 fn word_in(failure: &Failure) -> Option<String> {
-    let word = LEADS.iter().find_map(|lead| failure.message.rsplit_once(lead))?.1.trim();
+    let word = PREFIXES.iter().find_map(|prefix| failure.message.rsplit_once(prefix))?.1.trim();
     let is_one_word = word.len() <= MAX_WORD_BYTES && word.chars().all(|c| c.is_ascii_graphic() && c != '"');
     is_one_word.then(|| word.to_ascii_lowercase())
 }
 
-fn meaning_of(word: &str) -> Option<&'static Meaning> {
-    let row = MEANINGS.iter().find(|(parts, _)| parts.split(' ').any(|part| word.contains(part)));
-    row.map(|(_, meaning)| meaning)
+fn kind_of(word: &str) -> Option<&'static FinishKind> {
+    let row = FINISH_KINDS.iter().find(|(parts, _)| parts.split(' ').any(|part| word.contains(part)));
+    row.map(|(_, kind)| kind)
 }
 
 /// How the reply really ended, if dsh's failure is only another word for its end or for the output limit.
 pub fn true_ending(failure: &Failure) -> Option<Ending> {
-    match meaning_of(&word_in(failure)?)? {
-        Meaning::Failure(_) => None,
-        Meaning::Cap => Some(Ending::MaxTokens),
-        Meaning::End => Some(Ending::Done),
+    match kind_of(&word_in(failure)?)? {
+        FinishKind::Failure(_) => None,
+        FinishKind::OutputLimit => Some(Ending::MaxTokens),
+        FinishKind::Done => Some(Ending::Done),
     }
 }
 
 /// The word, if we don't know what it means either.
 pub fn unknown_finish_word(failure: &Failure) -> Option<String> {
-    word_in(failure).filter(|word| meaning_of(word).is_none())
+    word_in(failure).filter(|word| kind_of(word).is_none())
 }
 
-pub(super) fn failed_finish(case: &Case<'_>, failure: &Failure) -> Option<RuleMatch> {
-    if case.evidence.status() >= Some(300) {
+pub(super) fn failed_finish(call: &EndedCall<'_>, failure: &Failure) -> Option<RuleMatch> {
+    if call.evidence.status() >= Some(300) {
         return None;
     }
-    Some(match meaning_of(&word_in(failure)?) {
-        Some(Meaning::Failure(cause)) => found(*cause, Likely),
-        Some(Meaning::Cap | Meaning::End) if case.evidence.first_content_ms.is_none() => {
-            found(Cause::EmptyResponse, Likely)
+    Some(match kind_of(&word_in(failure)?) {
+        Some(FinishKind::Failure(cause)) => RuleMatch::new(*cause, Likely),
+        Some(FinishKind::OutputLimit | FinishKind::Done) if call.evidence.first_content_ms.is_none() => {
+            RuleMatch::new(Cause::EmptyResponse, Likely)
         }
-        Some(Meaning::Cap | Meaning::End) => found(Cause::MalformedStream, Likely),
-        None => found(Cause::ServerError, Guess),
+        Some(FinishKind::OutputLimit | FinishKind::Done) => RuleMatch::new(Cause::MalformedStream, Likely),
+        None => RuleMatch::new(Cause::ServerError, Guess),
     })
 }
 

@@ -1,4 +1,4 @@
-//! Mends items of the history, each of which would get every later turn refused.
+//! Edits to the tool calls and tool results in a request's messages.
 
 use std::collections::HashSet;
 
@@ -6,43 +6,6 @@ use serde_json::value::RawValue;
 
 use super::format::Format;
 use super::json::Json;
-
-pub(super) fn use_system_role(messages: &mut Json<'_>) {
-    for message in messages.children_mut().iter_mut().filter(|message| message.text("role") == "developer") {
-        message.set("role", Json::raw(r#""system""#));
-    }
-}
-
-fn is_blank(escaped: &str) -> bool {
-    let mut rest = escaped.trim_start();
-    while let Some(after) = ["\\n", "\\r", "\\t"].iter().find_map(|space| rest.strip_prefix(space)) {
-        rest = after.trim_start();
-    }
-    rest.is_empty()
-}
-
-fn is_blank_block(block: &Json<'_>) -> bool {
-    matches!(block.text("type"), "text" | "input_text" | "output_text") && is_blank(block.text("text"))
-}
-
-pub(super) fn is_empty_reply(message: &Json<'_>) -> bool {
-    message.text("role") == "assistant"
-        && message.items("tool_calls").is_empty()
-        && is_blank(message.text("content"))
-        && message.items("content").iter().all(is_blank_block)
-}
-
-pub(super) fn drop_empty(messages: &mut Json<'_>) {
-    messages.remove_if(|message| {
-        if let Some(blocks) = message.array_mut("content")
-            && !blocks.children().iter().all(is_blank_block)
-        {
-            blocks.remove_if(|block| is_blank_block(block));
-        }
-        message.remove_if(|field| field.key == "tool_calls" && field.is_array() && field.children().is_empty());
-        is_empty_reply(message)
-    });
-}
 
 fn call_ids<'j>(message: &'j Json<'_>) -> impl Iterator<Item = &'j str> {
     let blocks = message.items("content").iter().filter(|block| block.text("type") == "tool_use");
@@ -150,21 +113,13 @@ fn supply_anthropic_results(messages: &mut [Json<'_>]) -> Vec<(usize, Json<'stat
     additions
 }
 
-pub(super) fn mend_role_order(messages: &mut Json<'_>) {
-    let pairs = messages.children().windows(2).enumerate();
-    let gaps = pairs.filter(|(_, pair)| pair[0].text("role") == "tool" && pair[1].text("role") == "user");
-    let reply = r#"{"role":"assistant","content":"I have the tool results."}"#;
-    let additions = gaps.map(|(index, _)| (index + 1, Json::literal(reply))).collect();
-    messages.insert_all(additions);
-}
-
-pub(super) fn mend_arguments(messages: &mut Json<'_>) {
+pub(super) fn wrap_invalid_arguments(messages: &mut Json<'_>) {
     for message in messages.children_mut() {
         if message.text("type") == "function_call" {
-            mend_argument_text(message);
+            wrap_argument_text(message);
         }
         let calls = message.items_mut("tool_calls").iter_mut();
-        calls.filter_map(|call| call.get_mut("function")).for_each(mend_argument_text);
+        calls.filter_map(|call| call.get_mut("function")).for_each(wrap_argument_text);
         for block in message.items_mut("content") {
             if block.text("type") == "tool_use" && !block.get("input").is_some_and(Json::is_object) {
                 let mut wrapper = Json::literal("{}");
@@ -178,7 +133,7 @@ pub(super) fn mend_arguments(messages: &mut Json<'_>) {
 }
 
 /// Keeps the broken text inside the new object, so that the model still sees its mistake.
-fn mend_argument_text(call: &mut Json<'_>) {
+fn wrap_argument_text(call: &mut Json<'_>) {
     let source = call.get("arguments").map_or(r#""""#, Json::source);
     // Text that doesn't decode has a lone surrogate, which is another edit's job.
     let Ok(text) = serde_json::from_str::<String>(source) else { return };
@@ -187,29 +142,4 @@ fn mend_argument_text(call: &mut Json<'_>) {
     }
     let object = if text.trim().is_empty() { "{}".to_owned() } else { format!(r#"{{"invalid_arguments":{source}}}"#) };
     call.set("arguments", Json::raw(serde_json::Value::from(object).to_string()));
-}
-
-pub(super) fn mend_surrogates(node: &mut Json<'_>) {
-    if node.as_str().is_none() {
-        return node.children_mut().iter_mut().for_each(mend_surrogates);
-    }
-    let text = node.source();
-    let unit = |at: usize| u16::from_str_radix(text.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
-    let (mut mended, mut copied, mut pair_end) = (String::new(), 0, 0);
-    for at in memchr::memmem::find_iter(text.as_bytes(), b"\\u") {
-        let is_escaped = text.as_bytes()[..at].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 1;
-        match unit(at) {
-            _ if is_escaped || at < pair_end => {}
-            Some(0xD800..=0xDBFF) if matches!(unit(at + 6), Some(0xDC00..=0xDFFF)) => pair_end = at + 12,
-            Some(0xD800..=0xDFFF) => {
-                mended.extend([&text[copied..at], "\u{FFFD}"]);
-                copied = at + 6;
-            }
-            _ => {}
-        }
-    }
-    if copied > 0 {
-        mended.push_str(&text[copied..]);
-        node.replace(Json::raw(mended));
-    }
 }

@@ -1,6 +1,6 @@
 //! The `evidence` line: what was seen, and what wasn't.
 
-use super::Case;
+use super::call::EndedCall;
 use crate::cause::{Cause, Layer};
 use crate::diagnose::provider::RuleMatch;
 use crate::evidence::{Ending, Wire};
@@ -8,7 +8,7 @@ use crate::text;
 use crate::text::Text;
 
 /// Headers that state a wait, name a limit, or let the provider find the request.
-const TELLING_HEADERS: [&str; 9] = [
+const USEFUL_HEADERS: [&str; 9] = [
     "retry-after",
     "retry-after-ms",
     "x-ratelimit-exceeded",
@@ -19,49 +19,41 @@ const TELLING_HEADERS: [&str; 9] = [
     "x-deepseek-request-id",
     "cf-ray",
 ];
-/// One late chunk may be the rest of an event; more than that are keep-alives.
-const MIN_KEEP_ALIVES: u64 = 2;
 
-/// Whether bytes kept coming while the model produced nothing.
-pub(super) fn keep_alives_arrived(case: &Case<'_>) -> bool {
-    let is_sustained = |wire: &Wire| wire.quiet_ms.saturating_mul(4) < case.evidence.last_silence_ms.saturating_mul(3);
-    case.wire().is_some_and(|wire| wire.chunks_since_content >= MIN_KEEP_ALIVES && is_sustained(wire))
-}
-
-pub(super) fn observed(case: &Case<'_>, rule_match: &RuleMatch, quote: Option<&str>) -> Text {
+pub(super) fn write(call: &EndedCall<'_>, rule_match: &RuleMatch, quote: Option<&str>) -> Text {
     let mut facts = Vec::new();
-    let code = rule_match.code.as_deref().map(|code| case.redactor.quote(code));
-    if let Some(status) = case.evidence.status().filter(|status| *status >= 300 || quote.is_some()) {
+    let code = rule_match.code.as_deref().map(|code| call.redactor.quote(code));
+    if let Some(status) = call.evidence.status().filter(|status| *status >= 300 || quote.is_some()) {
         facts.push(Text::same(format!("HTTP {status}")));
     }
     facts.extend(
-        code.filter(|code| Some(code) != case.evidence.status().map(|status| status.to_string()).as_ref())
+        code.filter(|code| Some(code) != call.evidence.status().map(|status| status.to_string()).as_ref())
             .map(Text::same),
     );
     facts.extend(quote.map(|quote| text!("\"{quote}\"", "“{quote}”")));
-    let socket_error = case.wire().and_then(|wire| socket_error(case, wire));
-    let has_own_account = quote.is_some() || socket_error.is_some();
+    let socket_error = call.wire().and_then(|wire| socket_error(call, wire));
+    let has_own_error = quote.is_some() || socket_error.is_some();
     facts.extend(socket_error);
-    match &case.evidence.ending {
-        Ending::Failed { failure } if !has_own_account && !failure.message.is_empty() => {
+    match &call.evidence.ending {
+        Ending::Failed { failure } if !has_own_error && !failure.message.is_empty() => {
             // A parser's complaint quotes the text that it choked on, which is the model's reply.
             let from_parser = matches!(rule_match.cause, Cause::MalformedStream | Cause::StreamTruncated);
             let words = if from_parser { failure.message.split([':', '"', '\'']).next() } else { None };
-            let report = case.redactor.quote(format!("{} {}", failure.code, words.unwrap_or(&failure.message)).trim());
+            let report = call.redactor.quote(format!("{} {}", failure.code, words.unwrap_or(&failure.message)).trim());
             facts.push(text!("dsh reported \"{report}\"", "dsh 报告“{report}”"));
         }
         Ending::MaxTokens => facts.push(text!("the model stopped with max-tokens", "模型以 max-tokens 结束")),
         _ => {}
     }
-    match case.wire() {
-        Some(wire) => facts.extend(exchange(case, wire, rule_match)),
-        None => facts.extend(missing_wire(case, rule_match)),
+    match call.wire() {
+        Some(wire) => facts.extend(exchange(call, wire, rule_match)),
+        None => facts.extend(missing_wire(call, rule_match)),
     }
     Text::list(&facts)
 }
 
 /// An abort has no code: it is only the echo of a timer or a parser giving up.
-fn socket_error(case: &Case<'_>, wire: &Wire) -> Option<Text> {
+fn socket_error(call: &EndedCall<'_>, wire: &Wire) -> Option<Text> {
     if let Some(status) = wire.proxy_status {
         return Some(text!("the proxy answered CONNECT with {status}", "代理对 CONNECT 的响应是 {status}"));
     }
@@ -74,16 +66,16 @@ fn socket_error(case: &Case<'_>, wire: &Wire) -> Option<Text> {
     } else {
         format!("{} ({})", error.code, error.message)
     };
-    Some(Text::same(case.redactor.quote(&both)))
+    Some(Text::same(call.redactor.quote(&both)))
 }
 
-fn exchange(case: &Case<'_>, wire: &Wire, rule_match: &RuleMatch) -> Vec<Text> {
+fn exchange(call: &EndedCall<'_>, wire: &Wire, rule_match: &RuleMatch) -> Vec<Text> {
     let header = |name: &&str| {
         let value = wire.headers.get(*name)?;
-        let shown = if *name == "location" { case.redactor.url(value) } else { case.redactor.quote(value) };
+        let shown = if *name == "location" { call.redactor.url(value) } else { call.redactor.quote(value) };
         Some(Text::same(format!("{name}: {shown}")))
     };
-    let mut facts: Vec<_> = TELLING_HEADERS.iter().filter_map(header).collect();
+    let mut facts: Vec<_> = USEFUL_HEADERS.iter().filter_map(header).collect();
     if wire.cut_off {
         facts.push(text!(
             "the error body was cut off at our size or time limit",
@@ -91,17 +83,17 @@ fn exchange(case: &Case<'_>, wire: &Wire, rule_match: &RuleMatch) -> Vec<Text> {
         ));
     }
     if !wire.url.is_empty() {
-        facts.push(Text::same(case.redactor.url(&wire.url)));
+        facts.push(Text::same(call.redactor.url(&wire.url)));
     }
-    if let Some(proxy) = wire.proxy.as_deref().map(|proxy| case.redactor.url(proxy)) {
+    if let Some(proxy) = wire.proxy.as_deref().map(|proxy| call.redactor.url(proxy)) {
         facts.push(text!("through the proxy {proxy}", "经由代理 {proxy}"));
     }
-    let Some(total) = case.evidence.total_ms.map(Text::duration) else { return facts };
+    let Some(total) = call.evidence.total_ms.map(Text::duration) else { return facts };
     match (wire.sent_ms, wire.headers_ms) {
         (_, Some(ms)) if wire.status >= Some(300) => {
             facts.push(text!("answered in {time}", "{time}后收到响应", time = Text::duration(ms)));
         }
-        (_, Some(ms)) => facts.extend(stream(case, wire, ms, rule_match).into_iter().chain([text!(
+        (_, Some(ms)) => facts.extend(stream(call, wire, ms, rule_match).into_iter().chain([text!(
             "{total} in all",
             "共 {total}",
             total = total
@@ -119,8 +111,8 @@ fn exchange(case: &Case<'_>, wire: &Wire, rule_match: &RuleMatch) -> Vec<Text> {
     facts
 }
 
-fn stream(case: &Case<'_>, wire: &Wire, headers_ms: u64, rule_match: &RuleMatch) -> Vec<Text> {
-    let (evidence, bytes) = (case.evidence, wire.bytes);
+fn stream(call: &EndedCall<'_>, wire: &Wire, headers_ms: u64, rule_match: &RuleMatch) -> Vec<Text> {
+    let (evidence, bytes) = (call.evidence, wire.bytes);
     let mut facts = vec![text!("headers after {time}", "{time}后收到响应头", time = Text::duration(headers_ms))];
     facts.extend(
         wire.first_byte_ms.map(|ms| text!("first byte after {time}", "{time}后收到首字节", time = Text::duration(ms))),
@@ -131,7 +123,7 @@ fn stream(case: &Case<'_>, wire: &Wire, headers_ms: u64, rule_match: &RuleMatch)
     });
     facts.push(text!("{bytes} bytes", "{bytes} 字节"));
     facts.push(text!("longest silence {time}", "最长静默 {time}", time = Text::duration(evidence.longest_silence_ms)));
-    if keep_alives_arrived(case) {
+    if call.keep_alives_arrived() {
         facts.push(text!("keep-alives were arriving", "期间一直有保活数据"));
     } else if rule_match.cause.layer() == Layer::Timers {
         facts.push(text!("no keep-alives", "没有保活数据"));
@@ -141,9 +133,9 @@ fn stream(case: &Case<'_>, wire: &Wire, headers_ms: u64, rule_match: &RuleMatch)
     facts
 }
 
-fn missing_wire(case: &Case<'_>, rule_match: &RuleMatch) -> Option<Text> {
-    match case.evidence.total_ms {
-        _ if case.evidence.ending == Ending::Done => None,
+fn missing_wire(call: &EndedCall<'_>, rule_match: &RuleMatch) -> Option<Text> {
+    match call.evidence.total_ms {
+        _ if call.evidence.ending == Ending::Done => None,
         None => Some(text!(
             "from the reported error alone, so the evidence is thinner than for a watched request",
             "仅依据已报告的错误，证据不如实时观测的请求充分"

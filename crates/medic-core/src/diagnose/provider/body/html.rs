@@ -1,9 +1,9 @@
 //! Web pages sent in place of an API reply.
 
-use super::head;
+use crate::diagnose::provider::bounds::first_bytes;
 
 const OPENING_TAGS: [&str; 8] = ["<!doctype", "<html", "<head", "<body", "<title", "<h1", "<?xml", "<!--"];
-const UNSEEN_ELEMENTS: [(&str, &str); 3] = [("<script", "</script"), ("<style", "</style"), ("<svg", "</svg")];
+const INVISIBLE_ELEMENTS: [(&str, &str); 3] = [("<script", "</script"), ("<style", "</style"), ("<svg", "</svg")];
 /// Names in the markup of firewalls' pages, whose text is often filled in by a script.
 const FIREWALL_MARKS: [&str; 9] = [
     "block_message",
@@ -21,7 +21,7 @@ const ENTITIES: [(&str, &str); 7] =
 
 /// Whether `text` begins as a page does.
 pub(super) fn begins(text: &str) -> bool {
-    OPENING_TAGS.iter().any(|tag| head(text, tag.len()).eq_ignore_ascii_case(tag))
+    OPENING_TAGS.iter().any(|tag| first_bytes(text, tag.len()).eq_ignore_ascii_case(tag))
 }
 
 /// Whether the markup is that of a firewall's block page.
@@ -43,8 +43,8 @@ pub(super) fn visible_text(html: &str) -> String {
         if !run.is_empty() && runs.last() != Some(&run) {
             runs.push(run);
         }
-        let unseen = UNSEEN_ELEMENTS.iter().find(|(opening, _)| lower[tag..].starts_with(opening));
-        at = skip_to(unseen.map_or(tag, |(_, closing)| skip_to(tag, closing)), ">") + 1;
+        let invisible = INVISIBLE_ELEMENTS.iter().find(|(opening, _)| lower[tag..].starts_with(opening));
+        at = skip_to(invisible.map_or(tag, |(_, closing)| skip_to(tag, closing)), ">") + 1;
     }
     let text = runs.iter().flat_map(|run| run.split_whitespace()).collect::<Vec<_>>().join(" ");
     ENTITIES.iter().fold(text, |text, (entity, letter)| text.replace(entity, letter))

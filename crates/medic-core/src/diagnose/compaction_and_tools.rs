@@ -1,8 +1,7 @@
 //! Failures that dsh doesn't show: compaction and tool timeouts.
 
-use super::Context;
-use super::fix::rows::{raise_summary_cap, raise_tool_limit};
-use super::fix::{Advice, shorten};
+use super::context::Context;
+use super::fix::{Advice, raise_summary_cap, raise_tool_limit, shorten};
 use crate::cause::{Cause, Certainty, Retry};
 use crate::config::dsh::DshSettings;
 use crate::redact::Redactor;

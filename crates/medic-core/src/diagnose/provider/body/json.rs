@@ -2,21 +2,21 @@
 
 use serde_json::Value;
 
-use super::MAX_JSON_DEPTH;
+use crate::diagnose::provider::bounds::MAX_JSON_DEPTH;
 
 /// Reads the object or array that `text` begins with, and returns it with the text after it.
 pub(super) fn leading_value(text: &str) -> Option<(Value, &str)> {
     if !text.starts_with(['{', '[']) {
         return None;
     }
-    let mut mender = Mender::default();
-    let end = text.char_indices().find(|&(_, letter)| mender.push(letter)).map_or(text.len(), |(at, _)| at + 1);
-    Some((mender.finish()?, &text[end..]))
+    let mut writer = StrictJsonWriter::default();
+    let end = text.char_indices().find(|&(_, letter)| writer.push(letter)).map_or(text.len(), |(at, _)| at + 1);
+    Some((writer.finish()?, &text[end..]))
 }
 
 /// Rewrites its input as strict JSON for `serde_json` to parse.
 #[derive(Default)]
-struct Mender {
+struct StrictJsonWriter {
     json: String,
     /// The closing bracket of each open container.
     closers: Vec<char>,
@@ -29,7 +29,7 @@ struct Mender {
     whole_len: usize,
 }
 
-impl Mender {
+impl StrictJsonWriter {
     /// Returns true once the outermost container has closed.
     fn push(&mut self, letter: char) -> bool {
         if let Some(quote) = self.quote {

@@ -1,8 +1,8 @@
 //! Errors below HTTP, by the codes of Node, undici and OpenSSL.
 
-use super::{Case, found};
 use crate::cause::Certainty::{Certain, Likely};
 use crate::cause::{Cause, Retry};
+use crate::diagnose::call::EndedCall;
 use crate::diagnose::provider::RuleMatch;
 use crate::evidence::Failure;
 use crate::text;
@@ -10,8 +10,9 @@ use crate::text;
 const UNREACHABLE: [&str; 6] =
     ["ECONNREFUSED", "EHOSTUNREACH", "ENETUNREACH", "ENETDOWN", "EHOSTDOWN", "EADDRNOTAVAIL"];
 /// What TLS makes of an answer in plain HTTP.
-pub(super) const PLAIN_PORT: [&str; 2] = ["ERR_SSL_WRONG_VERSION_NUMBER", "ERR_SSL_PACKET_LENGTH_TOO_LONG"];
-const CUT: [&str; 7] = [
+pub(in crate::diagnose) const NOT_TLS_CODES: [&str; 2] =
+    ["ERR_SSL_WRONG_VERSION_NUMBER", "ERR_SSL_PACKET_LENGTH_TOO_LONG"];
+const CONNECTION_CUT: [&str; 7] = [
     "ECONNRESET",
     "EPIPE",
     "ECONNABORTED",
@@ -48,13 +49,13 @@ const WORDINGS: [(&str, &str); 21] = [
 
 /// What an error's message adds to its code. It is read once, because a long paste can hold many codes.
 #[derive(Clone, Copy)]
-struct MessageSays {
+struct MessageHints {
     before_tls: bool,
     not_http: bool,
     ended_early: bool,
 }
 
-impl MessageSays {
+impl MessageHints {
     fn read(message: &str) -> Self {
         Self {
             before_tls: message.contains("before secure TLS connection"),
@@ -64,67 +65,67 @@ impl MessageSays {
     }
 }
 
-fn by_code(case: &Case<'_>, code: &str, says: MessageSays) -> Option<RuleMatch> {
-    let connected = case.wire().is_some_and(|wire| wire.connected_ms.is_some());
-    let in_handshake = !connected && case.wire().is_some_and(|wire| wire.url.starts_with("https:"));
-    let passing = |cause| RuleMatch { retry: Retry::Yes, ..found(cause, Certain) };
+fn by_code(call: &EndedCall<'_>, code: &str, hints: MessageHints) -> Option<RuleMatch> {
+    let connected = call.wire().is_some_and(|wire| wire.connected_ms.is_some());
+    let in_handshake = !connected && call.wire().is_some_and(|wire| wire.url.starts_with("https:"));
+    let temporary = |cause| RuleMatch { retry: Retry::Yes, ..RuleMatch::new(cause, Certain) };
     Some(match code {
-        "UND_ERR_HEADERS_TIMEOUT" => found(Cause::NodeHeadersTimeout, Certain),
-        "UND_ERR_BODY_TIMEOUT" => found(Cause::NodeBodyTimeout, Certain),
-        "EPROXY" => found(Cause::Proxy, Certain),
-        "ETIMEDOUT" if connected => found(Cause::ServerClosed, Certain),
-        "UND_ERR_CONNECT_TIMEOUT" | "ETIMEDOUT" => found(Cause::ConnectTimeout, Certain),
+        "UND_ERR_HEADERS_TIMEOUT" => RuleMatch::new(Cause::NodeHeadersTimeout, Certain),
+        "UND_ERR_BODY_TIMEOUT" => RuleMatch::new(Cause::NodeBodyTimeout, Certain),
+        "EPROXY" => RuleMatch::new(Cause::Proxy, Certain),
+        "ETIMEDOUT" if connected => RuleMatch::new(Cause::ServerClosed, Certain),
+        "UND_ERR_CONNECT_TIMEOUT" | "ETIMEDOUT" => RuleMatch::new(Cause::ConnectTimeout, Certain),
         // A laptop that is offline gets the same answer as a mistyped name, so only a name that never worked is hopeless.
-        "ENOTFOUND" if case.context.answered_before == Some(false) => {
-            RuleMatch { retry: Retry::No, ..found(Cause::Dns, Certain) }
+        "ENOTFOUND" if call.context.answered_before == Some(false) => {
+            RuleMatch { retry: Retry::No, ..RuleMatch::new(Cause::Dns, Certain) }
         }
-        "ENOTFOUND" | "EAI_AGAIN" | "EAI_FAIL" | "EAI_NODATA" => passing(Cause::Dns),
-        _ if PLAIN_PORT.contains(&code) && case.context.answered_before != Some(true) => {
+        "ENOTFOUND" | "EAI_AGAIN" | "EAI_FAIL" | "EAI_NODATA" => temporary(Cause::Dns),
+        _ if NOT_TLS_CODES.contains(&code) && call.context.answered_before != Some(true) => {
             let advice = text!(
                 "This port doesn't speak TLS. Start baseURL with http:// instead of https://, or use the server's TLS port.",
                 "该端口不使用 TLS。请把 baseURL 的 https:// 改为 http://，或改用服务器的 TLS 端口。"
             );
-            RuleMatch { advice: Some(advice), ..found(Cause::Tls, Certain) }
+            RuleMatch { advice: Some(advice), ..RuleMatch::new(Cause::Tls, Certain) }
         }
         _ if code.contains("CERT") || code.starts_with("UNABLE_TO_") || code == "INVALID_CA" => {
-            found(Cause::Tls, Certain)
+            RuleMatch::new(Cause::Tls, Certain)
         }
-        _ if code.starts_with("ERR_SSL_") || code.starts_with("ERR_TLS_") || code == "EPROTO" => passing(Cause::Tls),
-        _ if says.before_tls || in_handshake && CUT.contains(&code) => passing(Cause::Tls),
-        _ if UNREACHABLE.contains(&code) && !connected => found(Cause::ServerUnreachable, Certain),
-        _ if CUT.contains(&code) || UNREACHABLE.contains(&code) || code.starts_with("ERR_HTTP2_") => {
-            found(Cause::ServerClosed, Certain)
+        _ if code.starts_with("ERR_SSL_") || code.starts_with("ERR_TLS_") || code == "EPROTO" => temporary(Cause::Tls),
+        _ if hints.before_tls || in_handshake && CONNECTION_CUT.contains(&code) => temporary(Cause::Tls),
+        _ if UNREACHABLE.contains(&code) && !connected => RuleMatch::new(Cause::ServerUnreachable, Certain),
+        _ if CONNECTION_CUT.contains(&code) || UNREACHABLE.contains(&code) || code.starts_with("ERR_HTTP2_") => {
+            RuleMatch::new(Cause::ServerClosed, Certain)
         }
-        _ if code.starts_with("HPE_") || says.not_http => {
-            let cut_short = code == "HPE_INVALID_EOF_STATE" || says.ended_early;
-            found(if cut_short { Cause::ServerClosed } else { Cause::MalformedStream }, Certain)
+        _ if code.starts_with("HPE_") || hints.not_http => {
+            let cut_short = code == "HPE_INVALID_EOF_STATE" || hints.ended_early;
+            RuleMatch::new(if cut_short { Cause::ServerClosed } else { Cause::MalformedStream }, Certain)
         }
         _ => return None,
     })
 }
 
-pub(super) fn socket_error(case: &Case<'_>, _: &Failure) -> Option<RuleMatch> {
-    let wire = case.wire()?;
+pub(super) fn socket_error(call: &EndedCall<'_>, _: &Failure) -> Option<RuleMatch> {
+    let wire = call.wire()?;
     if let Some(status) = wire.proxy_status {
         let retry = if matches!(status, 401 | 407) { Retry::No } else { Retry::Yes };
         let also = (status >= 500).then_some(Cause::ServerUnreachable);
-        return Some(RuleMatch { also, retry, ..found(Cause::Proxy, Certain) });
+        return Some(RuleMatch { also, retry, ..RuleMatch::new(Cause::Proxy, Certain) });
     }
     let error = wire.error.as_ref()?;
-    let rule_match = by_code(case, &error.code, MessageSays::read(&error.message))?;
+    let rule_match = by_code(call, &error.code, MessageHints::read(&error.message))?;
     // Behind a proxy, the only address that we look up and connect to is the proxy's.
     let before_connecting = matches!(rule_match.cause, Cause::ServerUnreachable | Cause::Dns | Cause::ConnectTimeout);
-    Some(if wire.proxy.is_some() && before_connecting { found(Cause::Proxy, Certain) } else { rule_match })
+    Some(if wire.proxy.is_some() && before_connecting { RuleMatch::new(Cause::Proxy, Certain) } else { rule_match })
 }
 
 /// A socket error named in free text.
-pub(super) fn named_in(case: &Case<'_>, message: &str) -> Option<RuleMatch> {
+pub(super) fn named_in(call: &EndedCall<'_>, message: &str) -> Option<RuleMatch> {
     let lower = message.to_lowercase();
     let is_code =
         |word: &&str| word.len() > 4 && word.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
     let codes = message.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(is_code);
     let worded = WORDINGS.iter().filter(|(words, _)| lower.contains(words)).map(|(_, code)| *code);
-    let says = MessageSays::read(message);
-    let rule_match = codes.chain(worded).find_map(|code| by_code(case, code, says))?;
+    let hints = MessageHints::read(message);
+    let rule_match = codes.chain(worded).find_map(|code| by_code(call, code, hints))?;
     Some(RuleMatch { certainty: Likely, ..rule_match })
 }

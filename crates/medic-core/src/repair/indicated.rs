@@ -1,6 +1,6 @@
 //! The edits that an error's words point at. The caller keeps those that would change the request.
 
-use super::edit::Edit;
+use super::edit::{Edit, is_about_reasoning};
 use super::error_text::ErrorText;
 use super::format::Format;
 use super::json::Json;
@@ -23,8 +23,8 @@ pub(super) fn is_about_something_else(error: &ErrorText) -> bool {
 }
 
 pub(super) fn edits(format: Format, request: &Json<'_>, error: &ErrorText) -> Vec<Edit> {
-    let messages = request.items(format.history_key());
-    let mut edits = history_edits(error);
+    let messages = request.items(format.messages_key());
+    let mut edits = message_edits(error);
     if error.has_word("developer") || (error.has("role|角色") && !error.has("tool|assistant|工具")) {
         edits.push(Edit::UseSystemRole);
     }
@@ -58,11 +58,11 @@ pub(super) fn edits(format: Format, request: &Json<'_>, error: &ErrorText) -> Ve
     edits
 }
 
-fn history_edits(error: &ErrorText) -> Vec<Edit> {
+fn message_edits(error: &ErrorText) -> Vec<Edit> {
     let mut edits = Vec::new();
     let is_about_tools = error.has("tool|function|工具|函数");
     if error.has("surrogate|hex escape|unicode|utf-8|utf8|not valid json|invalid json|代理|编码") {
-        edits.push(Edit::MendSurrogates);
+        edits.push(Edit::ReplaceLoneSurrogates);
     }
     if error.has("empty|blank|whitespace|at least 1|content or tool_calls|must have content|为空|非空") {
         edits.push(Edit::DropEmptyMessages);
@@ -70,7 +70,7 @@ fn history_edits(error: &ErrorText) -> Vec<Edit> {
     if error.has("arguments|tool_use.input|unterminated string|expecting value")
         || (is_about_tools && error.has("json"))
     {
-        edits.push(Edit::MendArguments);
+        edits.push(Edit::WrapInvalidArguments);
     }
     if is_about_tools && error.has("call|result|respon|tool_use|output|调用|结果") {
         edits.extend([Edit::SupplyToolResults, Edit::DropOrphanResults]);
@@ -78,7 +78,7 @@ fn history_edits(error: &ErrorText) -> Vec<Edit> {
     if error.has("alternate|交替|顺序")
         || (error.has("role|角色") && error.has_word("user") && error.has("after|follow|order"))
     {
-        edits.push(Edit::MendRoleOrder);
+        edits.push(Edit::InsertAssistantMessage);
     }
     edits
 }
@@ -120,10 +120,10 @@ fn effort_edit(request: &Json<'_>, error: &ErrorText) -> Option<Edit> {
 fn field_edits(request: &Json<'_>, error: &ErrorText, is_about_replay: bool) -> Vec<Edit> {
     let mut optional = fields::optional(request);
     optional.retain(|field| !limits::NAMES.contains(&field.as_str()));
-    optional.retain(|field| !(is_about_replay && fields::is_about_reasoning(field)));
+    optional.retain(|field| !(is_about_replay && is_about_reasoning(field)));
     let mut named: Vec<_> = optional.iter().filter(|field| error.names(fields::split(field).1)).collect();
     if named.is_empty() && error.has(REASONING_WORDS) {
-        named.extend(optional.iter().filter(|field| !field.contains('.') && fields::is_about_reasoning(field)));
+        named.extend(optional.iter().filter(|field| !field.contains('.') && is_about_reasoning(field)));
     }
     // A path names its parents too, but only its last part is at fault.
     let innermost = named.iter().filter(|field| !named.iter().any(|other| fields::split(other).0 == field.as_str()));
@@ -134,7 +134,7 @@ fn field_edits(request: &Json<'_>, error: &ErrorText, is_about_replay: bool) -> 
 
 fn listed_value(request: &Json<'_>, error: &ErrorText, field: &str) -> Option<Edit> {
     let field = if field == "thinking" { "thinking.type" } else { field };
-    let from = fields::value(request, field).filter(|value| fields::is_plain(value))?;
+    let from = fields::value(request, field).filter(|value| fields::is_simple_name(value))?;
     // `adaptive` and `enabled` need different fields beside them.
     if field == "thinking.type" && (from == "adaptive" || request.get("thinking")?.get("budget_tokens").is_some()) {
         return None;
@@ -146,6 +146,6 @@ fn listed_value(request: &Json<'_>, error: &ErrorText, field: &str) -> Option<Ed
     let quoted =
         list.split(['\'', '"', '`']).skip(1).step_by(2).filter(|_| list.contains(" or ") || list.contains(','));
     let mut values = words.filter(|word| OTHER_VALUES.contains(word)).chain(quoted);
-    let to = values.find(|value| *value != from && fields::is_plain(value) && request.get(value).is_none())?;
+    let to = values.find(|value| *value != from && fields::is_simple_name(value) && request.get(value).is_none())?;
     Some(Edit::ReplaceValue { field: field.to_owned(), from: from.to_owned(), to: to.to_owned() })
 }

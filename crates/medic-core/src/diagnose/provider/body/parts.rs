@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
-use super::words::Words;
-use super::{MAX_BODY_BYTES, MAX_MESSAGE_BYTES, embedded, head, html, json};
+use super::{embedded, html, json};
+use crate::diagnose::provider::bounds::{MAX_BODY_BYTES, MAX_MESSAGE_BYTES, first_bytes};
+use crate::diagnose::provider::words::Words;
 
 /// How many times JSON may be wrapped in a string, as each gateway on the way does once.
 const MAX_WRAPPINGS: usize = 4;
@@ -12,7 +13,7 @@ const MAX_PARTS: usize = 64;
 const MAX_FIELD_BYTES: usize = 160;
 
 // Keys are compared in lower case without `_` and `-`. Only envelopes are entered, so an echoed request is never read.
-const ENVELOPE_KEYS: &str = "error errors response baseresp metadata detail details innererror violations headers \
+const WRAPPER_KEYS: &str = "error errors response baseresp metadata detail details innererror violations headers \
     header data choices message cause lasterror incompletedetails promptfeedback";
 const MESSAGE_KEYS: &str = "message msg error errors detail details raw title statusmsg errormsg errmsg errormessage \
     errordescription";
@@ -37,33 +38,33 @@ const STATUS_LEADS: &str = "status|status code|error code|http|http error|api er
 
 /// The parts of an error, whatever its shape.
 #[derive(Debug, Default)]
-pub(super) struct Body {
+pub(in crate::diagnose::provider) struct Body {
     /// The provider's explanation.
-    pub(super) message: String,
+    pub(in crate::diagnose::provider) message: String,
     /// The innermost error status that the body itself states.
-    pub(super) status: Option<u16>,
-    pub(super) is_html: bool,
-    pub(super) has_firewall_markup: bool,
+    pub(in crate::diagnose::provider) status: Option<u16>,
+    pub(in crate::diagnose::provider) is_html: bool,
+    pub(in crate::diagnose::provider) has_firewall_markup: bool,
     /// Each with the rank of its key in [`CODE_KEYS`].
     codes: Vec<(usize, String)>,
     fields: Vec<(String, String)>,
 }
 
 impl Body {
-    pub(super) fn read(text: &str) -> Self {
+    pub(in crate::diagnose::provider) fn read(text: &str) -> Self {
         let text = text.trim_start_matches('\u{feff}').trim();
         let error = if embedded::is_stream(text) { embedded::stream_error(text).unwrap_or(text) } else { text };
-        let error = embedded::unframe(head(error, MAX_BODY_BYTES));
+        let error = embedded::event_data(first_bytes(error, MAX_BODY_BYTES));
         let mut body = Self::default();
         let message = body.read_text(&error, 0);
-        head(&message, MAX_MESSAGE_BYTES).clone_into(&mut body.message);
+        first_bytes(&message, MAX_MESSAGE_BYTES).clone_into(&mut body.message);
         body.read_bracketed_code();
         body.status = body.status.or_else(|| quoted_status(&body.message));
         body
     }
 
     /// The explanation, with the name of the refused field where only `loc` or `param` has it.
-    pub(super) fn message_with_field(&self) -> String {
+    pub(in crate::diagnose::provider) fn message_with_field(&self) -> String {
         let is_name =
             |name: &&str| name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_.-[]".contains(letter));
         match self.values("loc param").filter(is_name).find(|name| !self.message.contains(name)) {
@@ -72,23 +73,23 @@ impl Body {
         }
     }
 
-    pub(super) fn codes(&self) -> impl Iterator<Item = &str> {
+    pub(in crate::diagnose::provider) fn codes(&self) -> impl Iterator<Item = &str> {
         self.codes.iter().map(|(_, code)| code.as_str())
     }
 
-    pub(super) fn best_code(&self) -> Option<&str> {
-        let telling = self.codes.iter().rev().filter(|(_, code)| error_status(code).is_none());
+    pub(in crate::diagnose::provider) fn best_code(&self) -> Option<&str> {
+        let named_codes = self.codes.iter().rev().filter(|(_, code)| error_status(code).is_none());
         let is_vague = |code: &str| rank(VAGUE_CODES, &code.to_ascii_lowercase()).is_some();
-        let best = telling.min_by_key(|(rank, code)| (is_vague(code), *rank));
+        let best = named_codes.min_by_key(|(rank, code)| (is_vague(code), *rank));
         best.map(|(_, code)| code.as_str()).filter(|code| !is_vague(code) || code.contains('_'))
     }
 
     /// The values of the fields with these space-separated keys.
-    pub(super) fn values<'a>(&'a self, keys: &'a str) -> impl Iterator<Item = &'a str> {
+    pub(in crate::diagnose::provider) fn values<'a>(&'a self, keys: &'a str) -> impl Iterator<Item = &'a str> {
         self.fields().filter(move |(key, _)| rank(keys, key).is_some()).map(|(_, value)| value)
     }
 
-    pub(super) fn fields(&self) -> impl Iterator<Item = (&str, &str)> {
+    pub(in crate::diagnose::provider) fn fields(&self) -> impl Iterator<Item = (&str, &str)> {
         self.fields.iter().map(|(key, value)| (key.as_str(), value.as_str()))
     }
 
@@ -116,10 +117,10 @@ impl Body {
 
     fn read_value(&mut self, key: &str, value: &Value, wrappings: usize, messages: &mut Vec<String>) {
         match value {
-            Value::Object(members) if rank(ENVELOPE_KEYS, key).is_some() => {
+            Value::Object(members) if rank(WRAPPER_KEYS, key).is_some() => {
                 // A chat message is the model's output or the user's prompt.
                 for (key, value) in members.iter().filter(|_| !members.contains_key("role")) {
-                    self.read_value(&plain_key(key), value, wrappings, messages);
+                    self.read_value(&normalize_key(key), value, wrappings, messages);
                 }
             }
             // Pydantic names the refused field as a path.
@@ -129,13 +130,13 @@ impl Body {
                     steps.map(|step| step.as_str().map_or_else(|| step.to_string(), String::from)).collect();
                 self.keep_field(key, &names.join("."));
             }
-            Value::Array(items) if rank(ENVELOPE_KEYS, key).is_some() => {
+            Value::Array(items) if rank(WRAPPER_KEYS, key).is_some() => {
                 for item in items.iter().take(MAX_PARTS) {
                     self.read_value(key, item, wrappings, messages);
                 }
             }
             Value::String(text) if rank(MESSAGE_KEYS, key).is_some() && messages.len() < MAX_PARTS => {
-                let message = self.read_text(&embedded::unframe(text), wrappings);
+                let message = self.read_text(&embedded::event_data(text), wrappings);
                 if !message.is_empty() && !messages.contains(&message) {
                     messages.push(message);
                 }
@@ -189,7 +190,7 @@ impl Body {
 }
 
 /// A header's or member's name in the form that this module compares.
-pub(super) fn plain_key(key: &str) -> String {
+pub(in crate::diagnose::provider) fn normalize_key(key: &str) -> String {
     key.chars().filter(char::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase()).collect()
 }
 

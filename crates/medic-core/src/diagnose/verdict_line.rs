@@ -1,13 +1,13 @@
 //! The `verdict` line: what happened.
 
-use super::Case;
+use super::call::EndedCall;
 use crate::cause::{Cause, Certainty, Retry};
 use crate::diagnose::provider::RuleMatch;
 use crate::text;
 use crate::text::Text;
 
-pub(super) fn summary(case: &Case<'_>, rule_match: &RuleMatch) -> Text {
-    let mut line = particular(case, rule_match).unwrap_or_else(|| rule_match.cause.meaning());
+pub(super) fn write(call: &EndedCall<'_>, rule_match: &RuleMatch) -> Text {
+    let mut line = with_figures(call, rule_match).unwrap_or_else(|| rule_match.cause.meaning());
     if let Some(wait_ms) = rule_match.wait_ms.filter(|_| rule_match.retry != Retry::No) {
         line =
             line.then(&text!("It asks for a wait of {wait}.", "它要求等待 {wait}。", wait = Text::duration(wait_ms)));
@@ -22,12 +22,12 @@ pub(super) fn summary(case: &Case<'_>, rule_match: &RuleMatch) -> Text {
 }
 
 /// A sentence with this call's own figures, where it has any.
-fn particular(case: &Case<'_>, rule_match: &RuleMatch) -> Option<Text> {
+fn with_figures(call: &EndedCall<'_>, rule_match: &RuleMatch) -> Option<Text> {
     let measured = |ms: u64| (ms > 0).then(|| Text::duration(ms));
-    let silence = || measured(case.evidence.last_silence_ms);
-    let quiet = || case.wire().map_or_else(silence, |wire| measured(wire.quiet_ms));
-    let address = || case.url().map(|url| url.origin().ascii_serialization());
-    let began = case.evidence.first_content_ms.is_some();
+    let silence = || measured(call.evidence.last_silence_ms);
+    let quiet = || call.wire().map_or_else(silence, |wire| measured(wire.quiet_ms));
+    let address = || call.url().map(|url| url.origin().ascii_serialization());
+    let began = call.evidence.first_content_ms.is_some();
     Some(match rule_match.cause {
         Cause::IdleWatchdog if began => text!(
             "dsh's idle watchdog ended the call: the reply had begun, then produced nothing for {time}.",
@@ -66,24 +66,24 @@ fn particular(case: &Case<'_>, rule_match: &RuleMatch) -> Option<Text> {
         Cause::ServerClosed if began => {
             text!("The connection was cut in the middle of the reply.", "连接在回复进行到一半时被切断。")
         }
-        Cause::ServerClosed if case.wire()?.status.is_none() => {
+        Cause::ServerClosed if call.wire()?.status.is_none() => {
             text!("The connection was made, then cut before any response.", "连接已建立，但在收到响应之前被切断。")
         }
-        Cause::ContextOverflow | Cause::RequestTooLarge => size(case, rule_match)?,
+        Cause::ContextOverflow | Cause::RequestTooLarge => size(call, rule_match)?,
         Cause::OutputCap => {
-            let cap = case.evidence.output_limit()?;
+            let cap = call.output_limit()?;
             text!(
                 "The reply was cut off at the output limit of {cap} tokens.",
                 "回复在 {cap} 个 token 的输出上限处被截断。"
             )
         }
-        Cause::GateQueue if case.failure()?.code == "QUEUE_FULL" => {
+        Cause::GateQueue if call.failure()?.code == "QUEUE_FULL" => {
             text!("dsh-llm-gate's queue for this route is full.", "dsh-llm-gate 中该路由的队列已满。")
         }
-        Cause::GateQueue if case.failure()?.code == "QUEUE_TIMEOUT" => {
+        Cause::GateQueue if call.failure()?.code == "QUEUE_TIMEOUT" => {
             text!("The request waited too long in dsh-llm-gate's queue.", "请求在 dsh-llm-gate 的队列中等待过久。")
         }
-        Cause::RouteConfig => match case.failure()?.code.as_str() {
+        Cause::RouteConfig => match call.failure()?.code.as_str() {
             "MISSING_CREDENTIAL" => {
                 text!("This route has no API key, so nothing was sent.", "该路由没有 API 密钥，请求未发出。")
             }
@@ -97,9 +97,9 @@ fn particular(case: &Case<'_>, rule_match: &RuleMatch) -> Option<Text> {
     })
 }
 
-fn size(case: &Case<'_>, rule_match: &RuleMatch) -> Option<Text> {
+fn size(call: &EndedCall<'_>, rule_match: &RuleMatch) -> Option<Text> {
     let overflow = rule_match.cause == Cause::ContextOverflow;
-    let counts = match (rule_match.tokens.requested, rule_match.tokens.limit, case.model_setting("contextWindow")) {
+    let counts = match (rule_match.tokens.requested, rule_match.tokens.limit, call.model_setting("contextWindow")) {
         (Some(requested), Some(limit), _) => {
             text!(
                 "It has {requested} tokens, and the limit is {limit}.",
