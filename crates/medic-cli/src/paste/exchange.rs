@@ -2,13 +2,13 @@
 
 use std::sync::LazyLock;
 
+use medic_core::diagnose::provider::{find_body, is_event_line};
 use medic_core::evidence::{SocketError, Wire};
 use regex_lite::Regex;
 
-use super::{body, pattern};
+use super::command::{MAX_CURL_LINE_BYTES, is_command, without_commands};
+use super::pattern::pattern;
 
-/// Longer lines are bodies, and are not searched for curl's own output.
-const MAX_HEAD_LINE_BYTES: usize = 8 << 10;
 /// No more headers than this are kept, of the request or of the response.
 const MAX_HEADERS: usize = 200;
 /// Redaction indexes every piece of a sent value in nine encodings, so values longer than a usual key share a budget.
@@ -32,9 +32,9 @@ pub(super) struct Exchange {
 
 #[derive(Default, PartialEq, Eq)]
 enum Part {
-    Head,
+    Headers,
     /// A blank line, which usually ends the head.
-    Gap,
+    BlankLine,
     #[default]
     Other,
 }
@@ -61,39 +61,19 @@ pub(super) fn read(text: &str) -> Exchange {
     reader.finish()
 }
 
-/// The text without a `curl` command that was pasted along with its output, whose JSON is the request's.
-pub(super) fn without_commands(text: &str) -> String {
-    let mut in_command = false;
-    let mut in_quotes = false;
-    let output = text.split_inclusive('\n').filter(|line| {
-        if !in_command && !is_command(line) {
-            return true;
-        }
-        in_quotes ^= line.matches('\'').count() % 2 == 1;
-        in_command = in_quotes || line.trim_end().ends_with(['\\', '`', '^']);
-        false
-    });
-    output.collect()
-}
-
-fn is_command(line: &str) -> bool {
-    static COMMAND: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r#"^(?:.{0,120}[$%>#❯] ?)?curl(?:\.exe)? +(?:-|["']?https?:|\\)"#));
-    line.len() <= MAX_HEAD_LINE_BYTES && line.contains("curl") && COMMAND.is_match(line)
-}
-
 /// The progress meter can leave its figures at the start of any line.
 fn after_meter(line: &str) -> &str {
     static METER: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"^\d+ +[\d.kMG ]+(?:[-\d ]+:[-\d]{2}:[-\d]{2} +){3}[\d.]+[kMG]?"));
-    let is_heading = line.starts_with("% Total") || line.starts_with("Dload  Upload");
-    let may_be_meter =
-        line.len() <= MAX_HEAD_LINE_BYTES && line.starts_with(|c: char| c.is_ascii_digit()) && line.contains(':');
-    if is_heading {
-        ""
-    } else {
-        may_be_meter.then(|| METER.find(line)).flatten().map_or(line, |meter| &line[meter.end()..])
+    if line.starts_with("% Total") || line.starts_with("Dload  Upload") {
+        return "";
     }
+    let may_be_meter =
+        line.len() <= MAX_CURL_LINE_BYTES && line.starts_with(|c: char| c.is_ascii_digit()) && line.contains(':');
+    if may_be_meter && let Some(meter) = METER.find(line) {
+        return &line[meter.end()..];
+    }
+    line
 }
 
 /// The status and reason of a line such as `HTTP/2 429`, which may follow a few words and a colon.
@@ -109,7 +89,7 @@ fn status_line(line: &str) -> Option<(u16, &str)> {
 fn header(line: &str) -> Option<(String, String)> {
     let (name, value) = line.split_once(':')?;
     let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_'));
-    let is_header = is_name && line.len() <= MAX_HEAD_LINE_BYTES && !body::is_stream(line);
+    let is_header = is_name && line.len() <= MAX_CURL_LINE_BYTES && !is_event_line(line);
     is_header.then(|| (name.to_ascii_lowercase(), value.trim().into()))
 }
 
@@ -127,8 +107,11 @@ impl Reader {
             self.request_line(sent.trim());
         } else if let Some((status, reason)) = status_line(received.unwrap_or(line)) {
             self.begin_response(status, reason);
-        } else if !(self.part != Part::Other && self.response_header(received.unwrap_or(line))) && received.is_none() {
-            self.other(line);
+        } else {
+            let was_in_headers = self.part != Part::Other && self.response_header(received.unwrap_or(line));
+            if !was_in_headers && received.is_none() {
+                self.other_line(line);
+            }
         }
     }
 
@@ -152,21 +135,22 @@ impl Reader {
         if line.contains(" HTTP/") && header(line).is_none_or(|(name, _)| name.contains(' ')) {
             self.tunnelling = line.starts_with("CONNECT ");
             // The path and the query may hold a key.
-            let path = line.split(' ').nth(1).filter(|path| path.starts_with('/'));
-            self.learn(path.and_then(|path| path.split('?').next()).map(|path| (":path", path)));
-            self.learn(
-                path.into_iter().flat_map(|path| path.split(['?', '&'])).filter_map(|pair| pair.split_once('=')),
-            );
+            if let Some(target) = line.split(' ').nth(1)
+                && target.starts_with('/')
+            {
+                self.keep_sent([(":path", target.split('?').next().unwrap_or_default())]);
+                self.keep_sent(target.split(['?', '&']).filter_map(|pair| pair.split_once('=')));
+            }
         } else if let Some((name, value)) = header(line) {
             if name == "host" && self.exchange.wire.url.is_empty() && !self.tunnelling {
                 self.exchange.wire.url = format!("{}://{value}", if self.uses_tls { "https" } else { "http" });
             }
-            self.learn([(&*name, &*value)]);
+            self.keep_sent([(&*name, &*value)]);
         }
     }
 
     /// Keeps what was sent, for the keys to redact.
-    fn learn<'a>(&mut self, sent: impl IntoIterator<Item = (&'a str, &'a str)>) {
+    fn keep_sent<'a>(&mut self, sent: impl IntoIterator<Item = (&'a str, &'a str)>) {
         let headers = &mut self.exchange.wire.request_headers;
         let room = MAX_HEADERS.saturating_sub(headers.len());
         for (name, value) in sent.into_iter().take(room) {
@@ -183,50 +167,52 @@ impl Reader {
         let from_proxy =
             self.tunnelling || status == 407 || line.to_ascii_lowercase().contains("connection established");
         let wire = &mut self.exchange.wire;
-        wire.status = Some(status).filter(|status| !from_proxy && *status >= 200);
-        wire.proxy_status = Some(status).filter(|status| from_proxy && *status >= 300);
+        wire.status = if !from_proxy && status >= 200 { Some(status) } else { None };
+        wire.proxy_status = if from_proxy && status >= 300 { Some(status) } else { None };
         wire.headers.clear();
         self.exchange.error = None;
-        self.part = Part::Head;
-        self.body = body::find(line).map(|body| body.text.into()).unwrap_or_default();
+        self.part = Part::Headers;
+        self.body = find_body(line).map(|body| body.text.into()).unwrap_or_default();
     }
 
     /// Whether the line was part of the response's head, which a copy may have spaced out with blank lines.
     fn response_header(&mut self, line: &str) -> bool {
         let is_certain = |name: &str| name.contains('-') || ONE_WORD_HEADERS.contains(&name);
-        let fits = |(name, _): &(String, String)| name != "curl" && (self.part == Part::Head || is_certain(name));
+        let fits = |(name, _): &(String, String)| name != "curl" && (self.part == Part::Headers || is_certain(name));
         let headers = &mut self.exchange.wire.headers;
         self.part = match header(line).filter(fits) {
             Some((name, value)) => {
                 if headers.len() < MAX_HEADERS {
                     headers.insert(name, value);
                 }
-                Part::Head
+                Part::Headers
             }
-            None if line.is_empty() => Part::Gap,
+            None if line.is_empty() => Part::BlankLine,
             None => Part::Other,
         };
         self.part != Part::Other
     }
 
-    fn other(&mut self, line: &str) {
+    fn other_line(&mut self, line: &str) {
         static SENT_HEADER: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?:-H|--header) *["']([\w-]+): *([^"']+)"#));
         static URL: LazyLock<Regex> = LazyLock::new(|| pattern(r#"https?://[^\s"']+"#));
-        if line.len() <= MAX_HEAD_LINE_BYTES && (line.contains("-H") || line.contains("--header")) {
-            self.learn(SENT_HEADER.captures_iter(line).map(|found| found.extract().1.into()));
+        if line.len() <= MAX_CURL_LINE_BYTES && (line.contains("-H") || line.contains("--header")) {
+            self.keep_sent(SENT_HEADER.captures_iter(line).map(|found| found.extract().1.into()));
         }
-        if let Some(url) = is_command(line).then(|| URL.find_iter(line).last()).flatten() {
+        if is_command(line)
+            && let Some(url) = URL.find_iter(line).last()
+        {
             self.exchange.wire.url = url.as_str().into();
         }
-        let (content, complaint) = line.split_at(line.find("curl: (").unwrap_or(line.len()));
-        if !complaint.is_empty() {
-            self.complaint(complaint);
+        let (content, curl_error) = line.split_at(line.find("curl: (").unwrap_or(line.len()));
+        if !curl_error.is_empty() {
+            self.curl_error(curl_error);
         }
         let end = TRAILING_NOTES.iter().find_map(|note| content.find(note)).unwrap_or(content.len());
         self.body.extend([&content[..end], "\n"]);
     }
 
-    fn complaint(&mut self, line: &str) {
+    fn curl_error(&mut self, line: &str) {
         let wire = &mut self.exchange.wire;
         let status = line.split(' ').skip(2).filter_map(|word| word.parse().ok()).find(|it| (300..600).contains(it));
         if line.starts_with(HTTP_FAILURE) {
@@ -246,7 +232,7 @@ impl Reader {
         } else if self.failed_with.is_some() {
             // With no head to mark where it starts, only a body with a shape can be told from remarks.
             wire.status = self.failed_with;
-            wire.body = body::find(&without_commands(&self.body)).map(|body| body.text.into()).unwrap_or_default();
+            wire.body = find_body(&without_commands(&self.body)).map(|body| body.text.into()).unwrap_or_default();
         }
         // The message stands as its own code, so that the evidence quotes curl rather than dsh.
         wire.error = error.clone().map(|message| SocketError { code: message.clone(), message });
@@ -257,7 +243,7 @@ impl Reader {
 /// A body without the prompt or the remarks that follow it.
 fn trim_body(text: &str, content_length: Option<usize>) -> &str {
     let paragraph = text.split("\n\n").next().unwrap_or_default();
-    match body::find(text) {
+    match find_body(text) {
         _ if content_length == Some(0) => "",
         Some(body) if body.start == 0 || body.is_stream || text.starts_with(['[', '<']) => body.text,
         Some(body) if body.start > paragraph.len() && content_length.is_none_or(|it| it > paragraph.len() + 2) => {

@@ -1,3 +1,7 @@
+use medic_core::cause::Cause;
+use medic_core::diagnose::Context;
+use medic_core::redact::Redactor;
+use medic_core::verdict::Verdict;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -68,7 +72,7 @@ fn preambles_and_header_case_change_nothing() {
 
 #[test]
 fn each_kind_of_paste_gets_its_cause_however_it_was_handled() {
-    let page =
+    let html =
         "<html>\n<head><title>504 Gateway Time-out</title></head>\n\n<body><center>nginx</center></body>\n</html>";
     let event = r#"data: {"choices":[{"delta":{"content":"Insufficient Balance"}}]}"#;
     let cases = [
@@ -77,8 +81,8 @@ fn each_kind_of_paste_gets_its_cause_however_it_was_handled() {
         (BODY.into(), Some(Cause::RateLimit)),
         ("{\n  \"error\": {\n    \"message\": \"余额不足\"\n  }\n}".into(), Some(Cause::BalanceExhausted)),
         ("Error code: 401 - {'error': {'message': 'no'}}".into(), Some(Cause::Auth)),
-        (page.into(), Some(Cause::GatewayTimeout)),
-        (page.replace("</html>", ""), Some(Cause::GatewayTimeout)),
+        (html.into(), Some(Cause::GatewayTimeout)),
+        (html.replace("</html>", ""), Some(Cause::GatewayTimeout)),
         ("proxy error: Failed to read connection".into(), Some(Cause::RouterReload)),
         (format!("HTTP/2 200\n\ndata: {BODY}me@box:~$"), Some(Cause::RateLimit)),
         ("HTTP/2 200\n\n<!DOCTYPE html>\n<html><title>Console</title></html>".into(), Some(Cause::WrongEndpoint)),
@@ -147,7 +151,7 @@ fn a_token_in_a_pasted_path_is_masked_where_the_error_echoes_it() {
 }
 
 #[test]
-fn the_host_of_a_verbose_request_is_evidence() {
+fn the_hostname_of_a_verbose_request_is_evidence() {
     assert!(verdict(VERBOSE).unwrap().evidence.en.ends_with("; https://api.example.com"));
 }
 

@@ -16,7 +16,7 @@ mod wait;
 mod window;
 mod words;
 
-pub use body::embedded_error;
+pub use body::{FoundBody, embedded_error, find_body, is_event_line};
 pub use bounds::{MAX_BODY_BYTES, MAX_JSON_DEPTH, MAX_MESSAGE_BYTES};
 pub use classify::classify;
 pub use reply::Reply;

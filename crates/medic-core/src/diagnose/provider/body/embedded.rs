@@ -3,11 +3,9 @@
 //! Output is always inside a JSON string, where quotes and line breaks are escaped. So it can't begin a line of the
 //! stream, and can't be a member of an event.
 
-use std::borrow::Cow;
-
 use serde_json::Value;
 
-use super::{html, json};
+use super::{html, json, stream};
 use crate::diagnose::provider::bounds::{MAX_BODY_BYTES, first_bytes};
 
 /// An event with none of these is not worth parsing.
@@ -15,7 +13,6 @@ const ERROR_HINTS: [&str; 7] = ["rror", "failed", "code\"", "\"msg\"", "\"messag
 /// Members that only a real reply has.
 const OUTPUT_KEYS: [&str; 7] = ["choices", "candidates", "content", "delta", "output", "response", "sequence_number"];
 const SUCCESS_CODES: [&str; 5] = ["", "0", "200", "ok", "success"];
-const FIELD_NAMES: [&str; 4] = ["data:", "event:", "id:", "retry:"];
 
 /// Finds the error in the body of a 2xx reply: an error event, a JSON error or a web page.
 ///
@@ -23,11 +20,6 @@ const FIELD_NAMES: [&str; 4] = ["data:", "event:", "id:", "retry:"];
 pub fn embedded_error(body: &str) -> Option<&str> {
     let body = body.trim_start_matches('\u{feff}').trim();
     if is_html(body) || is_error_json(body) { Some(body) } else { stream_error(body) }
-}
-
-/// Whether `text` has lines of an event stream.
-pub(super) fn is_stream(text: &str) -> bool {
-    text.lines().any(|line| line.starts_with("data:") || line.starts_with("error: {"))
 }
 
 /// The last error event, or error line of a JSON-lines stream.
@@ -49,22 +41,12 @@ pub(super) fn stream_error(stream: &str) -> Option<&str> {
     None
 }
 
-/// The data of an event, without its field names.
-pub(super) fn event_data(event: &str) -> Cow<'_, str> {
-    let is_framed = event.starts_with(':') || FIELD_NAMES.iter().any(|name| event.starts_with(name));
-    if !is_framed || !is_stream(event) {
-        return event.strip_prefix("error:").unwrap_or(event).into();
-    }
-    let data = event.lines().filter_map(|line| line.strip_prefix("data:")).map(str::trim);
-    data.filter(|&data| data != "[DONE]").collect::<Vec<_>>().join("\n").into()
-}
-
 fn is_html(body: &str) -> bool {
     let ends_as_html = body.get(body.len().saturating_sub(7)..).is_some_and(|end| end.eq_ignore_ascii_case("</html>"));
     // A page that the model wrote has no real line break, and its quotes and breaks are escaped.
     let is_inside_json = !body.contains('\n') && (body.contains("\\n") || body.contains("\\\"")) && !ends_as_html;
     let is_html_tail = ends_as_html && body.contains('\n') && !body.contains("\"content\":");
-    (html::begins(body) || is_html_tail) && !is_inside_json && !body.ends_with(['}', ']']) && !is_stream(body)
+    (html::begins(body) || is_html_tail) && !is_inside_json && !body.ends_with(['}', ']']) && !stream::has_events(body)
 }
 
 fn is_object(text: &str) -> bool {

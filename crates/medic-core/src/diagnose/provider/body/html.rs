@@ -2,6 +2,7 @@
 
 use crate::diagnose::provider::bounds::first_bytes;
 
+const DOCUMENT_TAGS: [&str; 2] = ["<!doctype html", "<html"];
 const OPENING_TAGS: [&str; 8] = ["<!doctype", "<html", "<head", "<body", "<title", "<h1", "<?xml", "<!--"];
 const INVISIBLE_ELEMENTS: [(&str, &str); 3] = [("<script", "</script"), ("<style", "</style"), ("<svg", "</svg")];
 /// Names in the markup of firewalls' pages, whose text is often filled in by a script.
@@ -19,9 +20,24 @@ const FIREWALL_MARKS: [&str; 9] = [
 const ENTITIES: [(&str, &str); 7] =
     [("&nbsp;", " "), ("&quot;", "\""), ("&#39;", "'"), ("&#x27;", "'"), ("&lt;", "<"), ("&gt;", ">"), ("&amp;", "&")];
 
-/// Whether `text` begins as a page does.
+/// Whether `text` begins with a tag that an error in HTML or XML can begin with.
 pub(super) fn begins(text: &str) -> bool {
-    OPENING_TAGS.iter().any(|tag| first_bytes(text, tag.len()).eq_ignore_ascii_case(tag))
+    OPENING_TAGS.iter().any(|tag| begins_with(text, tag))
+}
+
+/// Whether `text` begins as a whole HTML document does.
+pub(super) fn begins_document(text: &str) -> bool {
+    DOCUMENT_TAGS.iter().any(|tag| begins_with(text, tag))
+}
+
+fn begins_with(text: &str, tag: &str) -> bool {
+    first_bytes(text, tag.len()).eq_ignore_ascii_case(tag)
+}
+
+/// The length of the HTML that `text` begins with. If `</html>` was cut off, the HTML ends with its last tag.
+pub(super) fn length(text: &str) -> usize {
+    let lower = text.to_ascii_lowercase();
+    ["</html>", ">"].iter().find_map(|end| Some(lower.rfind(end)? + end.len())).unwrap_or(text.len())
 }
 
 /// Whether the markup is that of a firewall's block page.

@@ -10,8 +10,13 @@ pub(super) fn leading_value(text: &str) -> Option<(Value, &str)> {
         return None;
     }
     let mut writer = StrictJsonWriter::default();
-    let end = text.char_indices().find(|&(_, letter)| writer.push(letter)).map_or(text.len(), |(at, _)| at + 1);
+    let end = writer.push_value(text).unwrap_or(text.len());
     Some((writer.finish()?, &text[end..]))
+}
+
+/// The length of the object or array that `text` begins with. `None` if its closing bracket is missing.
+pub(super) fn length(text: &str) -> Option<usize> {
+    StrictJsonWriter::default().push_value(text)
 }
 
 /// Rewrites its input as strict JSON for `serde_json` to parse.
@@ -30,6 +35,12 @@ struct StrictJsonWriter {
 }
 
 impl StrictJsonWriter {
+    /// Reads `text` until the outermost bracket closes, and returns how many bytes that took.
+    fn push_value(&mut self, text: &str) -> Option<usize> {
+        let (at, last) = text.char_indices().find(|&(_, letter)| self.push(letter))?;
+        Some(at + last.len_utf8())
+    }
+
     /// Returns true once the outermost container has closed.
     fn push(&mut self, letter: char) -> bool {
         if let Some(quote) = self.quote {

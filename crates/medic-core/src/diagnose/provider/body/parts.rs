@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::{embedded, html, json};
+use super::find::{self, Opening};
+use super::{embedded, html, json, stream};
 use crate::diagnose::provider::bounds::{MAX_BODY_BYTES, MAX_MESSAGE_BYTES, first_bytes};
 use crate::diagnose::provider::words::Words;
 
@@ -53,8 +54,8 @@ pub(in crate::diagnose::provider) struct Body {
 impl Body {
     pub(in crate::diagnose::provider) fn read(text: &str) -> Self {
         let text = text.trim_start_matches('\u{feff}').trim();
-        let error = if embedded::is_stream(text) { embedded::stream_error(text).unwrap_or(text) } else { text };
-        let error = embedded::event_data(first_bytes(error, MAX_BODY_BYTES));
+        let error = if stream::has_events(text) { embedded::stream_error(text).unwrap_or(text) } else { text };
+        let error = stream::event_data(first_bytes(error, MAX_BODY_BYTES));
         let mut body = Self::default();
         let message = body.read_text(&error, 0);
         first_bytes(&message, MAX_MESSAGE_BYTES).clone_into(&mut body.message);
@@ -96,14 +97,18 @@ impl Body {
     /// Returns the explanation in `text`, with any JSON or page inside it replaced by what that says.
     fn read_text(&mut self, text: &str, wrappings: usize) -> String {
         let text = self.strip_status(text.trim());
-        let Some(start) = payload_start(text).filter(|_| wrappings < MAX_WRAPPINGS) else {
+        if wrappings >= MAX_WRAPPINGS {
+            return without_echo(text).to_owned();
+        }
+        // We can't parse escaped JSON, so its words are read as plain text.
+        let Some((start, opening)) = find::openings(text).find(|(_, opening)| *opening != Opening::EscapedJson) else {
             return without_echo(text).to_owned();
         };
         let (lead, payload) = text.split_at(start);
         if without_echo(lead).len() < lead.trim_end().len() {
             return without_echo(lead).to_owned();
         }
-        if html::begins(payload) {
+        if opening != Opening::Json {
             self.is_html = true;
             self.has_firewall_markup |= html::has_firewall_markup(payload);
             return format!("{lead}{}", html::visible_text(payload));
@@ -136,7 +141,7 @@ impl Body {
                 }
             }
             Value::String(text) if rank(MESSAGE_KEYS, key).is_some() && messages.len() < MAX_PARTS => {
-                let message = self.read_text(&embedded::event_data(text), wrappings);
+                let message = self.read_text(&stream::event_data(text), wrappings);
                 if !message.is_empty() && !messages.contains(&message) {
                     messages.push(message);
                 }
@@ -200,18 +205,6 @@ fn rank(list: &str, key: &str) -> Option<usize> {
 
 fn error_status(digits: &str) -> Option<u16> {
     digits.parse().ok().filter(|status| (400..600).contains(status))
-}
-
-/// Where JSON or a page begins in `text`.
-fn payload_start(text: &str) -> Option<usize> {
-    text.match_indices(['{', '[', '<']).map(|(at, _)| at).find(|&at| {
-        let inside = text[at + 1..].trim_start();
-        match text.as_bytes()[at] {
-            b'{' => inside.starts_with(['"', '\'']) || (at == 0 && inside.starts_with('}')),
-            b'[' => inside.starts_with('{'),
-            _ => html::begins(&text[at..]),
-        }
-    })
 }
 
 fn without_echo(text: &str) -> &str {
