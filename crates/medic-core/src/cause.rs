@@ -14,7 +14,7 @@ pub enum Layer {
     Timers,
     /// The network between dsh and the server.
     Connection,
-    /// The user's standing with the provider.
+    /// The user's account with the provider: its key, balance, limits and permissions.
     Account,
     /// What was asked.
     Request,
@@ -192,7 +192,7 @@ impl Cause {
         matches!(self, Self::OutputCap | Self::NoAnswer)
     }
 
-    /// Whether retrying helps, where the evidence says no more than the cause.
+    /// Whether retrying usually helps for this cause. A rule or a stated wait can give another answer.
     pub fn usual_retry(self) -> Retry {
         match self {
             Self::UsageWindow => Retry::Later,

@@ -1,4 +1,4 @@
-//! A diagnosis as data.
+//! A verdict as data: what failed, how we know, and what to change.
 
 use std::collections::BTreeMap;
 
@@ -52,7 +52,7 @@ impl Change {
     pub fn is_met(&self) -> bool {
         let Some(from) = &self.from else { return false };
         match (from.as_u64(), self.to.as_u64()) {
-            // A window is only ever lowered, also in verdicts that were stored without `lowers`.
+            // We only ever lower `contextWindow`. We check the key too, because older stored verdicts have no `lowers`.
             (Some(now), Some(to)) if self.lowers || self.key == "contextWindow" => now <= to,
             (Some(now), Some(to)) => now >= to,
             _ => *from == self.to,
@@ -86,7 +86,7 @@ pub struct Snippet<T = Text> {
     pub file: String,
     /// The mapping or list that it goes in. Empty for the end of the file.
     pub under: Vec<Step>,
-    /// The same, in words.
+    /// How to paste it, in words.
     pub how: T,
     /// The lines, without a final newline.
     pub yaml: String,
@@ -120,7 +120,7 @@ pub enum PermanentSetting {
 pub struct Verdict<T = Text> {
     /// The cause that fits best.
     pub cause: Cause,
-    /// A second cause that fits, or the one beneath a failed compaction.
+    /// A second cause that fits. For a failed compaction, it is the cause of the failed request.
     pub also: Option<Cause>,
     /// Whether the same request can succeed.
     pub retry: Retry,
@@ -134,7 +134,7 @@ pub struct Verdict<T = Text> {
     pub evidence: T,
     /// What to do.
     pub fix: T,
-    /// The fix as settings, where it is any.
+    /// The settings that the fix changes, if any.
     pub changes: Vec<Change>,
     /// The fix as YAML, one snippet for each place that it changes.
     #[serde(default = "Vec::new", skip_serializing_if = "Vec::is_empty")]
@@ -180,7 +180,7 @@ impl Verdict {
         [("verdict", self.verdict.get(lang)), ("evidence", self.evidence.get(lang)), ("fix", self.fix.get(lang))]
     }
 
-    /// Whether time or a person can end the failure, with the request left as it is.
+    /// Whether the same request can succeed after a wait, or after the user has fixed the account or the server.
     pub fn can_be_waited_out(&self) -> bool {
         let is_about_the_request = self.cause.layer() == Layer::Request || self.also == Some(Cause::ContentFilter);
         !is_about_the_request && (self.cause.layer() != Layer::Harness || self.retry != Retry::No)

@@ -6,10 +6,10 @@ use regex_lite::Regex;
 
 use super::pattern::pattern;
 
-/// Longer lines are bodies, and are not searched for curl's own output.
+/// A longer line is part of a body, so we don't search it for curl's command or output.
 pub(super) const MAX_CURL_LINE_BYTES: usize = 8 << 10;
 
-/// The text without a `curl` command that was pasted along with its output, whose JSON is the request's.
+/// The text without any `curl` command. The JSON in a command is the request, and we must not read it as the error.
 pub(super) fn without_commands(text: &str) -> String {
     let mut in_command = false;
     let mut in_quotes = false;

@@ -11,7 +11,7 @@ use super::pattern::pattern;
 
 /// No more headers than this are kept, of the request or of the response.
 const MAX_HEADERS: usize = 200;
-/// Redaction indexes every piece of a sent value in nine encodings, so values longer than a usual key share a budget.
+/// Masking a long value takes much time and memory, so values longer than this share `MAX_LONG_VALUE_BYTES`.
 const USUAL_KEY_BYTES: usize = 256;
 const MAX_LONG_VALUE_BYTES: usize = 32 << 10;
 const ONE_WORD_HEADERS: [&str; 6] = ["connection", "date", "location", "server", "vary", "via"];
@@ -26,14 +26,14 @@ const TRAILING_NOTES: [&str; 3] = ["* Connection #", "* Closing connection", "* 
 pub(super) struct Exchange {
     /// The last response, with what is known of its request.
     pub(super) wire: Wire,
-    /// curl's complaint, if the transfer failed.
+    /// curl's error message, if the transfer failed.
     pub(super) error: Option<String>,
 }
 
 #[derive(Default, PartialEq, Eq)]
 enum Part {
     Headers,
-    /// A blank line, which usually ends the head.
+    /// A blank line, which usually ends the headers.
     BlankLine,
     #[default]
     Other,
@@ -115,7 +115,7 @@ impl Reader {
         }
     }
 
-    /// With `-s`, the only account of a failed transfer is among the notes of `-v`.
+    /// Reads one of the notes of `curl -v`. With `-s`, only these notes say that the transfer failed.
     fn trace(&mut self, line: &str) {
         const FAILURES: [&str; 6] = [
             "* Failed to connect",
@@ -175,7 +175,8 @@ impl Reader {
         self.body = find_body(line).map(|body| body.text.into()).unwrap_or_default();
     }
 
-    /// Whether the line was part of the response's head, which a copy may have spaced out with blank lines.
+    /// Reads a line that may be a response header, and returns whether the headers go on. Copying can put blank lines
+    /// between headers, so a blank line doesn't always end them.
     fn response_header(&mut self, line: &str) -> bool {
         let is_certain = |name: &str| name.contains('-') || ONE_WORD_HEADERS.contains(&name);
         let fits = |(name, _): &(String, String)| name != "curl" && (self.part == Part::Headers || is_certain(name));
@@ -230,17 +231,18 @@ impl Reader {
             let length = wire.headers.get("content-length").and_then(|length| length.parse().ok());
             wire.body = trim_body(self.body.trim_start(), length).into();
         } else if self.failed_with.is_some() {
-            // With no head to mark where it starts, only a body with a shape can be told from remarks.
+            // No headers show where the body starts. So we take only JSON, HTML or a stream, and not the user's own
+            // words.
             wire.status = self.failed_with;
             wire.body = find_body(&without_commands(&self.body)).map(|body| body.text.into()).unwrap_or_default();
         }
-        // The message stands as its own code, so that the evidence quotes curl rather than dsh.
+        // We use curl's message as the code too, so that the evidence line quotes curl and not dsh.
         wire.error = error.clone().map(|message| SocketError { code: message.clone(), message });
         Exchange { wire, error }
     }
 }
 
-/// A body without the prompt or the remarks that follow it.
+/// A body without the shell's prompt or the user's words that follow it.
 fn trim_body(text: &str, content_length: Option<usize>) -> &str {
     let paragraph = text.split("\n\n").next().unwrap_or_default();
     match find_body(text) {

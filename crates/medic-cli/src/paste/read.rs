@@ -1,4 +1,5 @@
-//! Finds the failure in what people paste, and leaves out the text around it.
+//! Gives a verdict on pasted text. We look for curl's output first, then for dsh's own error, then for a response body,
+//! and last we try each paragraph and line.
 
 use std::cmp::Reverse;
 
@@ -13,7 +14,7 @@ use super::exchange::{self, Exchange};
 use super::tidy::tidy;
 use super::{command, dsh_error};
 
-/// Text with no known shape is tried line by line, this far from its end.
+/// If the text has no known format, we try this many of its last lines.
 const MAX_LINES_TRIED: usize = 200;
 /// A status is looked for this many words before a body, as in `Error code: 429 - {…}`.
 const MAX_WORDS_AFTER_STATUS: usize = 5;
@@ -36,7 +37,7 @@ pub(crate) fn diagnose(text: &str, context: &Context<'_>, redactor: &Redactor) -
         let ending = ending_of(&wire, error.map(|message| redactor.mask(&message)));
         return verdict_on(ending, Some(Wire { body: redactor.mask(&wire.body), ..wire }));
     }
-    // A command that was pasted with its output names the key and the host.
+    // A pasted command gives us the key to mask and the hostname.
     let request = if wire.request_headers.is_empty() && wire.url.is_empty() { None } else { Some(wire) };
     let verdict_on_failure = |failure: Failure| {
         verdict_on(
@@ -74,8 +75,8 @@ fn status_at_end(text: &str) -> Option<u16> {
     words.take(MAX_WORDS_AFTER_STATUS).filter_map(|word| word.parse().ok()).find(|status| (400..600).contains(status))
 }
 
-/// The verdict of the paragraph or line that says most. A whole paragraph wins a tie, since errors get wrapped, and a
-/// question comes last, since it is usually the user's own guess.
+/// The most certain verdict on any paragraph or line. A paragraph wins a tie, because a long error may be wrapped over
+/// several lines. A question comes last, because it is usually the user's own guess.
 fn most_certain(text: &str, verdict_on: impl Fn(&str) -> Option<Verdict>) -> Option<Verdict> {
     let paragraphs = text.rsplit("\n\n").take(MAX_LINES_TRIED);
     let parts = paragraphs.chain(text.lines().rev().take(MAX_LINES_TRIED)).map(str::trim).filter(|it| !it.is_empty());
@@ -85,7 +86,7 @@ fn most_certain(text: &str, verdict_on: impl Fn(&str) -> Option<Verdict>) -> Opt
     best.map(|(_, verdict)| verdict).or_else(|| verdict_on(text.trim()))
 }
 
-/// How dsh would see an exchange end. `error` is curl's complaint.
+/// How dsh would report the end of this request. `error` is curl's error message.
 fn ending_of(wire: &Wire, error: Option<String>) -> Ending {
     let failed =
         |code: &str, message| Ending::Failed { failure: Failure { code: code.into(), message, ..Failure::default() } };

@@ -1,6 +1,6 @@
 //! Undoes what terminals, editors and chat programs do to text.
 
-/// Undoes what terminals, editors and chat programs do to text: colour, line ends, indents, quoting and fences.
+/// Removes colour codes, carriage returns, indents, quote marks (`>`) and code fences.
 pub(super) fn tidy(text: &str) -> String {
     let plain =
         anstream::adapter::strip_str(text).to_string().replace(['\u{a0}', '\u{3000}'], " ").replace('\u{feff}', "");

@@ -9,10 +9,10 @@ use crate::evidence::{Evidence, Failure, Wire};
 use crate::redact::Redactor;
 use crate::repair;
 
-/// One late chunk may be the rest of an event; more than that are keep-alives.
+/// One chunk after the last output may be the rest of an event. We take two or more for keep-alives.
 const MIN_KEEP_ALIVES: u64 = 2;
 
-/// One call under examination.
+/// One call that has ended: its evidence, its context, and a redactor that knows its keys.
 pub(super) struct EndedCall<'a> {
     pub(super) evidence: &'a Evidence,
     pub(super) context: &'a Context<'a>,
@@ -45,13 +45,13 @@ impl<'a> EndedCall<'a> {
         self.context.dsh.timers(self.context.provider, self.context.settings)
     }
 
-    /// The request's URL, or else the route's.
+    /// The request's URL, or else the provider's `baseURL`.
     pub(super) fn url(&self) -> Option<Url> {
         let requested = self.wire().and_then(|wire| Url::parse(&wire.url).ok());
         requested.or_else(|| Url::parse(self.provider_settings()?.value["baseURL"].as_str()?).ok())
     }
 
-    /// A local server is the user's own to fix.
+    /// Whether the server is on the user's machine or network, so that the user can fix it.
     pub(super) fn is_local(&self) -> bool {
         self.url().as_ref().is_some_and(is_local)
     }
@@ -79,7 +79,7 @@ impl<'a> EndedCall<'a> {
     }
 }
 
-/// The body, where it is an error. A rule never sees the model's own output.
+/// The error in a response's body, if it has one. It never includes the model's own output.
 pub fn error_in(wire: &Wire) -> Option<&str> {
     if wire.status? >= 300 { Some(&wire.body) } else { provider::embedded_error(&wire.body) }
 }

@@ -1,4 +1,4 @@
-//! Failures that dsh doesn't show: compaction and tool timeouts.
+//! Verdicts on a failed compaction and on a tool that timed out. dsh doesn't show these failures to the user.
 
 use super::context::Context;
 use super::fix::{Advice, raise_summary_cap, raise_tool_limit, shorten};
@@ -9,7 +9,7 @@ use crate::text;
 use crate::text::Text;
 use crate::verdict::Verdict;
 
-fn certain(cause: Cause, verdict: Text, evidence: Text, advice: Advice<'_>) -> Verdict {
+fn certain_verdict(cause: Cause, verdict: Text, evidence: Text, advice: Advice<'_>) -> Verdict {
     let (retry, certainty) = (Retry::No, Certainty::Certain);
     Verdict {
         cause,
@@ -46,7 +46,7 @@ pub fn compaction_failed(dsh: &DshSettings, error: &str, cap: Option<u64>) -> Ve
         (Cause::CompactionFailed.meaning(), shorten(dsh).into())
     };
     let error = Redactor::default().quote(error);
-    certain(Cause::CompactionFailed, verdict, text!("dsh logged \"{error}\"", "dsh 记录了“{error}”"), fix)
+    certain_verdict(Cause::CompactionFailed, verdict, text!("dsh logged \"{error}\"", "dsh 记录了“{error}”"), fix)
 }
 
 /// A compaction that failed because its request did.
@@ -68,5 +68,5 @@ pub fn tool_timed_out(dsh: &DshSettings, tool: &str, report: &str) -> Verdict {
         Some(ms) => text!("dsh stopped it after {time}", "dsh 在 {time}后将其终止", time = Text::duration(ms)),
         None => text!("dsh stopped it", "dsh 已将其终止"),
     };
-    certain(Cause::ToolTimeout, verdict, evidence, raise_tool_limit(dsh, &tool, limit_ms))
+    certain_verdict(Cause::ToolTimeout, verdict, evidence, raise_tool_limit(dsh, &tool, limit_ms))
 }

@@ -23,20 +23,25 @@ const USEFUL_HEADERS: [&str; 9] = [
 pub(super) fn write(call: &EndedCall<'_>, rule_match: &RuleMatch, quote: Option<&str>) -> Text {
     let mut facts = Vec::new();
     let code = rule_match.code.as_deref().map(|code| call.redactor.quote(code));
-    if let Some(status) = call.evidence.status().filter(|status| *status >= 300 || quote.is_some()) {
+    let status = call.evidence.status();
+    if let Some(status) = status
+        && (status >= 300 || quote.is_some())
+    {
         facts.push(Text::same(format!("HTTP {status}")));
     }
-    facts.extend(
-        code.filter(|code| Some(code) != call.evidence.status().map(|status| status.to_string()).as_ref())
-            .map(Text::same),
-    );
+    // Some providers repeat the status as their error code, and we show it only once.
+    if let Some(code) = code
+        && status.is_none_or(|status| status.to_string() != code)
+    {
+        facts.push(Text::same(code));
+    }
     facts.extend(quote.map(|quote| text!("\"{quote}\"", "“{quote}”")));
     let socket_error = call.wire().and_then(|wire| socket_error(call, wire));
     let has_own_error = quote.is_some() || socket_error.is_some();
     facts.extend(socket_error);
     match &call.evidence.ending {
         Ending::Failed { failure } if !has_own_error && !failure.message.is_empty() => {
-            // A parser's complaint quotes the text that it choked on, which is the model's reply.
+            // A parser's error quotes the model's reply, which is private. So we keep only the words before the quote.
             let from_parser = matches!(rule_match.cause, Cause::MalformedStream | Cause::StreamTruncated);
             let words = if from_parser { failure.message.split([':', '"', '\'']).next() } else { None };
             let report = call.redactor.quote(format!("{} {}", failure.code, words.unwrap_or(&failure.message)).trim());
@@ -46,21 +51,21 @@ pub(super) fn write(call: &EndedCall<'_>, rule_match: &RuleMatch, quote: Option<
         _ => {}
     }
     match call.wire() {
-        Some(wire) => facts.extend(exchange(call, wire, rule_match)),
-        None => facts.extend(missing_wire(call, rule_match)),
+        Some(wire) => facts.extend(request_facts(call, wire, rule_match)),
+        None => facts.extend(without_wire(call, rule_match)),
     }
     Text::list(&facts)
 }
 
-/// An abort has no code: it is only the echo of a timer or a parser giving up.
 fn socket_error(call: &EndedCall<'_>, wire: &Wire) -> Option<Text> {
     if let Some(status) = wire.proxy_status {
         return Some(text!("the proxy answered CONNECT with {status}", "代理对 CONNECT 的响应是 {status}"));
     }
-    let error = wire
-        .error
-        .as_ref()
-        .filter(|error| !matches!(error.code.as_str(), "" | "UND_ERR_ABORTED" | "LLM_STREAM_IDLE_TIMEOUT"))?;
+    let error = wire.error.as_ref()?;
+    // These codes only say that a timer or a parser aborted the request, which is not the cause.
+    if matches!(error.code.as_str(), "" | "UND_ERR_ABORTED" | "LLM_STREAM_IDLE_TIMEOUT") {
+        return None;
+    }
     let both = if error.message.contains(&error.code) {
         error.message.clone()
     } else {
@@ -69,7 +74,7 @@ fn socket_error(call: &EndedCall<'_>, wire: &Wire) -> Option<Text> {
     Some(Text::same(call.redactor.quote(&both)))
 }
 
-fn exchange(call: &EndedCall<'_>, wire: &Wire, rule_match: &RuleMatch) -> Vec<Text> {
+fn request_facts(call: &EndedCall<'_>, wire: &Wire, rule_match: &RuleMatch) -> Vec<Text> {
     let header = |name: &&str| {
         let value = wire.headers.get(*name)?;
         let shown = if *name == "location" { call.redactor.url(value) } else { call.redactor.quote(value) };
@@ -93,11 +98,10 @@ fn exchange(call: &EndedCall<'_>, wire: &Wire, rule_match: &RuleMatch) -> Vec<Te
         (_, Some(ms)) if wire.status >= Some(300) => {
             facts.push(text!("answered in {time}", "{time}后收到响应", time = Text::duration(ms)));
         }
-        (_, Some(ms)) => facts.extend(stream(call, wire, ms, rule_match).into_iter().chain([text!(
-            "{total} in all",
-            "共 {total}",
-            total = total
-        )])),
+        (_, Some(ms)) => {
+            facts.extend(stream_facts(call, wire, ms, rule_match));
+            facts.push(text!("{total} in all", "共 {total}", total = total));
+        }
         (Some(ms), None) => facts.extend([
             text!("request sent in {time}", "请求在 {time}内发出", time = Text::duration(ms)),
             text!("no reply bytes in {time}", "{time}内没有收到任何字节", time = Text::duration(wire.quiet_ms)),
@@ -111,7 +115,7 @@ fn exchange(call: &EndedCall<'_>, wire: &Wire, rule_match: &RuleMatch) -> Vec<Te
     facts
 }
 
-fn stream(call: &EndedCall<'_>, wire: &Wire, headers_ms: u64, rule_match: &RuleMatch) -> Vec<Text> {
+fn stream_facts(call: &EndedCall<'_>, wire: &Wire, headers_ms: u64, rule_match: &RuleMatch) -> Vec<Text> {
     let (evidence, bytes) = (call.evidence, wire.bytes);
     let mut facts = vec![text!("headers after {time}", "{time}后收到响应头", time = Text::duration(headers_ms))];
     facts.extend(
@@ -133,7 +137,7 @@ fn stream(call: &EndedCall<'_>, wire: &Wire, headers_ms: u64, rule_match: &RuleM
     facts
 }
 
-fn missing_wire(call: &EndedCall<'_>, rule_match: &RuleMatch) -> Option<Text> {
+fn without_wire(call: &EndedCall<'_>, rule_match: &RuleMatch) -> Option<Text> {
     match call.evidence.total_ms {
         _ if call.evidence.ending == Ending::Done => None,
         None => Some(text!(

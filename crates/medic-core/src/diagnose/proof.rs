@@ -1,4 +1,4 @@
-//! What a decision needs to know besides the cause: how firm the verdict is, and whether the attempt was paid for.
+//! What a decision needs to know besides the cause: what proves the verdict, and whether the user paid for the call.
 
 use super::call::EndedCall;
 use super::classify::{NOT_TLS_CODES, USER_RULE_LABEL};
@@ -9,21 +9,21 @@ use crate::verdict::Verdict;
 /// A server that drops a request sooner than this had not begun to work on it.
 const WORK_BEGAN_AFTER_MS: u64 = 10_000;
 
-/// What stands behind a verdict, besides the provider's words.
+/// What proves a verdict, besides the provider's words.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Proof {
     /// Nothing.
     #[default]
     None,
-    /// The model answered in full, in a form that only a setting explains.
+    /// The model sent a whole reply, but in a form that only a wrong setting explains.
     WrongSetting,
-    /// What answered is not a model's API: a web page, or a port that doesn't speak TLS.
+    /// The server is not a model's API: it sent HTML, or its port doesn't speak TLS.
     WrongProtocol,
     /// Token counts, an overflow code, the user's own rule, or dsh's own refusal to send the request.
     Complete,
 }
 
-/// A verdict, with what only a decision needs.
+/// A verdict, with the extra facts that a decision needs. They are never stored or shown.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct VerdictWithProof {
     /// The verdict.
@@ -36,9 +36,9 @@ pub struct VerdictWithProof {
     pub reported_message: String,
     /// The token counts that the error states.
     pub tokens: Tokens,
-    /// What stands behind the verdict.
+    /// What proves the verdict.
     pub proof: Proof,
-    /// The provider accepted the request, and didn't answer with nothing but an error.
+    /// The provider accepted the request and began to work on it, so the user probably paid for the call.
     pub was_accepted: bool,
 }
 
@@ -62,7 +62,7 @@ pub(super) fn proof(call: &EndedCall<'_>, rule_match: &RuleMatch) -> Proof {
         Cause::RouteConfig => Proof::Complete,
         Cause::ContextOverflow if is_over_limit || rule_match.certainty == Certainty::Certain => Proof::Complete,
         Cause::RequestTooLarge if is_over_limit => Proof::Complete,
-        // Under a 5xx, a page is a gateway's way to say that it is down.
+        // HTML with a 5xx status only means that a gateway is down, so it proves nothing.
         Cause::WrongEndpoint if is_html && call.evidence.status() < Some(500) => Proof::WrongProtocol,
         Cause::Tls if rule_match.retry == Retry::No && NOT_TLS_CODES.contains(&socket_code) => Proof::WrongProtocol,
         Cause::MalformedStream if rule_match.retry == Retry::No => Proof::WrongSetting,
@@ -71,7 +71,7 @@ pub(super) fn proof(call: &EndedCall<'_>, rule_match: &RuleMatch) -> Proof {
 }
 
 pub(super) fn was_accepted(call: &EndedCall<'_>, rule_match: &RuleMatch) -> bool {
-    // A laptop that wakes briefly all night would use up the paid retries, through no fault of the route.
+    // We don't count this as paid. Otherwise a laptop that wakes briefly all night would use up the paid retries.
     if rule_match.cause == Cause::MachineSlept {
         return false;
     }

@@ -8,7 +8,9 @@ use crate::text::Text;
 
 pub(super) fn write(call: &EndedCall<'_>, rule_match: &RuleMatch) -> Text {
     let mut line = with_figures(call, rule_match).unwrap_or_else(|| rule_match.cause.meaning());
-    if let Some(wait_ms) = rule_match.wait_ms.filter(|_| rule_match.retry != Retry::No) {
+    if let Some(wait_ms) = rule_match.wait_ms
+        && rule_match.retry != Retry::No
+    {
         line =
             line.then(&text!("It asks for a wait of {wait}.", "它要求等待 {wait}。", wait = Text::duration(wait_ms)));
     }
@@ -21,7 +23,7 @@ pub(super) fn write(call: &EndedCall<'_>, rule_match: &RuleMatch) -> Text {
     }
 }
 
-/// A sentence with this call's own figures, where it has any.
+/// A sentence with this call's own figures. `None` if we have no figures for the cause.
 fn with_figures(call: &EndedCall<'_>, rule_match: &RuleMatch) -> Option<Text> {
     let measured = |ms: u64| (ms > 0).then(|| Text::duration(ms));
     let silence = || measured(call.evidence.last_silence_ms);

@@ -23,7 +23,7 @@ fn decoder<'a>(coding: &str, input: Box<dyn Read + 'a>) -> Box<dyn Read + 'a> {
     }
 }
 
-/// Up to one byte more than the limit, so that callers can tell when it was passed.
+/// Decompresses up to one byte more than the limit, so that the caller can tell that the body is too long.
 fn inflate(bytes: &[u8], content_encoding: &str) -> Vec<u8> {
     let limit = u64::from(MAX_BODY_BYTES) + 1;
     let codings = content_encoding.rsplit(',').take(MAX_ENCODINGS);

@@ -1,4 +1,4 @@
-//! What was observed of one model call.
+//! How a call ended, and its timings.
 
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
@@ -58,7 +58,8 @@ pub struct ReplyShape {
 }
 
 impl ReplyShape {
-    /// For a call whose reply is not ours to judge, such as a title.
+    /// Keeps only the number of tool calls, so that we find no flaw. It is for a reply that we don't judge, such as a
+    /// title.
     #[must_use]
     pub fn without_flaws(self) -> Self {
         Self { tool_calls: self.tool_calls, ..Self::default() }
@@ -68,9 +69,9 @@ impl ReplyShape {
 /// The bodies that a repair is worked out from. They are read once, and never stored.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct RequestBodies {
-    /// This call's, as it was sent.
+    /// This call's request body, as it was sent.
     pub sent: Option<String>,
-    /// That of the last step which the route served.
+    /// The body of the last step's request that the route answered.
     pub last_served: Option<String>,
 }
 
@@ -106,7 +107,7 @@ pub struct Evidence {
 }
 
 impl Evidence {
-    /// The thin evidence of a session log or a pasted line: only dsh's own report.
+    /// Evidence that holds only dsh's own error, as in a session log or a pasted line.
     pub fn logged(failure: Failure) -> Self {
         Self { ending: Ending::Failed { failure }, ..Self::default() }
     }

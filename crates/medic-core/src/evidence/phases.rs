@@ -5,7 +5,7 @@ use ts_rs::TS;
 
 use super::call::Evidence;
 
-/// A kind of stretch in a call.
+/// What a call was doing during one phase.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub enum PhaseKind {
@@ -19,7 +19,7 @@ pub enum PhaseKind {
     Silence,
 }
 
-/// One stretch of a call.
+/// One period of time in a call.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 pub struct Phase {
     /// What it was.
@@ -29,14 +29,14 @@ pub struct Phase {
 }
 
 impl Evidence {
-    /// The call's stretches in order, which add up to its length. Empty if we didn't see its wire.
+    /// The call's phases in order. They add up to its length. Empty if we didn't see its request.
     pub fn phases(&self) -> Vec<Phase> {
         let (Some(wire), Some(total_ms)) = (&self.wire, self.total_ms) else { return Vec::new() };
         let last_content_ms = self.first_content_ms.map(|_| total_ms.saturating_sub(self.last_silence_ms));
         let ends = [
             (PhaseKind::Connect, wire.connected_ms),
-            // A refusal has no output to wait for.
-            (PhaseKind::FirstByte, wire.headers_ms.filter(|_| wire.status < Some(300))),
+            // After an error status no output can come, so this phase lasts until the end of the call.
+            (PhaseKind::FirstByte, if wire.status < Some(300) { wire.headers_ms } else { None }),
             (PhaseKind::Silence, self.first_content_ms),
             (PhaseKind::Output, last_content_ms),
             (PhaseKind::Silence, None),
@@ -59,7 +59,7 @@ mod tests {
     use crate::evidence::Wire;
 
     #[test]
-    fn a_call_is_cut_into_the_stretches_that_it_reached() {
+    fn a_call_is_cut_into_the_phases_that_it_reached() {
         let phases = |connected_ms, headers_ms, first_content_ms| -> Vec<_> {
             let wire = Some(Wire { connected_ms, headers_ms, ..Wire::default() });
             let call =

@@ -47,7 +47,7 @@ pub struct Wire {
     pub first_byte_ms: Option<u64>,
     /// The size of the body as sent.
     pub bytes: u64,
-    /// How often bytes came after the last content.
+    /// How many chunks came after the model's last output.
     pub chunks_since_content: u64,
     /// The time from the last byte, or the request, to the end.
     pub quiet_ms: u64,

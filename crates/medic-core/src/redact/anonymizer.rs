@@ -1,4 +1,4 @@
-//! Hides what would identify the author of a public report: provider ids, hosts, addresses, accounts and folders.
+//! Hides what would identify the author of a public report: provider ids, hostnames, addresses, accounts and folders.
 
 use std::collections::BTreeSet;
 use std::net::{IpAddr, Ipv6Addr};
@@ -40,7 +40,7 @@ fn is_loopback(hostname: &str) -> bool {
     hostname == "localhost" || hostname.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
 }
 
-/// Any name with a dot may be a private host, so this lists what is not one.
+/// Any name with a dot may be a private hostname, so we rule out only the names that we know are something else.
 fn is_hostname(dotted: &str) -> bool {
     let last = dotted.rsplit('.').next().unwrap_or_default();
     let is_setting = SETTING_PREFIXES.iter().any(|prefix| dotted.starts_with(prefix));
@@ -97,10 +97,10 @@ fn replace_name(text: &str, name: &str, replacement: &str) -> String {
 pub struct Anonymizer {
     /// Sorted. A provider's place here is its number in the report.
     providers: Vec<String>,
-    /// Pairs of a path and what stands for it.
+    /// Each path, and the text that replaces it.
     paths: Vec<(String, String)>,
     hostnames: BTreeSet<String>,
-    /// Pairs of a provider's other name, such as its key's variable, and what stands for it.
+    /// Each other name of a provider, such as its key's variable, and the text that replaces it.
     other_names: Vec<(String, String)>,
 }
 
@@ -124,7 +124,7 @@ impl Anonymizer {
         anonymizer
     }
 
-    /// Also hides a URL's host, which may be one plain word.
+    /// Also hides this URL's hostname. We must be told of it, because a hostname can be one plain word.
     pub fn hide_host_of(&mut self, url: &str) {
         let hostname = Url::parse(url).ok().and_then(|url| url.host_str().map(String::from));
         self.hostnames.extend(hostname.filter(|hostname| !is_loopback(hostname)));
@@ -155,7 +155,7 @@ impl Anonymizer {
         for (path, name) in self.paths.iter().filter(|(path, name)| path != name) {
             line = line.replace(path, name);
         }
-        // With no request at hand, this also masks the ids by which a provider could look the user up.
+        // This redactor knows no request, so it also masks request ids, with which a provider could identify the user.
         line = Redactor::default().mask(&PERSONAL.replace_all(&line, hide));
         for hostname in &self.hostnames {
             line = replace_name(&line, hostname, HOSTNAME_MASK);

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use percent_encoding::percent_decode;
 
-/// A URL inside JSON inside a web page is escaped three times.
+/// A URL inside JSON inside HTML is escaped three times.
 const MAX_LAYERS: usize = 3;
 const MAX_ENTITY_BYTES: usize = 12;
 const UNICODE_ESCAPE_BYTES: usize = r"\u0000".len();
@@ -34,12 +34,14 @@ impl Decoded {
 
     /// `None` when there is no escape left.
     fn unescaped(&self) -> Option<Self> {
-        (0..self.bytes.len()).find_map(|at| escape(&self.bytes[at..]))?;
+        if (0..self.bytes.len()).all(|at| escape(&self.bytes[at..]).is_none()) {
+            return None;
+        }
         let (mut bytes, mut origins, mut at) = (Vec::new(), Vec::new(), 0);
         while at < self.bytes.len() {
             let origin = self.origin(at);
-            if let Some((meaning, length)) = escape(&self.bytes[at..]) {
-                bytes.extend(meaning);
+            if let Some((decoded, length)) = escape(&self.bytes[at..]) {
+                bytes.extend(decoded);
                 at += length;
             } else {
                 bytes.push(self.bytes[at]);
@@ -52,13 +54,13 @@ impl Decoded {
     }
 }
 
-/// The meaning and the length of the escape that `text` begins with.
+/// The decoded bytes and the length of the escape that `text` begins with.
 fn escape(text: &[u8]) -> Option<(Vec<u8>, usize)> {
     let json = |length| {
         let quoted = [b"\"", text.get(..length)?, b"\""].concat();
         Some((serde_json::from_slice::<String>(&quoted).ok()?.into_bytes(), length))
     };
-    let (meaning, length) = match text {
+    let (decoded, length) = match text {
         [b'%', _, _, ..] => (percent_decode(&text[..3]).collect(), 3),
         [b'\\', b'x', high, low, ..] => (hex::decode([*high, *low]).ok()?, 4),
         // A character outside the basic plane takes two escapes.
@@ -71,5 +73,6 @@ fn escape(text: &[u8]) -> Option<(Vec<u8>, usize)> {
         }
         _ => return None,
     };
-    (meaning.len() < length).then_some((meaning, length))
+    // A real escape gets shorter when it is decoded.
+    if decoded.len() < length { Some((decoded, length)) } else { None }
 }

@@ -6,9 +6,9 @@ use std::ops::Range;
 use base64::Engine;
 use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD};
 
-/// Anything shorter turns up inside ordinary words, so it counts only as a word of its own.
+/// A shorter secret could occur inside an ordinary word, so we mask it only where it is a whole word.
 pub(super) const MIN_SECRET_BYTES: usize = 6;
-/// A run this long gives part of a key away, as when a provider echoes only its start.
+/// We mask any piece of a key that is this long, because a provider may repeat only the start of a key.
 const FRAGMENT_BYTES: usize = 12;
 
 /// Every run of [`FRAGMENT_BYTES`] of some texts, and the whole of those that are shorter.
@@ -57,7 +57,7 @@ impl KnownSecrets {
         let mut found: Vec<_> =
             self.plain.find(text).filter(|it| it.len() >= MIN_SECRET_BYTES || is_word(it)).collect();
 
-        // The characters beside an encoded secret hold some of its bits, so the whole run goes.
+        // The characters beside an encoded secret hold some of its bits, so we mask all the base64 around it.
         let is_base64 = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+/-_".contains(byte);
         let mut run = 0..0;
         for fragment in self.encoded.find(text) {

@@ -1,5 +1,5 @@
-//! The one masker. [`Redactor`] removes keys from all that is printed or stored, and [`Anonymizer`] also removes
-//! what would identify the author of a public report.
+//! Masks private text. [`Redactor`] removes keys from all that we print or store. [`Anonymizer`] also removes what
+//! would identify the author of a public report.
 
 mod anonymizer;
 mod escapes;

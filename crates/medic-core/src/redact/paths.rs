@@ -1,4 +1,4 @@
-//! The path of a URL. Some gateways put a token there, and it can look like any word, so only known words are kept.
+//! Finds tokens in the path of a URL. A gateway's token can look like any word, so we keep only the words that we know.
 
 use std::ops::Range;
 

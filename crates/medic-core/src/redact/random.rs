@@ -61,7 +61,7 @@ fn names_a_model(word: &str) -> bool {
     word.split(['-', '_']).any(is_family)
 }
 
-/// Judges a run of letters and digits.
+/// Whether a run of letters and digits looks like a random key.
 fn is_random(run: &str) -> bool {
     if run.len() < MIN_MIXED_CHARS || is_time(run) {
         return false;

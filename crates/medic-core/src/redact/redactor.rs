@@ -16,11 +16,11 @@ use crate::evidence::Wire;
 pub(crate) const MASK: &str = "[redacted]";
 /// The most characters of a provider's text that are kept.
 pub const MAX_QUOTE_CHARS: usize = 400;
-/// Text is cut to this before redaction, far enough past the quote that no key is split inside it.
+/// We cut text to this length before masking. It is far longer than a quote, so the cut can't split a key in the quote.
 const MAX_SCANNED_CHARS: usize = 8192;
 /// In the environment, shorter values are placeholders such as `EMPTY` or `ollama`.
 const MIN_VARIABLE_BYTES: usize = 8;
-/// A shorter segment of a path is masked only within a path, since `a` and `is` are words too.
+/// We mask a shorter segment of a path only inside a path, because `a` and `is` are also words.
 const MIN_SEGMENT_BYTES: usize = 3;
 
 /// Request headers that never hold a credential. Any other might: gateways choose their own names.
@@ -61,11 +61,11 @@ fn looks_random(value: &str) -> bool {
 
 /// Removes the keys that it was told of, and whatever looks like a key.
 ///
-/// The default knows no request, so any word that looks random may be its key, and is masked.
+/// The default redactor doesn't know the request's key, so it masks every word that looks random.
 #[derive(Debug, Clone, Default)]
 pub struct Redactor {
     known: KnownSecrets,
-    /// The request's own keys are known, so other random words are ids that help to find the request.
+    /// We know the request's own keys. So other random words are ids, and the user needs them to ask about the request.
     keeps_random_words: bool,
 }
 
@@ -138,7 +138,7 @@ impl Redactor {
         self.learn_path(url.path());
     }
 
-    /// A redirect may have led to this address, and a login page's ticket can go by any name.
+    /// Learns every value in a query. A redirect to a login can carry a secret under any name.
     fn learn_query(&mut self, query: &str) {
         for (_, value) in url::form_urlencoded::parse(query.as_bytes()).filter(|(name, _)| name != "api-version") {
             self.learn_field("token", &value);
@@ -183,7 +183,7 @@ impl Redactor {
         }
     }
 
-    /// A URL, which may be relative, with only its scheme, host, port and the well-known parts of its path.
+    /// A URL, which may be relative, with only its scheme, hostname, port and the well-known parts of its path.
     pub fn url(&self, url: &str) -> String {
         let parsed = Url::parse(url).ok().filter(Url::has_host);
         let (origin, path) = match &parsed {

@@ -1,4 +1,5 @@
-//! Makes edits, in an order in which none leaves work for an earlier one.
+//! Applies edits to a request. The order is fixed, so that a later edit never creates a fault that an earlier one
+//! repairs.
 
 use super::edit::Edit;
 use super::format::Format;
@@ -17,7 +18,7 @@ pub fn apply(url: &str, body: &str, edits: &[Edit]) -> Option<String> {
     }
     let mut edited = String::with_capacity(body.len() + 1024);
     request.write(&mut edited);
-    (edited != body).then_some(edited)
+    if edited == body { None } else { Some(edited) }
 }
 
 pub(super) fn would_change(format: Format, request: &Json<'_>, edit: &Edit) -> bool {

@@ -80,7 +80,7 @@ impl Edit {
         }
     }
 
-    /// Whether the model gets less than dsh meant it to.
+    /// Whether the edit takes something from the model: reasoning, images or room for output.
     pub fn is_lossy(&self) -> bool {
         match self {
             Self::LeaveOut(fields) => fields
@@ -143,7 +143,7 @@ impl Edit {
 
     /// The setting that makes dsh send the request this way by itself.
     ///
-    /// The `compat` keys are those of Chat Completions. The caller must check that the route's API takes the key.
+    /// The `compat` keys are those of Chat Completions. The caller must check that the provider's API takes the key.
     pub fn setting(&self) -> Option<PermanentSetting> {
         let off = |key| PermanentSetting::Compat(key, false.into());
         Some(match self {

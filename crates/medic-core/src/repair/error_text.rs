@@ -1,4 +1,4 @@
-//! What an error says, without its envelope, its escapes or its echo of the request.
+//! The words of an error, without the JSON around them, their escapes, or any copy of the request.
 
 use super::json::Json;
 
@@ -36,7 +36,8 @@ impl ErrorText {
         self.places(word).next().is_some()
     }
 
-    /// Whether it names a field. A name that is also an everyday word must be marked as a name.
+    /// Whether the error names this field. If the name is also an everyday word, such as `text`, it must be quoted,
+    /// labelled, part of a path, or the subject of a line.
     pub(super) fn names(&self, field: &str) -> bool {
         let name = field.to_lowercase();
         if name.contains('_') {
@@ -87,14 +88,14 @@ fn add_json(node: &Json<'_>, nesting: usize, out: &mut String) {
         add_text(&text, nesting + 1, out);
     } else if node.source().starts_with(|c: char| c.is_ascii_digit()) {
         out.extend([node.key, " ", node.source(), "\n"]);
-    } else if node.is_array() {
+    } else if node.is_array() && node.key != "detail" {
         // Some servers list their complaints under the name of the field.
-        out.extend([node.key, "\n"].into_iter().filter(|_| node.key != "detail"));
+        out.extend([node.key, "\n"]);
     }
     node.children().iter().for_each(|child| add_json(child, nesting, out));
 }
 
-/// Copies text up to each echo that isn't valid JSON, such as Python's, and goes on after it.
+/// Copies the text to `out`, but skips each copy of the request that isn't valid JSON, such as one printed by Python.
 fn add_prose(text: &str, out: &mut String) {
     let mut rest = text;
     let mut object_start = None;
@@ -122,6 +123,7 @@ fn add_prose(text: &str, out: &mut String) {
     out.push('\n');
 }
 
+/// The text after the bracket that closes the outermost level. `depth` brackets are open at the start.
 fn after_brackets(text: &str, mut depth: usize) -> &str {
     let (mut quote, mut is_escaped) = (None, false);
     for (at, c) in text.char_indices() {

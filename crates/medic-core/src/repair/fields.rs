@@ -16,7 +16,7 @@ const CLIENT_IDENTITY: &str = "user user_id safety_identifier client_metadata se
 /// The objects inside essential fields whose own fields may be optional.
 const PARENTS: &str = "system tools tools.function messages messages.content messages.content.content \
     messages.content.image_url messages.tool_calls input input.content input.output";
-/// These two move about from request to request, so their name alone stands for every place.
+/// These fields are in different places in each request, so an edit names them without a path and applies everywhere.
 const MATCHED_AT_ANY_PATH: [&str; 2] = ["strict", "cache_control"];
 
 pub(super) fn is_listed(list: &str, name: &str) -> bool {
@@ -101,7 +101,7 @@ pub(super) fn leave_out(request: &mut Json<'_>, field: &str) {
             }
         });
     }
-    // An options object that we emptied would be refused in its turn.
+    // If we removed the last field of an options object, remove the object too. A server would refuse an empty one.
     if has_removed && !parent_path.is_empty() {
         request.remove_if(|child| child.key == parent_path && child.is_object() && child.children().is_empty());
     }
@@ -125,7 +125,8 @@ pub(super) fn replace_values(request: &mut Json<'_>, edits: &[Edit]) {
         if !top.is_some_and(|top| is_optional("", top)) {
             continue;
         }
-        // A replacement may have been refused in its turn, so follow the chain. One that loops has no good value.
+        // The server may have refused a replacement too, so follow the replacements to the last one. If they form a
+        // loop, no value works, and we change nothing.
         let first = value(request, field).and_then(|value| replacement(field, value));
         let chain: Vec<_> = std::iter::successors(first, |to| replacement(field, to)).take(edits.len() + 1).collect();
         if chain.len() <= edits.len()

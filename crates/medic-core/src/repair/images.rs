@@ -10,7 +10,7 @@ pub(super) fn is_image(block: &Json<'_>) -> bool {
     matches!(block.text("type"), "image" | "image_url" | "input_image")
 }
 
-/// Only the image's data counts, because cache markers come and go around it.
+/// Identifies an image by its data alone, because dsh adds and removes cache markers on the block around it.
 fn fingerprint(block: &Json<'_>) -> u64 {
     let holder = ["source", "image_url", "file_id"].iter().find_map(|key| block.get(key)).unwrap_or(block);
     holder.get("url").unwrap_or(holder).fingerprint()
@@ -20,7 +20,9 @@ fn fingerprint(block: &Json<'_>) -> u64 {
 pub(super) fn fingerprints(messages: &[Json<'_>]) -> Vec<u64> {
     fn collect(blocks: &[Json<'_>], found: &mut Vec<u64>) {
         for block in blocks {
-            found.extend(is_image(block).then(|| fingerprint(block)));
+            if is_image(block) {
+                found.push(fingerprint(block));
+            }
             for key in BLOCK_LISTS {
                 collect(block.items(key), found);
             }

@@ -1,4 +1,4 @@
-//! The edits that an error's words point at. The caller keeps those that would change the request.
+//! The edits that an error's words indicate. The caller keeps those that would change the request.
 
 use super::edit::{Edit, is_about_reasoning};
 use super::error_text::ErrorText;
@@ -13,7 +13,7 @@ const REASONING_WORDS: &str = "reasoning|thinking|thought|思考|推理|思维";
 const MISSING_WORDS: &str = "missing|required|passed back|pass back|sent back|must be provided|must include|\
     must contain|must start|must have|lacks|缺少|缺失|回传|传回|必须包含";
 
-/// Whether it is about the account, the content or the client. No edit may work around those.
+/// Whether the error is about the account, the content or the client. We never edit a request to get around those.
 pub(super) fn is_about_something_else(error: &ErrorText) -> bool {
     error.has(
         "rate limit|rate_limit|ratelimit|too many requests|per minute|per min|quota|credits|insufficient balance|insufficient_balance|api key|api_key|\
@@ -83,6 +83,7 @@ fn message_edits(error: &ErrorText) -> Vec<Edit> {
     edits
 }
 
+/// The edit for an error about the earlier reasoning that dsh sends back to the model.
 fn replay_edit(messages: &[Json<'_>], error: &ErrorText) -> Option<Edit> {
     if error.has("signature|encrypted|decrypt|签名|'rs_") && !error.has("reasoning.encrypted_content|include") {
         let signed = reasoning::fingerprints(messages);
@@ -100,7 +101,8 @@ fn replay_edit(messages: &[Json<'_>], error: &ErrorText) -> Option<Edit> {
     Some(if is_missing { Edit::SupplyReasoning } else { Edit::DropReasoning })
 }
 
-/// The listed effort that is nearest to the one sent, and the lower of two that are as near.
+/// Changes the reasoning effort to the nearest one that the error lists. Of two that are equally near, it takes the
+/// lower.
 fn effort_edit(request: &Json<'_>, error: &ErrorText) -> Option<Edit> {
     let sent = EFFORT_FIELDS.into_iter().find_map(|field| Some((field, fields::value(request, field)?)));
     let from = sent.map_or("none", |(_, value)| value);
@@ -109,7 +111,8 @@ fn effort_edit(request: &Json<'_>, error: &ErrorText) -> Option<Edit> {
     if listed.len() < 2 && !error.has("effort|reasoning|thinking|思考|推理") {
         return None;
     }
-    // Turning thinking off is the last resort, and Python prints `None` for any empty field.
+    // We skip `none` and `off`: turning thinking off is the last thing to try, and Python prints `None` for any empty
+    // field.
     let to = EFFORTS[listed.into_iter().filter(|index| *index >= 2).min_by_key(|index| index.abs_diff(rank))?];
     if fields::value(request, "thinking.type") == Some("disabled") {
         return Some(Edit::ThinkAtEffort(to));
@@ -125,13 +128,14 @@ fn field_edits(request: &Json<'_>, error: &ErrorText, is_about_replay: bool) -> 
     if named.is_empty() && error.has(REASONING_WORDS) {
         named.extend(optional.iter().filter(|field| !field.contains('.') && is_about_reasoning(field)));
     }
-    // A path names its parents too, but only its last part is at fault.
+    // An error that names `a.b` also names `a`, but only `b` is at fault.
     let innermost = named.iter().filter(|field| !named.iter().any(|other| fields::split(other).0 == field.as_str()));
     innermost
         .map(|field| listed_value(request, error, field).unwrap_or_else(|| Edit::LeaveOut(vec![(*field).clone()])))
         .collect()
 }
 
+/// Replaces the field's value with one that the error lists as allowed.
 fn listed_value(request: &Json<'_>, error: &ErrorText, field: &str) -> Option<Edit> {
     let field = if field == "thinking" { "thinking.type" } else { field };
     let from = fields::value(request, field).filter(|value| fields::is_simple_name(value))?;
@@ -143,8 +147,8 @@ fn listed_value(request: &Json<'_>, error: &ErrorText, field: &str) -> Option<Ed
         ["one of", "supported values", "allowed values", "should be", "must be", "only", "请使用", "可选", "仅支持"];
     let list = leads.iter().find_map(|lead| error.as_str().split_once(lead))?.1.lines().next()?;
     let words = list.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-    let quoted =
-        list.split(['\'', '"', '`']).skip(1).step_by(2).filter(|_| list.contains(" or ") || list.contains(','));
+    let is_list = list.contains(" or ") || list.contains(',');
+    let quoted: Vec<_> = if is_list { list.split(['\'', '"', '`']).skip(1).step_by(2).collect() } else { Vec::new() };
     let mut values = words.filter(|word| OTHER_VALUES.contains(word)).chain(quoted);
     let to = values.find(|value| *value != from && fields::is_simple_name(value) && request.get(value).is_none())?;
     Some(Edit::ReplaceValue { field: field.to_owned(), from: from.to_owned(), to: to.to_owned() })

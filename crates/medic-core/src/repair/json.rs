@@ -23,7 +23,7 @@ impl<'a> Json<'a> {
         read_value(valid.get(), &mut 0, 0)
     }
 
-    /// A new value from JSON text. It has no children to look into.
+    /// A new value from JSON text. It is not parsed, so later edits can't look inside it.
     pub(super) fn raw(text: impl Into<Cow<'a, str>>) -> Self {
         Self { key: "", source: text.into(), children: Vec::new(), is_edited: false }
     }

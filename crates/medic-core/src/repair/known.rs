@@ -1,7 +1,7 @@
 //! The repairs that a route is known to need.
 //!
-//! An experiment can succeed by luck, and a set of edits can hold some that aren't needed. So a later request leaves
-//! such edits out. If it is served they go, and if it is refused, which costs nothing, they stay.
+//! An experiment can succeed by luck, and some of its edits may not be needed. So we send a later request without such
+//! edits. If the route answers, we forget them. If it refuses, which costs nothing, we keep them.
 
 use super::edit::Edit;
 use super::search::Found;
@@ -15,17 +15,17 @@ pub struct KnownRepairs {
 }
 
 impl KnownRepairs {
-    /// All of them.
+    /// All the edits, proven or not.
     pub fn edits(&self) -> impl Iterator<Item = &Edit> {
         self.proven.iter().chain(self.unproven.iter().flatten())
     }
 
-    /// The groups that a request should be sent without, the least likely cure first.
+    /// The groups to test by sending a request without them. The group that is least likely to be needed comes first.
     pub fn unproven(&self) -> impl Iterator<Item = &Vec<Edit>> {
         self.unproven.iter().rev()
     }
 
-    /// Takes the edits of a request that has succeeded.
+    /// Remembers the edits of a request that has succeeded.
     pub fn learn(&mut self, found: &[Found]) {
         self.remove(|old| found.iter().any(|new| new.edit.conflicts_with(old)));
         let with = |is_proven| found.iter().filter(move |it| it.is_proven == is_proven).map(|it| it.edit.clone());
@@ -58,7 +58,7 @@ impl KnownRepairs {
     }
 }
 
-/// An experiment leaves out rare fields together, and each is then tested alone.
+/// An experiment leaves out several fields in one edit. We split that edit, so that we can test each field alone.
 fn one_field_each(edit: Edit) -> Vec<Edit> {
     match edit {
         Edit::LeaveOut(fields) => fields.into_iter().map(|field| Edit::LeaveOut(vec![field])).collect(),

@@ -6,7 +6,7 @@ use super::json::Json;
 
 pub(super) const NAMES: [&str; 3] = ["max_tokens", "max_completion_tokens", "max_output_tokens"];
 const MIN_THINKING_BUDGET: u64 = 1024;
-/// What an image counts as. The length of its base64 says little about its tokens.
+/// The size that we count for an image. The length of its base64 says little about its tokens.
 const IMAGE_BYTES: u64 = 4000;
 
 /// The output token limit that a request states.
@@ -20,7 +20,11 @@ pub(super) fn stated(request: &Json<'_>) -> Option<(&'static str, u64)> {
 
 /// The edit that gives a Chat Completions limit its other name.
 pub(super) fn other_name(name: &str) -> Edit {
-    Edit::RenameOutputLimit(NAMES[usize::from(name == NAMES[0])])
+    Edit::RenameOutputLimit(other_chat_name(name))
+}
+
+fn other_chat_name(name: &str) -> &'static str {
+    if name == "max_tokens" { "max_completion_tokens" } else { "max_tokens" }
 }
 
 pub(super) fn input_bytes(request: &Json<'_>) -> u64 {
@@ -35,7 +39,7 @@ pub(super) fn input_bytes(request: &Json<'_>) -> u64 {
 }
 
 pub(super) fn rename(request: &mut Json<'_>, to: &'static str) {
-    let from = NAMES[usize::from(to == NAMES[0])];
+    let from = other_chat_name(to);
     if request.get(to).is_some() {
         request.remove(from);
     } else {

@@ -1,4 +1,4 @@
-//! Mends items of the history, each of which would get every later turn refused.
+//! Edits to the roles and text of a request's messages. dsh sends a faulty message again in every later request.
 
 use super::json::Json;
 

@@ -1,4 +1,4 @@
-//! Reads an error's numbers against the request's output limit.
+//! Compares the numbers in an error with the request's output limit.
 
 use std::sync::LazyLock;
 
@@ -40,7 +40,7 @@ pub(super) enum SizeError {
     Proven(Edit),
     /// It is about the output limit, but proves nothing.
     Likely(Edit),
-    /// The input leaves no useful room, which only compaction can mend.
+    /// The input leaves no useful room for output, so only compaction can help.
     Overflow,
 }
 
@@ -100,9 +100,13 @@ pub(super) fn read(format: Format, request: &Json<'_>, error: &ErrorText) -> Opt
     {
         return Some(SizeError::Likely(Edit::RaiseOutputLimit(least)));
     }
-    (limit / 2 >= MIN_STATED_LIMIT).then_some(SizeError::Likely(Edit::CapOutputLimit(limit / 2)))
+    if limit / 2 < MIN_STATED_LIMIT {
+        return None;
+    }
+    Some(SizeError::Likely(Edit::CapOutputLimit(limit / 2)))
 }
 
+/// Works out the input's size from the error's other numbers, and from that whether a lower output limit would fit.
 fn read_window(request: &Json<'_>, error: &ErrorText, numbers: &[Number<'_>], window: u64, limit: u64) -> SizeError {
     let is_stated = |value| numbers.iter().any(|number| number.value == value);
     let others = || numbers.iter().filter(|number| number.value != window && number.value != limit);

@@ -1,4 +1,4 @@
-//! Edits to replayed reasoning, and to whether the model thinks.
+//! Edits to the earlier reasoning that dsh sends back to the model, and to whether the model thinks.
 
 use super::format::Format;
 use super::json::Json;
@@ -10,7 +10,7 @@ fn is_reasoning(block: &Json<'_>) -> bool {
     matches!(block.text("type"), "thinking" | "redacted_thinking" | "reasoning")
 }
 
-/// The fingerprint of what ties a block to the model that wrote it.
+/// The fingerprint of a block's signature, which only the model that wrote the block accepts.
 fn signature(block: &Json<'_>) -> Option<u64> {
     let key = ["signature", "encrypted_content", "data", "id"].into_iter().find(|key| !block.text(key).is_empty())?;
     block.get(key).map(Json::fingerprint)
@@ -90,15 +90,16 @@ pub(super) fn supply(format: Format, messages: &mut Json<'_>) {
 }
 
 pub(super) fn think_at(format: Format, request: &mut Json<'_>, effort: &str) {
-    let Some(thinking) = request.get_mut("thinking").filter(|thinking| thinking.text("type") == "disabled") else {
+    let Some(thinking) = request.get_mut("thinking") else { return };
+    if thinking.text("type") != "disabled" {
         return;
-    };
+    }
     let effort = Json::raw(format!("\"{effort}\""));
     if format == Format::Chat {
         thinking.set("type", Json::raw(r#""enabled""#));
         return request.set("reasoning_effort", effort);
     }
-    // `enabled` would need a budget here, and a model that always thinks needs no switch.
+    // In this format `enabled` needs a token budget. The model always thinks, so we can just remove the field.
     request.remove("thinking");
     if request.get("output_config").is_none() {
         request.set("output_config", Json::literal("{}"));

@@ -1,4 +1,4 @@
-//! Leaves out the schema keywords that only validate, which grammar builders often can't compile.
+//! Leaves out the schema keywords that only validate. Servers that turn a schema into a grammar often fail on them.
 
 use super::fields::is_listed;
 use super::json::Json;
@@ -21,7 +21,7 @@ fn simplify_tool(tool: &mut Json<'_>) {
     }
 }
 
-/// Goes only where a schema is, so that property names, defaults and examples stay.
+/// Visits only the places that hold a schema, so a property that is named `pattern` stays, as do defaults and examples.
 fn simplify(schema: &mut Json<'_>) {
     if schema.is_array() {
         return schema.children_mut().iter_mut().for_each(simplify);

@@ -1,26 +1,28 @@
-//! One request's search for the edits that get it accepted. Refusals are free, and a success is paid for, so small sets
-//! are tried before large ones.
+//! The search for the edits with which a provider accepts one request.
+//!
+//! A refused request costs nothing, and the first one that succeeds ends the search. So we try small sets of edits
+//! before large ones. A *trial* is one set of edits. An *experiment* is a trial that the error doesn't indicate.
 
 use super::edit::Edit;
 use super::suggest::{Suggestion, Suggestions};
 
-/// Edits to add for the next attempt.
+/// Edits to add for the next call.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Trial {
     /// The edits.
     pub edits: Vec<Edit>,
-    /// The error points at them. Otherwise this is an experiment.
+    /// The error indicates these edits. Otherwise this is an experiment.
     pub is_pointed: bool,
 }
 
 /// Which trials the decision permits now.
 #[derive(Debug, Clone, Copy)]
 pub struct Allowed {
-    /// Edits that the error doesn't point at.
+    /// Edits that the error doesn't indicate.
     pub experiments: bool,
     /// Edits that give the model less.
     pub lossy: bool,
-    /// Edits to something that the route has served before.
+    /// Edits to a part of the request that the route has accepted before.
     pub doubtful: bool,
     /// How many more requests may be made.
     pub requests: usize,
@@ -31,11 +33,12 @@ pub struct Allowed {
 pub struct Found {
     /// The edit.
     pub edit: Edit,
-    /// An error pointed at it, and went away. Otherwise the success may have been luck, or another edit's doing.
+    /// An error indicated this edit, and the edit ended that error. Otherwise luck or another edit may explain the
+    /// success.
     pub is_proven: bool,
 }
 
-/// What an error was, for telling whether an edit changed it.
+/// A summary of an error. We compare two of them to see whether an edit changed the error.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct ErrorSignature {
     /// Its words, without the digits that differ in each answer.
@@ -56,12 +59,12 @@ impl ErrorSignature {
 /// The state of the search.
 #[derive(Debug, Clone, Default)]
 pub struct Search {
-    /// Edits that stay for all later attempts.
+    /// Edits that stay for all later calls.
     kept: Vec<Found>,
-    /// The trial of the attempt under way.
+    /// The trial of the call under way.
     current: Option<Trial>,
     tried: Vec<Trial>,
-    /// The refusal of the request with only the kept edits, and what to try for it.
+    /// The error that the request gets with only the kept edits. `suggestions` are for this error.
     error: ErrorSignature,
     suggestions: Suggestions,
     last_was_experiment: bool,
@@ -74,22 +77,22 @@ impl Search {
         self.trials
     }
 
-    /// Whether the last refusal may be an experiment's own doing.
+    /// Whether an experiment may itself have caused the last refusal.
     pub fn last_was_experiment(&self) -> bool {
         self.last_was_experiment
     }
 
-    /// Whether the attempt under way tries new edits.
+    /// Whether the call under way tries new edits.
     pub fn is_trying(&self) -> bool {
         self.current.is_some()
     }
 
-    /// Whether the last refusal was shown by its numbers not to be random.
+    /// Whether the numbers in the last refusal prove that the request breaks a limit.
     pub fn is_proven_by_numbers(&self) -> bool {
         self.suggestions.is_proven_by_numbers
     }
 
-    /// The edits that would be learned if the attempt under way succeeded.
+    /// The edits that we would remember if the call under way succeeded.
     pub fn in_force(&self) -> Vec<Found> {
         let mut found = self.kept.clone();
         if let Some(trial) = &self.current {
@@ -105,15 +108,16 @@ impl Search {
         self.current = Some(trial);
     }
 
-    /// Takes the refusal of the attempt under way.
+    /// Records that the provider refused the call under way.
     pub fn note_refusal(&mut self, error: ErrorSignature, suggestions: Suggestions) {
         self.last_was_experiment = false;
         if let Some(trial) = self.current.take() {
             let has_changed = error != self.error;
             let asks_for_other_edit = |it: &Suggestion| trial.edits.iter().all(|edit| !edit.conflicts_with(&it.edit));
             let got_further = error.is_overflow || suggestions.indicated.iter().any(asks_for_other_edit);
-            // An experiment stays only if it got the request past one check, and on to another.
-            if !(trial.is_pointed || has_changed && got_further) {
+            // We keep an experiment only if the server now complains about something else, which shows that it helped.
+            let made_progress = has_changed && got_further;
+            if !trial.is_pointed && !made_progress {
                 self.last_was_experiment = true;
                 return;
             }
@@ -144,7 +148,7 @@ impl Search {
         let sets = experiments(&permitted(&self.suggestions.experiments));
         let mut untried: Vec<_> = sets.into_iter().map(|edits| Trial { edits, is_pointed: false }).collect();
         untried.retain(|trial| !self.tried.contains(trial));
-        // With too few requests left, the least likely single edits go first. The larger sets still hold them.
+        // If too few requests are left, we skip the least likely single edits. The larger sets still include them.
         while untried.len() > allowed.requests {
             let least_useful = untried.iter().rposition(|trial| trial.edits.len() == 1).unwrap_or(0);
             untried.remove(least_useful);
@@ -158,12 +162,12 @@ fn add(found: &mut Vec<Found>, edits: &[Edit], is_proven: bool) {
     found.extend(edits.iter().map(|edit| Found { edit: edit.clone(), is_proven }));
 }
 
-/// A strict server may refuse such an edit itself, and so hide that the others in its set had worked.
+/// A strict server may refuse such an edit. In a set, that would hide that the other edits had worked.
 fn adds_something_unusual(edit: &Edit) -> bool {
     matches!(edit, Edit::SupplyReasoning | Edit::ThinkAtEffort(_) | Edit::RenameOutputLimit("max_completion_tokens"))
 }
 
-/// Each harmless edit alone and then all of them, and the same with the lossy ones added.
+/// The sets to try, in order: each harmless edit alone, all harmless edits, each lossy edit alone, and then all edits.
 fn experiments(edits: &[Edit]) -> Vec<Vec<Edit>> {
     let (lossy, harmless): (Vec<_>, Vec<_>) = edits.iter().partition(|edit| edit.is_lossy());
     let mut sets = Vec::new();

@@ -9,9 +9,10 @@ use super::numbers::{self, SizeError};
 use super::window::MIN_USEFUL_OUTPUT;
 use super::{fields, images, indicated, limits, reasoning};
 
-/// Fields that dsh has a setting for, so it pays to know which one was refused.
+/// We try these fields one at a time. dsh has a setting for each, so we want to know which one was refused.
 const COMMON_FIELDS: [&str; 3] = ["store", "stream_options", "strict"];
-/// Fields that are left out together. Others go only when an error names them, as we can't tell what they do.
+/// We leave these fields out in one experiment. We leave out any other field only if an error names it, because we
+/// don't know what it does.
 const RARE_FIELDS: &str = "prompt_cache_key prompt_cache_retention prompt_cache_options cache_control \
     parallel_tool_calls tool_choice tool_stream temperature top_p top_k include metadata service_tier priority seed \
     frequency_penalty presence_penalty reasoning.summary thinking.display thinking.clear_thinking \
@@ -36,22 +37,22 @@ pub struct Refused<'a> {
 pub struct Suggestion {
     /// The edit.
     pub edit: Edit,
-    /// The route has served a request that this edit would change too, so it is probably not the cure.
+    /// The route has accepted a request that this edit would also change, so the edit is probably not needed.
     pub is_doubtful: bool,
 }
 
 /// What to try.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Suggestions {
-    /// What the error points at, to be made together.
+    /// The edits that the error indicates. We make them together.
     pub indicated: Vec<Suggestion>,
-    /// The error states numbers that this request is shown to break, so it was not random.
+    /// The error's numbers prove that this request breaks a limit, so the same request would fail again.
     pub is_proven_by_numbers: bool,
     /// All other edits that apply, the likeliest first.
     pub experiments: Vec<Suggestion>,
 }
 
-/// Reads a refusal against the request that got it.
+/// Suggests edits, from the error and the request that got it.
 pub fn suggest(refused: &Refused<'_>) -> Suggestions {
     let Some((format, request)) = Format::parse(refused.url, refused.body) else { return Suggestions::default() };
     let error = ErrorText::read(refused.error);
@@ -72,7 +73,7 @@ pub fn suggest(refused: &Refused<'_>) -> Suggestions {
     Suggestions { is_proven_by_numbers: is_proven && !indicated.is_empty(), indicated, experiments }
 }
 
-/// The edits that the error points at, and whether its numbers prove them.
+/// The edits that the error indicates, and whether its numbers prove that they are needed.
 fn read_error(format: Format, request: &Json<'_>, error: &ErrorText) -> (Vec<Edit>, bool) {
     match numbers::read(format, request, error) {
         Some(SizeError::Overflow) => (Vec::new(), false),
@@ -82,7 +83,7 @@ fn read_error(format: Format, request: &Json<'_>, error: &ErrorText) -> (Vec<Edi
     }
 }
 
-/// Defects of the history first, then harmless edits, then lossy ones.
+/// All edits to try: those for faulty messages first, then other harmless edits, then lossy ones.
 fn experiments(format: Format, request: &Json<'_>) -> Vec<Edit> {
     let messages = request.items(format.messages_key());
     let optional = fields::optional(request);
@@ -112,12 +113,16 @@ fn experiments(format: Format, request: &Json<'_>) -> Vec<Edit> {
         Edit::SimplifySchemas,
         Edit::DropImages(images::fingerprints(messages)),
     ]);
-    let caps = limit.map(|(_, limit)| COMMON_OUTPUT_LIMITS.map(|common| common.min(limit / 2)));
-    let cap = |index: usize| caps.map(|caps| caps[index]).filter(|cap| *cap >= MIN_USEFUL_OUTPUT);
-    edits.extend(cap(0).map(Edit::CapOutputLimit));
+    let sent_limit = limit.map_or(0, |(_, limit)| limit);
+    let [first_cap, second_cap] = COMMON_OUTPUT_LIMITS.map(|common| common.min(sent_limit / 2));
+    if first_cap >= MIN_USEFUL_OUTPUT {
+        edits.push(Edit::CapOutputLimit(first_cap));
+    }
     edits.push(group(|field| !field.contains('.') && is_about_reasoning(field)));
     edits.extend([Edit::DropSignedReasoning(reasoning::fingerprints(messages)), Edit::DropReasoning]);
-    edits.extend(cap(1).filter(|_| cap(1) != cap(0)).map(Edit::CapOutputLimit));
+    if second_cap >= MIN_USEFUL_OUTPUT && second_cap != first_cap {
+        edits.push(Edit::CapOutputLimit(second_cap));
+    }
     edits.sort_by_key(Edit::is_lossy);
     edits
 }

@@ -3,10 +3,10 @@
 /// With less room than this, compaction helps more than a lower limit.
 pub(super) const MIN_USEFUL_OUTPUT: u64 = 1024;
 const WINDOW_MARGIN: u64 = 32;
-/// Denser than nearly all text and code, so that new input is not underestimated.
+/// Nearly all text and code has more bytes for each token, so we never underestimate new input.
 const BYTES_PER_NEW_TOKEN: u64 = 2;
 
-/// A window that a server stated, and one request measured against it.
+/// A context window that a server stated, and the size of the request that it refused.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Window {
     /// The most tokens of input and output together.
@@ -23,10 +23,10 @@ impl Window {
         let in_proportion = self.input_tokens.saturating_mul(bytes) / self.input_bytes.max(1);
         let input = match bytes.checked_sub(self.input_bytes) {
             Some(added) => in_proportion.max(self.input_tokens.saturating_add(added.div_ceil(BYTES_PER_NEW_TOKEN))),
-            // A shorter input may be another conversation, in denser text.
+            // A shorter input may be another conversation with more tokens for each byte, so we add a quarter.
             None => in_proportion.saturating_add(in_proportion / 4).min(self.input_tokens),
         };
         let left = self.tokens.saturating_sub(input);
-        (left >= MIN_USEFUL_OUTPUT).then(|| left - WINDOW_MARGIN)
+        if left < MIN_USEFUL_OUTPUT { None } else { Some(left - WINDOW_MARGIN) }
     }
 }

@@ -37,7 +37,8 @@ pub(crate) fn parse(text: &str) -> Result<Vec<LabelledCase>, String> {
 }
 
 impl LabelledCase {
-    /// Goes the way a live turn does: under a 2xx status, only an error that is found in the body gets classified.
+    /// Classifies the case as the plugin would. With a 2xx status, the rules see only an error that is found in the
+    /// body.
     pub(crate) fn diagnose(&self) -> RuleMatch {
         let is_framed = self.body.lines().any(|line| line.starts_with("data:") || line.starts_with("error:"));
         let wire = if self.delivery == Delivery::Sse && !is_framed {
@@ -54,7 +55,7 @@ impl LabelledCase {
         classify(&Reply { status, headers: &headers, body, sender: &self.provider, received_at_ms: None })
     }
 
-    /// How a finding differs from the labels.
+    /// How a rule's match differs from the labels.
     pub(crate) fn miss(&self, found: &RuleMatch) -> Option<String> {
         let describe = |cause: Cause, retry: Retry, wait_ms: Option<u64>| {
             format!("{cause}, retry {retry}, wait {}", wait_ms.map_or("none".into(), |ms| format!("{ms} ms")))

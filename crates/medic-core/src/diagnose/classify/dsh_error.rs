@@ -35,7 +35,7 @@ pub(super) fn own_code(_: &EndedCall<'_>, failure: &Failure) -> Option<RuleMatch
     Some(RuleMatch::new(cause, Certain))
 }
 
-/// The watchdog and the SDK both show on the wire as an abort, so only dsh's words tell them apart.
+/// dsh's watchdog and the SDK's timer both abort the request in the same way, so only dsh's message tells them apart.
 pub(super) fn aborted_by_timer(call: &EndedCall<'_>, failure: &Failure) -> Option<RuleMatch> {
     if failure.message.contains("stream idle timeout") {
         return Some(RuleMatch::new(Cause::IdleWatchdog, Certain));
@@ -43,7 +43,7 @@ pub(super) fn aborted_by_timer(call: &EndedCall<'_>, failure: &Failure) -> Optio
     if !failure.message.starts_with("Request timed out") {
         return None;
     }
-    // The SDKs use these same words for Node's own timers, which only the wire rules out.
+    // The SDKs use the same words when one of Node's timers fires. We can be sure only if we watched the request.
     Some(match call.wire() {
         Some(_) => RuleMatch::new(Cause::SdkTimeout, Certain),
         None if ran_five_minutes(call) => {
@@ -53,7 +53,7 @@ pub(super) fn aborted_by_timer(call: &EndedCall<'_>, failure: &Failure) -> Optio
     })
 }
 
-/// A reply that began well, with no error in it.
+/// Finds what is wrong with a reply that had a good status and no error in its body.
 pub(super) fn broken_stream(call: &EndedCall<'_>, failure: &Failure) -> Option<RuleMatch> {
     if reports_http_error(call, failure) {
         return None;
@@ -71,12 +71,8 @@ pub(super) fn broken_stream(call: &EndedCall<'_>, failure: &Failure) -> Option<R
         "malformed server-sent",
     ];
     let body = call.wire().map_or("", |wire| wire.body.trim());
-    if call.wire().is_some()
-        && (ended_early || empty)
-        && !body.is_empty()
-        && !body.contains("data:")
-        && !body.starts_with(':')
-    {
+    let is_not_a_stream = !body.is_empty() && !body.contains("data:") && !body.starts_with(':');
+    if (ended_early || empty) && is_not_a_stream {
         let advice = text!(
             "The server answered without streaming. Turn streaming on in the server or gateway, and check that the route's api matches it.",
             "服务器没有以流式方式响应。请在服务器或网关上开启流式输出，并确认路由的 api 与之匹配。"
@@ -84,22 +80,22 @@ pub(super) fn broken_stream(call: &EndedCall<'_>, failure: &Failure) -> Option<R
         let retry = if is_whole_answer(body) { Retry::No } else { Retry::Yes };
         return Some(RuleMatch { advice: Some(advice), retry, ..RuleMatch::new(Cause::MalformedStream, Likely) });
     }
-    let cause = match () {
-        () if empty => Cause::EmptyResponse,
-        () if ended_early => Cause::StreamTruncated,
-        // A stream that stops inside an event fails to parse too, but it was cut rather than garbled.
-        () if failure.code == "MALFORMED_RESPONSE" || mentions(failure, &unparsable) => match call.wire() {
-            Some(wire) if wire.complete && !wire.body.is_empty() && !wire.body.ends_with('\n') => {
-                Cause::StreamTruncated
-            }
-            _ => Cause::MalformedStream,
-        },
-        () => return None,
+    let cause = if empty {
+        Cause::EmptyResponse
+    } else if ended_early {
+        Cause::StreamTruncated
+    } else if failure.code == "MALFORMED_RESPONSE" || mentions(failure, &unparsable) {
+        // A stream that stops inside an event also fails to parse, but it is only cut short.
+        let stops_inside_event =
+            call.wire().is_some_and(|wire| wire.complete && !wire.body.is_empty() && !wire.body.ends_with('\n'));
+        if stops_inside_event { Cause::StreamTruncated } else { Cause::MalformedStream }
+    } else {
+        return None;
     };
     Some(RuleMatch::new(cause, certainty))
 }
 
-/// The few words that the SDKs and dsh leave of a network error, for calls whose wire we didn't see.
+/// For a call whose request we didn't see: reads the few words to which the SDKs and dsh reduce a network error.
 pub(super) fn transport_words(call: &EndedCall<'_>, failure: &Failure) -> Option<RuleMatch> {
     if reports_http_error(call, failure) || failure.message.contains('{') {
         return None;
@@ -110,15 +106,19 @@ pub(super) fn transport_words(call: &EndedCall<'_>, failure: &Failure) -> Option
     let cut = message == "terminated" || message.starts_with("deepseek api stream from");
     let failed = ["connection error", "fetch failed", "deepseek messages transport failed"].contains(&message.as_str())
         || message.starts_with("deepseek api request to");
-    match () {
-        () if (cut || failed && began) && ran_five_minutes(call) => {
-            either(Cause::NodeBodyTimeout, Cause::ServerClosed, Likely)
+    if cut || (failed && began) {
+        if ran_five_minutes(call) {
+            return either(Cause::NodeBodyTimeout, Cause::ServerClosed, Likely);
         }
-        () if cut || failed && began => either(Cause::ServerClosed, Cause::NodeBodyTimeout, Likely),
-        () if failed && ran_five_minutes(call) => either(Cause::NodeHeadersTimeout, Cause::ServerClosed, Likely),
-        () if failed => either(Cause::ServerUnreachable, Cause::ServerClosed, Guess),
-        () => socket::named_in(call, &failure.message),
+        return either(Cause::ServerClosed, Cause::NodeBodyTimeout, Likely);
     }
+    if failed {
+        if ran_five_minutes(call) {
+            return either(Cause::NodeHeadersTimeout, Cause::ServerClosed, Likely);
+        }
+        return either(Cause::ServerUnreachable, Cause::ServerClosed, Guess);
+    }
+    socket::named_in(call, &failure.message)
 }
 
 fn ran_five_minutes(call: &EndedCall<'_>) -> bool {

@@ -1,4 +1,5 @@
-//! The word with which a server ends a reply, when dsh doesn't know it and so reports a failure.
+//! Reads the finish reason, the word with which a server ends a reply. dsh reports a failure for a word it doesn't
+//! know.
 
 use crate::cause::Cause;
 use crate::cause::Certainty::{Guess, Likely};
@@ -17,7 +18,8 @@ enum FinishKind {
     Done,
 }
 
-/// The first row with a part in the word gives its meaning, so `stop_error` is a failure and `stop_sequence` an end.
+/// Each row lists parts of words. The first row that matches wins, so `stop_error` is a failure and `stop_sequence` is
+/// not.
 const FINISH_KINDS: [(&str, FinishKind); 6] = [
     ("context window", FinishKind::Failure(Cause::ContextOverflow)),
     (
@@ -33,11 +35,11 @@ const FINISH_KINDS: [(&str, FinishKind); 6] = [
     ("eos eot eog end stop complet finish done normal success tool function", FinishKind::Done),
 ];
 
-/// The word, in lower case, if that is all that dsh complains of.
+/// The finish reason in lower case, if dsh's error is only about that word.
 fn word_in(failure: &Failure) -> Option<String> {
     let word = PREFIXES.iter().find_map(|prefix| failure.message.rsplit_once(prefix))?.1.trim();
     let is_one_word = word.len() <= MAX_WORD_BYTES && word.chars().all(|c| c.is_ascii_graphic() && c != '"');
-    is_one_word.then(|| word.to_ascii_lowercase())
+    if is_one_word { Some(word.to_ascii_lowercase()) } else { None }
 }
 
 fn kind_of(word: &str) -> Option<&'static FinishKind> {
@@ -45,7 +47,7 @@ fn kind_of(word: &str) -> Option<&'static FinishKind> {
     row.map(|(_, kind)| kind)
 }
 
-/// How the reply really ended, if dsh's failure is only another word for its end or for the output limit.
+/// How the reply really ended, if the finish reason only means "done" or "output limit reached".
 pub fn true_ending(failure: &Failure) -> Option<Ending> {
     match kind_of(&word_in(failure)?)? {
         FinishKind::Failure(_) => None,
@@ -54,9 +56,10 @@ pub fn true_ending(failure: &Failure) -> Option<Ending> {
     }
 }
 
-/// The word, if we don't know what it means either.
+/// The finish reason, if neither dsh nor we know what it means.
 pub fn unknown_finish_word(failure: &Failure) -> Option<String> {
-    word_in(failure).filter(|word| kind_of(word).is_none())
+    let word = word_in(failure)?;
+    if kind_of(&word).is_none() { Some(word) } else { None }
 }
 
 pub(super) fn failed_finish(call: &EndedCall<'_>, failure: &Failure) -> Option<RuleMatch> {

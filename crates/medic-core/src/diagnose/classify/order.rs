@@ -1,4 +1,4 @@
-//! The ranked classifiers.
+//! Tries the classifiers in order, from the strongest evidence to the weakest.
 
 use super::{dsh_error, finish_reason, reply, socket, user_rules};
 use crate::cause::Certainty::{Certain, Guess, Likely};
@@ -7,7 +7,7 @@ use crate::diagnose::call::EndedCall;
 use crate::diagnose::provider::RuleMatch;
 use crate::evidence::{Ending, Failure, ReplyShape};
 
-/// A shorter pause is blamed only if it makes up most of the silence.
+/// After a sleep this long, we blame the sleep. We blame a shorter sleep only if it was at least half of the silence.
 const CONNECTION_DIES_ASLEEP_MS: u64 = 30_000;
 
 type Classifier = fn(&EndedCall<'_>, &Failure) -> Option<RuleMatch>;
@@ -53,11 +53,14 @@ fn flaw_in(reply: &ReplyShape) -> Option<Cause> {
     if reply.has_unnamed_call || reply.has_call_without_id {
         return Some(Cause::BrokenToolCall);
     }
-    (reply.has_reasoning && !reply.has_text && reply.tool_calls == 0).then_some(Cause::NoAnswer)
+    if reply.has_reasoning && !reply.has_text && reply.tool_calls == 0 {
+        return Some(Cause::NoAnswer);
+    }
+    None
 }
 
 fn ended_by_us(call: &EndedCall<'_>, _: &Failure) -> Option<RuleMatch> {
-    call.wire()?.stalled.then(|| RuleMatch::new(Cause::Stalled, Likely))
+    if call.wire()?.stalled { Some(RuleMatch::new(Cause::Stalled, Likely)) } else { None }
 }
 
 /// A sleeping machine drops its connections, and on waking its timers fire.

@@ -9,7 +9,7 @@ use crate::evidence::{Failure, Headers};
 pub(super) fn provider_reply(call: &EndedCall<'_>, failure: &Failure) -> Option<RuleMatch> {
     let wire = call.wire()?;
     let rule_match = read_reply(call, wire.status, &wire.headers, call.error_body()?);
-    // dsh knows wordings of an overflow that we may not, and its compaction must not be lost to our vaguer reading.
+    // dsh may recognise an overflow that our rules miss. Keep its answer, so that it still compacts.
     if failure.code == "CONTEXT_WINDOW_EXCEEDED"
         && matches!(rule_match.cause, Cause::Unknown | Cause::InvalidRequest | Cause::ServerError)
     {
@@ -22,7 +22,7 @@ pub(super) fn provider_reply(call: &EndedCall<'_>, failure: &Failure) -> Option<
     Some(rule_match)
 }
 
-/// What dsh passed on of the provider's words, and last of all dsh's own code.
+/// Reads the provider's words in dsh's message. If no rule matches them, dsh's own code gives the cause.
 #[expect(clippy::unnecessary_wraps, reason = "it has the type of every classifier")]
 pub(super) fn reported_words(call: &EndedCall<'_>, failure: &Failure) -> Option<RuleMatch> {
     let in_code = failure.code.strip_prefix("HTTP_").and_then(|status| status.parse().ok());
@@ -36,7 +36,7 @@ pub(super) fn reported_words(call: &EndedCall<'_>, failure: &Failure) -> Option<
         ("RATE_LIMIT" | "QUOTA", Cause::Unknown) => (Cause::RateLimit, Guess),
         ("SERVER", Cause::Unknown) => (Cause::ServerError, Guess),
         ("TRANSPORT", Cause::Unknown) => (Cause::ServerClosed, Guess),
-        // With no status in it, this is the adapter's own refusal to build the request.
+        // No rule found a status in the message, so dsh's adapter itself refused to build the request.
         ("INVALID_REQUEST", Cause::Unknown) => (Cause::InvalidRequest, Likely),
         (_, Cause::Unknown) => return Some(RuleMatch { retry: Retry::Yes, certainty: Guess, ..rule_match }),
         _ => return Some(rule_match),

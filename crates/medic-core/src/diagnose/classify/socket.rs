@@ -9,7 +9,7 @@ use crate::text;
 
 const UNREACHABLE: [&str; 6] =
     ["ECONNREFUSED", "EHOSTUNREACH", "ENETUNREACH", "ENETDOWN", "EHOSTDOWN", "EADDRNOTAVAIL"];
-/// What TLS makes of an answer in plain HTTP.
+/// OpenSSL gives these codes when the server answers in plain HTTP.
 pub(in crate::diagnose) const NOT_TLS_CODES: [&str; 2] =
     ["ERR_SSL_WRONG_VERSION_NUMBER", "ERR_SSL_PACKET_LENGTH_TOO_LONG"];
 const CONNECTION_CUT: [&str; 7] = [
@@ -75,7 +75,8 @@ fn by_code(call: &EndedCall<'_>, code: &str, hints: MessageHints) -> Option<Rule
         "EPROXY" => RuleMatch::new(Cause::Proxy, Certain),
         "ETIMEDOUT" if connected => RuleMatch::new(Cause::ServerClosed, Certain),
         "UND_ERR_CONNECT_TIMEOUT" | "ETIMEDOUT" => RuleMatch::new(Cause::ConnectTimeout, Certain),
-        // A laptop that is offline gets the same answer as a mistyped name, so only a name that never worked is hopeless.
+        // A laptop that is offline gets the same error as a mistyped name. So we give up only on a name that has never
+        // worked.
         "ENOTFOUND" if call.context.answered_before == Some(false) => {
             RuleMatch { retry: Retry::No, ..RuleMatch::new(Cause::Dns, Certain) }
         }

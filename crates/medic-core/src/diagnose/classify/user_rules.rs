@@ -6,7 +6,7 @@ use crate::diagnose::provider::RuleMatch;
 use crate::evidence::Failure;
 use crate::redact::printable;
 
-/// Begins the code of a finding that one of the user's rules made.
+/// When one of the user's rules matched, the match's `code` begins with this.
 pub(in crate::diagnose) const USER_RULE_LABEL: &str = "rules: ";
 
 pub(super) fn apply(call: &EndedCall<'_>, failure: &Failure, rule_match: RuleMatch) -> RuleMatch {

@@ -10,9 +10,9 @@ use crate::verdict::{Change, Scope, Snippet};
 #[derive(Debug)]
 pub(in crate::diagnose) struct Advice<'a> {
     pub(in crate::diagnose) words: Text,
-    /// The settings that the page can apply.
+    /// The settings that our Web page can change for the user.
     pub(in crate::diagnose) changes: Vec<Change>,
-    /// The settings that can only be pasted.
+    /// The settings that the user must paste into a file.
     pub(super) assignments: Vec<Assignment<'a>>,
 }
 

@@ -13,7 +13,7 @@ use crate::verdict::Step;
 
 const COMPACTION: &str = "compaction-basic";
 const SUMMARY_CAP_BEFORE_DSH_0_2: u64 = 8192;
-/// A summary that outgrows this is a model that runs on, and more room won't stop it.
+/// If a summary is longer than this, the model doesn't stop writing, and a higher cap won't help.
 const MAX_SUMMARY_CAP: u64 = 65_536;
 
 fn compaction_config(dsh: &DshSettings) -> &Value {
@@ -35,11 +35,13 @@ fn compaction_setting(context: &Context<'_>, key: &str) -> Option<u64> {
 
 /// The tokens that dsh keeps free in this model's window, besides those for the reply. dsh 0.1 keeps none.
 pub(super) fn headroom(context: &Context<'_>) -> Option<u64> {
-    let tokens = compaction_setting(context, "headroomTokens").unwrap_or(DSH_HEADROOM_TOKENS);
-    context.dsh.files.is_per_profile().then_some(tokens)
+    if !context.dsh.files.is_per_profile() {
+        return None;
+    }
+    Some(compaction_setting(context, "headroomTokens").unwrap_or(DSH_HEADROOM_TOKENS))
 }
 
-/// Lowers the headroom for one model. dsh would cut the summary's cap to match, so that is given too.
+/// Lowers the headroom for one model. dsh would lower the summary's cap to the same number, so we set that cap too.
 pub(super) fn lower_headroom<'a>(context: &Context<'a>, window: u64) -> Advice<'a> {
     let headroom = window / 8;
     let summary_cap = compaction_setting(context, "maxTokens").unwrap_or((window / 4).max(SUMMARY_CAP_BEFORE_DSH_0_2));
@@ -77,7 +79,7 @@ pub(in crate::diagnose) fn raise_summary_cap(dsh: &DshSettings, cap: Option<u64>
         .into();
     };
     let to = (cap * 2).clamp(SUMMARY_CAP_BEFORE_DSH_0_2, MAX_SUMMARY_CAP);
-    // A cap that is given for the model hides the general one.
+    // A cap that is set for the model wins over the general one, so we must raise that one.
     let policy = model_policies(dsh).find(|it| it.get("maxTokens").unwrap_or(&it["headroomTokens"]) == cap);
     let (name, path) = match policy.and_then(|it| it["provider"].as_str().zip(it["model"].as_str())) {
         Some((provider, model)) => ("modelPolicies[].maxTokens", policy_path(provider, model, "maxTokens")),

@@ -9,7 +9,8 @@ use crate::text::Text;
 
 const ROW: &str = "medic";
 
-/// The level at which to change a setting. A value that is given at a narrower level would hide the change.
+/// The path at which to change a setting. If the user set it for the model or the provider, we must change it there,
+/// because that value wins over the general one.
 fn level(context: &Context<'_>, key: &str) -> Vec<String> {
     let settings = context.settings.for_route(&context.route());
     let gives = |level: &Overrides| !json!(level)[key].is_null();
@@ -24,16 +25,17 @@ fn level(context: &Context<'_>, key: &str) -> Vec<String> {
     path.iter().map(|name| (*name).into()).collect()
 }
 
-/// Where a setting goes, as the end of "set X …".
+/// Where a setting goes, as the words that end the sentence "Set X …".
 pub(super) fn place(context: &Context<'_>, key: &str) -> Text {
     context.dsh.row(ROW, &level(context, key).join("."))
 }
 
 pub(super) fn assign<'a>(context: &Context<'a>, key: &str, value: Value) -> Vec<Assignment<'a>> {
-    let Some(profile) = context.dsh.profile.as_ref().filter(|_| !context.provider.is_empty()) else {
+    if context.provider.is_empty() {
         return Vec::new();
-    };
-    // Our config is read in any letter case, so a key that is there keeps the user's spelling.
+    }
+    let Some(profile) = &context.dsh.profile else { return Vec::new() };
+    // dsh-medic reads its keys in any letter case, so we keep the user's spelling of a key that exists.
     let mut node = profile.config_of(ROW);
     let mut path = Vec::new();
     for name in level(context, key).into_iter().chain([key.into()]) {

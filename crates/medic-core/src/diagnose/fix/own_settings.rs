@@ -10,7 +10,7 @@ use crate::text;
 use crate::text::Text;
 use crate::verdict::Verdict;
 
-/// Few providers allow less.
+/// The first `maxConcurrent` that we suggest. Nearly all providers allow this many requests at once.
 const FIRST_CONCURRENCY_LIMIT: u64 = 2;
 
 /// Adds the advice to set a fallback, unless there is one, or this route is one. Only the user can choose the route.
@@ -32,7 +32,7 @@ pub fn suggest_unattended(context: &Context<'_>, verdict: &mut Verdict) {
         "若想让任务一直等到故障排除，请{place}设置 unattended: true。",
         place = place(context, "unattended")
     ));
-    // A snippet that mends the fault matters more, and two that each begin our row would replace each other.
+    // Don't add a second snippet. If both created dsh-medic's row, the second would replace the first.
     if verdict.snippets.is_empty() {
         verdict.snippets = snippet::snippets(assign(context, "unattended", json!(true)));
     }

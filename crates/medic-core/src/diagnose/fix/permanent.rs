@@ -12,9 +12,11 @@ use crate::text;
 use crate::text::Text;
 use crate::verdict::{Change, PermanentSetting, Scope};
 
-/// The `fix` line and its changes. `None` if this route's adapter has none of the settings, or they are set already.
+/// The `fix` line and its changes. `None` if the provider's adapter has none of the settings, or they are set already.
 pub fn make_permanent(context: &Context<'_>, settings: &[PermanentSetting]) -> Option<(Text, Vec<Change>)> {
-    let provider = context.dsh.provider(context.provider).filter(|provider| provider.namespace.is_some())?;
+    let provider = context.dsh.provider(context.provider)?;
+    // Without a namespace, the provider has no section in dsh's settings that we could change.
+    provider.namespace.as_ref()?;
     let mut changes: Vec<Change> = Vec::new();
     for change in settings.iter().flat_map(|setting| changes_for(context, provider, setting)) {
         // Of two values for one key, the later is the one that worked.
@@ -61,7 +63,7 @@ fn timers(context: &Context<'_>, ms: u64) -> Vec<Change> {
     let limits = [
         (Scope::Provider, "streamIdleTimeoutMs", timers.watchdog_ms),
         (Scope::Provider, "timeoutMs", timers.sdk_ms),
-        // Unless pinned, Node's timers follow the route's limits by themselves.
+        // dsh-medic makes Node's timers follow the provider's limits, unless the user has set `undiciTimeoutMs`.
         (Scope::Medic, "undiciTimeoutMs", timers.node_pinned.then_some(timers.node_ms)),
     ];
     limits.into_iter().filter_map(|(scope, key, now)| Some(Change::new(scope, key, Some(now?), ms))).collect()

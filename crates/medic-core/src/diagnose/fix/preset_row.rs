@@ -9,7 +9,8 @@ use crate::text;
 use crate::text::Text;
 use crate::verdict::Step;
 
-/// The Web UI switches these rows off, and each agent preset has its own, which a row in the patch file can't reach.
+/// Where the settings of the plugin `id` go. In the Web UI each agent preset has its own copy of the plugin, and a row
+/// in the patch file has no effect on it.
 pub(super) fn place(dsh: &DshSettings, id: &str) -> Text {
     match dsh.interface {
         Some(Interface::Web) => {
@@ -24,7 +25,7 @@ pub(super) fn place(dsh: &DshSettings, id: &str) -> Text {
     }
 }
 
-/// Adds how to edit an agent preset, where the row is in one. dsh's own presets can only be copied whole.
+/// In the Web UI, adds the steps to edit an agent preset. The user can't edit dsh's own presets, and must copy one.
 pub(super) fn with_preset_steps(dsh: &DshSettings, words: Text) -> Text {
     if dsh.interface != Some(Interface::Web) {
         return words;

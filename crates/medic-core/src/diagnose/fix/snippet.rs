@@ -1,7 +1,8 @@
 //! Settings as YAML to paste.
 //!
-//! A second row or key of the same name replaces the first, and the row that is there may hold credentials. So a snippet
-//! never repeats what the file has. It names the deepest place that exists, and holds only what goes there.
+//! A second row or key of the same name would replace the first, and the first may hold credentials. So a snippet never
+//! repeats what the file has. It names the deepest place that exists in the file, and holds only the lines to add
+//! there.
 
 use serde_json::{Value, json};
 
@@ -18,7 +19,7 @@ pub(super) struct Assignment<'a> {
     document: &'a Document,
     path: Vec<Step>,
     value: Value,
-    /// The value is what is in force, as a start for other assignments.
+    /// The value is a copy of the current setting, and later assignments change parts of it.
     is_copy: bool,
 }
 
@@ -36,7 +37,7 @@ pub(super) fn in_row<'a>(dsh: &'a DshSettings, id: &str, path: &[Step], value: V
     let document = profile.patch_with(id);
     let config = [entry(&[("id", id)]), Step::Key("config".into())];
     let mut assignments = Vec::new();
-    // A row replaces dsh's own config whole, so a new one has to start as a copy.
+    // A row replaces all of dsh's own config for the plugin, so a new row must start as a copy of that config.
     if document.config_of(id).is_none() {
         let Some(own) = dsh.config_beneath(id) else { return Vec::new() };
         assignments.push(Assignment { document, path: config.to_vec(), value: own, is_copy: true });
@@ -72,7 +73,7 @@ pub(super) fn in_model<'a>(
         None => return assignments,
         Some(Holder::Overrides) => keys(["modelOverrides", model]),
         Some(Holder::Models) => {
-            // A list of the user's replaces the one beneath it, so it has to start as a copy.
+            // The user's `models` list replaces the default list, so a new list must start as a copy of the default.
             let path = [section.clone(), keys(["models"])].concat();
             if find(document.value(), &path).is_none() {
                 assignments.push(Assignment { document, path, value: settings.value["models"].clone(), is_copy: true });
@@ -97,9 +98,9 @@ fn section_of<'a>(dsh: &'a DshSettings, provider: &str) -> Option<(&'a Document,
     }
     let document = profile.patch_with(namespace);
     let section = [vec![entry(&[("id", namespace)])], keys(["config"]), keys(&settings.path)].concat();
-    // A provider that a bundle or `--patch` defines would be wiped out by a new row.
+    // If a bundle or `--patch` defines the provider, a new row would remove it. So we offer no snippet.
     let is_defined_elsewhere = !settings.path.is_empty() && find(document.value(), &section).is_none();
-    (!is_defined_elsewhere).then_some((document, section))
+    if is_defined_elsewhere { None } else { Some((document, section)) }
 }
 
 fn is_entry(item: &Value, step: &Step) -> bool {
@@ -119,7 +120,8 @@ fn find<'a>(root: &'a Value, path: &[Step]) -> Option<&'a Value> {
     path.iter().try_fold(root, child)
 }
 
-/// How many steps of the path lead to something that can take more lines. `None` if only dsh can work that out.
+/// How many steps of the path already exist in the file. `None` if we can't read the file, or if the path goes through
+/// an expression that only dsh can evaluate.
 fn depth_in_file(Assignment { document, path, .. }: &Assignment<'_>) -> Option<usize> {
     let mut node = document.content.as_ref().ok()?;
     for (depth, step) in path.iter().enumerate().take(path.len() - 1) {
@@ -164,7 +166,8 @@ pub(super) fn snippets(assignments: Vec<Assignment<'_>>) -> Vec<Snippet> {
             places.push((file, under.to_vec(), Value::Null));
             places.len() - 1
         });
-        // A copy to start from comes before each of the changes to it, and must not undo the earlier ones.
+        // Each change brings its own copy to start from. We insert only the first, or it would undo the earlier
+        // changes.
         if !assignment.is_copy || find(&places[at].2, rest).is_none() {
             insert(&mut places[at].2, rest, assignment.value);
         }
@@ -175,7 +178,8 @@ pub(super) fn snippets(assignments: Vec<Assignment<'_>>) -> Vec<Snippet> {
 fn snippet(file: &str, under: Vec<Step>, lines: &Value) -> Option<Snippet> {
     let yaml = serde_saphyr::to_string(lines).ok()?.trim_end().to_owned();
     let place = describe(&under);
-    // Masking would make it a different setting, so a snippet that needs any is left out.
+    // If a snippet holds something like a key, we leave it out. With the key masked, the user would paste a wrong
+    // value.
     let redactor = Redactor::for_names();
     let is_clean = |line: &str| redactor.quote(line) == line;
     if !yaml.lines().map(str::trim).chain([place.as_str()]).all(is_clean) {

@@ -23,15 +23,18 @@ pub(super) fn timer_fix(call: &EndedCall<'_>, cause: Cause) -> (Text, Vec<Change
     };
     let to = fired_ms.saturating_mul(RAISE_FACTOR).clamp(MIN_NEW_LIMIT_MS, MAX_TIMER_MS);
     let raise = |scope, key: &str, from: Option<u64>| {
-        from.is_none_or(|from| from < to).then(|| Change::new(scope, key, from, to))
+        if from.is_none_or(|from| from < to) { Some(Change::new(scope, key, from, to)) } else { None }
     };
     let may_have_sdk = timers.sdk_ms.is_some() || cause == Cause::SdkTimeout || call.provider_settings().is_none();
     let watchdog = raise(Scope::Provider, "streamIdleTimeoutMs", timers.watchdog_ms);
-    let sdk = raise(Scope::Provider, "timeoutMs", timers.sdk_ms).filter(|_| may_have_sdk);
+    let sdk = if may_have_sdk { raise(Scope::Provider, "timeoutMs", timers.sdk_ms) } else { None };
     let node_fired = matches!(cause, Cause::NodeHeadersTimeout | Cause::NodeBodyTimeout);
-    // Unless pinned, Node's timers follow the route's limits by themselves.
-    let node =
-        raise(Scope::Medic, "undiciTimeoutMs", Some(timers.node_ms)).filter(|_| timers.node_pinned || node_fired);
+    // dsh-medic makes Node's timers follow the provider's limits, unless the user has set `undiciTimeoutMs`.
+    let node = if timers.node_pinned || node_fired {
+        raise(Scope::Medic, "undiciTimeoutMs", Some(timers.node_ms))
+    } else {
+        None
+    };
 
     let on_provider: Vec<_> =
         if cause == Cause::SdkTimeout { [sdk, watchdog] } else { [watchdog, sdk] }.into_iter().flatten().collect();
@@ -48,12 +51,13 @@ pub(super) fn timer_fix(call: &EndedCall<'_>, cause: Cause) -> (Text, Vec<Change
 }
 
 fn node_not_lifted(call: &EndedCall<'_>) -> Option<Text> {
-    (!call.context.settings.recover).then(|| {
-        text!(
-            "Node's own 300 s timers can be lifted only while dsh-medic's recover is true.",
-            "只有 dsh-medic 的 recover 为 true 时，才能放宽 Node 自身 300 秒的计时器。"
-        )
-    })
+    if call.context.settings.recover {
+        return None;
+    }
+    Some(text!(
+        "Node's own 300 s timers can be lifted only while dsh-medic's recover is true.",
+        "只有 dsh-medic 的 recover 为 true 时，才能放宽 Node 自身 300 秒的计时器。"
+    ))
 }
 
 fn local_hint(call: &EndedCall<'_>) -> Option<Text> {
@@ -63,17 +67,18 @@ fn local_hint(call: &EndedCall<'_>) -> Option<Text> {
             "服务器仍在线，很可能还在处理：保活数据不会重置这个计时器。"
         ));
     }
-    let is_limited = call.context.settings.concurrency_limits(&call.context.route()) != (None, None);
-    (call.is_local() && call.wire().is_none_or(|wire| wire.bytes == 0) && call.evidence.first_content_ms.is_none()).then(|| {
-        if is_limited {
-            return text!(
-                "A local server that sends no bytes at all may have a busy llama.cpp slot: raise --parallel.",
-                "本地服务器完全没有返回数据，可能是 llama.cpp 的槽位正被占用：请调大 --parallel。"
-            );
-        }
-        text!(
-            "A local server that sends no bytes at all may have a busy llama.cpp slot: raise --parallel, or set dsh-medic's maxConcurrent to the number of slots.",
-            "本地服务器完全没有返回数据，可能是 llama.cpp 的槽位正被占用：请调大 --parallel，或把 dsh-medic 的 maxConcurrent 设为槽位数。"
-        )
-    })
+    let got_no_bytes = call.wire().is_none_or(|wire| wire.bytes == 0) && call.evidence.first_content_ms.is_none();
+    if !call.is_local() || !got_no_bytes {
+        return None;
+    }
+    if call.context.settings.concurrency_limits(&call.context.route()) != (None, None) {
+        return Some(text!(
+            "A local server that sends no bytes at all may have a busy llama.cpp slot: raise --parallel.",
+            "本地服务器完全没有返回数据，可能是 llama.cpp 的槽位正被占用：请调大 --parallel。"
+        ));
+    }
+    Some(text!(
+        "A local server that sends no bytes at all may have a busy llama.cpp slot: raise --parallel, or set dsh-medic's maxConcurrent to the number of slots.",
+        "本地服务器完全没有返回数据，可能是 llama.cpp 的槽位正被占用：请调大 --parallel，或把 dsh-medic 的 maxConcurrent 设为槽位数。"
+    ))
 }

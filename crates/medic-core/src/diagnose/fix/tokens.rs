@@ -12,16 +12,17 @@ use crate::text::Text;
 use crate::verdict::{Change, Scope};
 
 const MIN_NEW_OUTPUT_CAP: u64 = 8192;
-/// Few models allow more, and we can't read which do.
+/// We never suggest a higher output limit. Few models allow more, and we can't tell which ones do.
 const MAX_NEW_OUTPUT_CAP: u64 = 128_000;
-/// dsh's own prompt takes up to 8,000 tokens and pi-ai reserves 4,096. Told of a smaller window, it asks for next to no output.
+/// dsh's own prompt takes up to 8,000 tokens, and pi-ai reserves 4,096. With a smaller window than this, pi-ai leaves
+/// almost no room for the reply.
 pub(super) const MIN_USABLE_WINDOW: u64 = 16_384;
 
 fn holder(context: &Context<'_>) -> Option<Holder> {
     Holder::of(context.dsh.provider(context.provider)?, context.model)
 }
 
-/// Where the model's own settings live, as the end of "set X …".
+/// Where the model's own settings go, as the words that end the sentence "Set X …".
 pub(super) fn model_place(context: &Context<'_>) -> Text {
     let (model, place) = (context.model, context.dsh.place_of(context.provider));
     if holder(context) == Some(Holder::Overrides) {
@@ -75,7 +76,7 @@ pub(super) fn overflow<'a>(call: &EndedCall<'a>, rule_match: &RuleMatch) -> Advi
 fn lower_window<'a>(call: &EndedCall<'a>, window: u64) -> Advice<'a> {
     let mut changes = vec![Change::new(Scope::Model, "contextWindow", configured_window(call), window)];
     let mut output = configured_output(call).or(call.output_limit()).unwrap_or(0);
-    // The reply's share of the window is not there for the conversation.
+    // dsh reserves the output limit out of the window, so a high limit leaves too little room for the conversation.
     if output > window / 2 {
         changes.push(Change { lowers: true, ..Change::new(Scope::Model, "maxTokens", Some(output), window / 4) });
         output = window / 4;
@@ -89,12 +90,13 @@ fn lower_window<'a>(call: &EndedCall<'a>, window: u64) -> Advice<'a> {
     }
 }
 
-/// dsh 0.2 compacts at the window less the output limit and the headroom. Below a quarter it does so all the time, or never.
+/// dsh 0.2 compacts when the conversation reaches the window minus the output limit and the headroom. If that leaves
+/// less than a quarter of the window, dsh compacts all the time or never.
 fn most_to_reserve(window: u64) -> u64 {
     window - window / 4
 }
 
-/// The highest output limit that leaves the conversation its room.
+/// The highest output limit that still leaves enough of the window for the conversation.
 fn highest_output(call: &EndedCall<'_>, now: u64) -> u64 {
     let Some(window) = configured_window(call) else { return MAX_NEW_OUTPUT_CAP };
     let highest = MAX_NEW_OUTPUT_CAP.min(window / 2);
@@ -116,7 +118,9 @@ pub(super) fn output_cap<'a>(call: &EndedCall<'a>) -> Advice<'a> {
         )
         .into();
     };
-    if let Some(configured) = configured.filter(|configured| sent < *configured) {
+    if let Some(configured) = configured
+        && sent < configured
+    {
         let words = text!(
             "The request allowed {sent} of the {configured} tokens in maxTokens, so raising that won't help. dsh allows less when the conversation nearly fills the model's contextWindow: raise that if the server has more.",
             "maxTokens 为 {configured}，而请求只允许了 {sent} 个 token，因此调大它没有用。对话接近模型的 contextWindow 时，dsh 会缩减输出上限；如果服务器的窗口更大，请调大 contextWindow。"

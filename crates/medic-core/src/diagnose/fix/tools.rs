@@ -36,7 +36,7 @@ pub(in crate::diagnose) fn raise_tool_limit<'a>(dsh: &'a DshSettings, tool: &str
     Advice { assignments: assign(dsh, row, &keys([key]), to), ..with_preset_steps(dsh, words).into() }
 }
 
-/// The shell's row is no part of a preset, so it counts in the Web UI too.
+/// The shell's plugin is not part of an agent preset, so its row also applies in the Web UI.
 fn raise_shell_limit<'a>(dsh: &'a DshSettings, row: &str, limit_ms: Option<u64>, wanted_ms: u64) -> Advice<'a> {
     let config = dsh.config_of(row);
     let to = wanted_ms.min(config["maxTimeoutMs"].as_u64().unwrap_or(MAX_SHELL_LIMIT_MS));
@@ -51,7 +51,7 @@ fn raise_shell_limit<'a>(dsh: &'a DshSettings, row: &str, limit_ms: Option<u64>,
         "Ask the model to pass a timeoutMs of {to} or to run the command in the background.",
         "可以让模型把 timeoutMs 设为 {to}，或在后台运行该命令。"
     );
-    // The model chose any other limit itself, and the default has no effect on that.
+    // If the limit was not the default, the model chose it, and raising the default would not help.
     if limit_ms != config["timeoutMs"].as_u64() {
         return words.into();
     }

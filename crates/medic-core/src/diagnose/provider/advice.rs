@@ -1,4 +1,4 @@
-//! Fixes that are more exact than a cause's usual one.
+//! Fixes that a rule gives in place of its cause's usual fix, because they are more exact.
 
 use crate::text;
 use crate::text::Text;

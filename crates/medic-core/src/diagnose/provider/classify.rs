@@ -12,8 +12,8 @@ pub fn classify(reply: &Reply<'_>) -> RuleMatch {
     let facts = Facts::read(reply);
     let rule = rules::first_match(&facts);
     let is_limit = matches!(rule.cause, Cause::RateLimit | Cause::UsageWindow);
-    // Reset times come with every reply, so they are a wait only when a limit was hit.
-    let wait_ms = facts.wait_ms.or(facts.reset_ms.filter(|_| is_limit));
+    // Providers send reset times with every reply, so we count one as a wait only when a limit was hit.
+    let wait_ms = if is_limit { facts.wait_ms.or(facts.reset_ms) } else { facts.wait_ms };
     let is_about_size = matches!(rule.cause, Cause::ContextOverflow | Cause::RequestTooLarge);
     RuleMatch {
         cause: rule.cause,

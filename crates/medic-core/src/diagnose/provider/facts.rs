@@ -23,7 +23,8 @@ pub(super) struct Facts<'a> {
     /// The message and the codes.
     pub(super) words: Words,
     pub(super) codes: Words,
-    /// The route, the `server` header, and the message with its links.
+    /// Text that shows who answered: the provider's id and hostname, the `server` header, and the message with its
+    /// links.
     pub(super) origin: Words,
     /// A wait that the reply asks for.
     pub(super) wait_ms: Option<u64>,
@@ -60,7 +61,8 @@ impl<'a> Facts<'a> {
     }
 }
 
-/// A passing fault that a gateway wraps outranks the gateway's own status.
+/// A gateway may put the model server's status in the body. We prefer that inner status if it shows a temporary fault,
+/// or if the outer one shows no error.
 fn best_status(outer: Option<u16>, inner: Option<u16>) -> Option<u16> {
     match (outer, inner) {
         (None | Some(..400), Some(_))

@@ -11,8 +11,8 @@ pub struct Reply<'a> {
     pub headers: &'a Headers,
     /// JSON, one or more stream events, HTML or plain text.
     pub body: &'a str,
-    /// The route's id and host as far as known. Who answered can reverse the meaning of a code.
+    /// The provider's id and its hostname, where we know them. One code can mean opposite things at two providers.
     pub sender: &'a str,
-    /// When it arrived, in ms since the epoch. A `date` header outranks it.
+    /// When it arrived, in ms since the epoch. We use the `date` header instead if there is one.
     pub received_at_ms: Option<u64>,
 }

@@ -7,7 +7,7 @@ use crate::text::Text;
 /// The longest stated wait that still counts as [`Retry::Yes`].
 pub const SHORT_WAIT_MS: u64 = 120_000;
 
-/// The meaning of a [`Reply`].
+/// The cause that a rule or another classifier found, with the details that it read from the error.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct RuleMatch {
     /// The best cause; `Unknown` when nothing fits.
@@ -16,11 +16,11 @@ pub struct RuleMatch {
     pub also: Option<Cause>,
     /// Whether the same request can succeed.
     pub retry: Retry,
-    /// A `Guess` never stops a turn.
+    /// How sure the rule is. A `Guess` never stops a turn.
     pub certainty: Certainty,
     /// The wait that the provider stated, rounded up.
     pub wait_ms: Option<u64>,
-    /// The provider's own words without their envelope. Not yet redacted or shortened.
+    /// The provider's own words, without the JSON or HTML around them. They are not yet redacted or shortened.
     pub message: String,
     /// The provider's most specific error code.
     pub code: Option<String>,

@@ -1,6 +1,6 @@
 //! The two token counts in an error about size.
 //!
-//! A request above its limit is taken as proof, so a number that may count something else is left out.
+//! We treat a request above its limit as proof of an overflow. So we ignore any number that may count something else.
 
 use super::body::Body;
 use super::words::Words;
@@ -25,11 +25,11 @@ const LIMIT_LEADS: &str = "limit|maximum|max|context|ctx|than|allowed|exceeds|ex
     最大|最多|上限|限制|超过|超出";
 const REQUEST_LEADS: &str = "requested|request|resulted|messages|has|have|contains|given|got|keep|passed|sent|current|\
     requires|needs|当前|实际|请求|共";
-/// "Input length" is the request's, and "maximum input length" is the limit.
+/// These words can name either count: "input length" is the request's size, and "maximum input length" is the limit.
 const EITHER_LEADS: &str = "prompt|input|inputs|count|total|输入|提示词";
 const LIMIT_MARKS: &str = "limit|max*|context|ctx|allowed|range|上限|限制|最大|最多";
 
-/// Two token counts that an error sets against each other.
+/// The two token counts that an error compares.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Tokens {
     /// The size of the request.
@@ -59,7 +59,8 @@ fn in_message(body: &Body) -> Tokens {
         let rest = &words[at + 1..];
         lead_start = at + 1;
         let has_unit = rest.iter().take(2).any(|word| word.starts_with("token"));
-        // A message may end in a bracketed code or a bracketed window. Windows are round numbers.
+        // A number in brackets at the end of a message may be an error code or a context window. We take a round number
+        // for a window.
         let is_round = count.is_multiple_of(256) || count.is_multiple_of(1000);
         let is_code = !is_round && body.codes().any(|code| code == word);
         if counts_something_else(lead, rest) || (!has_unit && (needs_unit || is_code)) {
@@ -115,12 +116,16 @@ fn kind_by_nearest_word(lead: &[&str]) -> Option<CountKind> {
     let lead = Words::new(&lead.join(" "));
     let names_limit = lead.has(LIMIT_MARKS);
     let either = if names_limit { CountKind::Limit } else { CountKind::Requested };
-    let roles = [(LIMIT_LEADS, CountKind::Limit), (REQUEST_LEADS, CountKind::Requested), (EITHER_LEADS, either)];
-    let found = roles.into_iter().filter_map(|(leads, count_kind)| Some((lead.last_position(leads)?, count_kind)));
-    found.max_by_key(|&(at, _)| at).map(|(_, count_kind)| count_kind).or(names_limit.then_some(CountKind::Limit))
+    let kinds = [(LIMIT_LEADS, CountKind::Limit), (REQUEST_LEADS, CountKind::Requested), (EITHER_LEADS, either)];
+    let found = kinds.into_iter().filter_map(|(leads, kind)| Some((lead.last_position(leads)?, kind)));
+    match found.max_by_key(|&(at, _)| at) {
+        Some((_, kind)) => Some(kind),
+        None if names_limit => Some(CountKind::Limit),
+        None => None,
+    }
 }
 
-/// Drops ids, dates, model names and decimals, whose digits would pass for numbers of their own.
+/// Removes ids, dates, model names and decimals, so that we don't read their digits as counts.
 fn without_names(text: &str) -> String {
     let is_in_name = |letter: char| letter.is_ascii_alphanumeric() || "-_./".contains(letter);
     let mut kept = String::with_capacity(text.len());
@@ -132,7 +137,7 @@ fn without_names(text: &str) -> String {
     kept
 }
 
-/// Words keep no punctuation, so the signs in `900 + 200 > 1000` become words.
+/// `Words` drops punctuation, so we first turn the signs in `900 + 200 > 1000` into words.
 fn spell_out_signs(text: &str) -> String {
     text.replace(" + ", " plus ").replace(" > ", " above ").replace(" >= ", " above ")
 }

@@ -3,7 +3,7 @@
 use super::wait::{DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, lengths_named};
 use super::words::Words;
 
-/// Windows up to this long are throttles. Longer ones are allowances.
+/// A limit whose window is at most this long is a rate limit. A longer window means a usage allowance.
 pub(super) const LONGEST_SHORT_MS: u64 = 10 * MINUTE_MS;
 
 const SECOND: &str = "per second|per sec|qps|rps|tps|requests second|每秒|次 秒";
@@ -29,10 +29,13 @@ const NAMES: [(u64, &str); 6] = [
 
 /// The window of the limit that was hit.
 pub(super) fn named(message: &str, words: &Words, codes: &Words) -> Option<u64> {
-    // Codes list every limit that was hit, and the longest decides. In prose, later windows are upsells.
-    let in_codes = NAMES.iter().rev().find(|(_, names)| codes.has(names)).map(|&(ms, _)| ms);
-    let in_message = || NAMES.iter().filter_map(|&(ms, names)| Some((words.position(names)?, ms))).min();
-    in_codes.or_else(|| in_message().map(|(_, ms)| ms)).or_else(|| lengths_named(message).next())
+    // The codes list every limit that was hit, so we take the longest window.
+    if let Some(&(ms, _)) = NAMES.iter().rev().find(|(_, names)| codes.has(names)) {
+        return Some(ms);
+    }
+    // In a message we take the first window, because a later one usually advertises a bigger plan.
+    let first = NAMES.iter().filter_map(|&(ms, names)| Some((words.position(names)?, ms))).min();
+    first.map(|(_, ms)| ms).or_else(|| lengths_named(message).next())
 }
 
 /// Whether the error says that refused requests use up the allowance too.

@@ -1,7 +1,7 @@
-//! Errors that arrive under a 2xx status, told from the model's output by structure alone.
+//! Finds an error that arrived with a 2xx status. We tell it from the model's output by structure, never by its words.
 //!
-//! Output is always inside a JSON string, where quotes and line breaks are escaped. So it can't begin a line of the
-//! stream, and can't be a member of an event.
+//! The model's output is always inside a JSON string, where quotes and line breaks are escaped. So the output can't
+//! begin a line of the stream, and can't be a field of an event.
 
 use serde_json::Value;
 
@@ -14,7 +14,7 @@ const ERROR_HINTS: [&str; 7] = ["rror", "failed", "code\"", "\"msg\"", "\"messag
 const OUTPUT_KEYS: [&str; 7] = ["choices", "candidates", "content", "delta", "output", "response", "sequence_number"];
 const SUCCESS_CODES: [&str; 5] = ["", "0", "200", "ok", "success"];
 
-/// Finds the error in the body of a 2xx reply: an error event, a JSON error or a web page.
+/// Finds the error in the body of a 2xx reply: an error event, a JSON error or an HTML document.
 ///
 /// `body` may be only the tail of a stream. The model's own output is never taken for an error.
 pub fn embedded_error(body: &str) -> Option<&str> {
@@ -31,8 +31,9 @@ pub(super) fn stream_error(stream: &str) -> Option<&str> {
         match line.trim_end().split_once(':').map(|(name, value)| (name, value.trim_start())) {
             Some(("event", "error")) => return Some(stream[start..event_end].trim_end()),
             Some(("data", data)) if is_error_json(data) => return Some(line.trim_end()),
-            // The first line may be the end of a longer one, so only JSON counts there.
-            Some(("error", data)) if start > 0 || is_object(data) => return Some(line.trim_end()),
+            // We keep only the end of a stream, so the first line may be cut. There we accept `error:` only before
+            // JSON.
+            Some(("error", data)) if start > 0 || is_object_with_message(data) => return Some(line.trim_end()),
             Some(_) if is_error_json(line.trim_end()) => return Some(line.trim_end()),
             None if line.trim().is_empty() => event_end = line_end,
             _ => {}
@@ -43,13 +44,13 @@ pub(super) fn stream_error(stream: &str) -> Option<&str> {
 
 fn is_html(body: &str) -> bool {
     let ends_as_html = body.get(body.len().saturating_sub(7)..).is_some_and(|end| end.eq_ignore_ascii_case("</html>"));
-    // A page that the model wrote has no real line break, and its quotes and breaks are escaped.
+    // HTML that the model wrote is inside a JSON string: it has no real line break, and its quotes are escaped.
     let is_inside_json = !body.contains('\n') && (body.contains("\\n") || body.contains("\\\"")) && !ends_as_html;
     let is_html_tail = ends_as_html && body.contains('\n') && !body.contains("\"content\":");
     (html::begins(body) || is_html_tail) && !is_inside_json && !body.ends_with(['}', ']']) && !stream::has_events(body)
 }
 
-fn is_object(text: &str) -> bool {
+fn is_object_with_message(text: &str) -> bool {
     whole_json(text).is_some_and(|value| value.as_object().is_some_and(|members| members.contains_key("message")))
 }
 
@@ -60,37 +61,39 @@ fn is_error_json(text: &str) -> bool {
 }
 
 fn whole_json(text: &str) -> Option<Value> {
-    // Python's quotes need no escaping in a JSON string, so output could pass for them.
+    // We accept only double quotes here. Single quotes aren't escaped in a JSON string, so they may be the model's
+    // output.
     if !text.trim_start_matches(['{', '[', ' ', '\t', '\r', '\n']).starts_with('"') {
         return None;
     }
-    json::leading_value(first_bytes(text, MAX_BODY_BYTES)).filter(|(_, rest)| rest.is_empty()).map(|(value, _)| value)
+    let (value, rest) = json::leading_value(first_bytes(text, MAX_BODY_BYTES))?;
+    if rest.is_empty() { Some(value) } else { None }
 }
 
 fn is_error(event: &Value) -> bool {
     if let Some(events) = event.as_array() {
         return events.iter().any(is_error);
     }
-    let is_output = OUTPUT_KEYS.iter().any(|key| is_filled(&event[key]));
+    let is_output = OUTPUT_KEYS.iter().any(|key| has_content(&event[key]));
     let explains = ["message", "msg", "error_msg"].iter().any(|key| event[key].is_string());
     let has_failed = ["code", "error_code", "status", "statusCode"].iter().any(|key| is_failure_code(&event[key]));
-    is_filled(&event["error"])
-        || is_filled(&event["choices"][0]["error"])
-        || is_filled(&event["Response"]["Error"])
+    has_content(&event["error"])
+        || has_content(&event["choices"][0]["error"])
+        || has_content(&event["Response"]["Error"])
         || matches!(event["type"].as_str(), Some("error" | "response.failed" | "response.error"))
         || event["object"] == "error"
         || is_failure_code(&event["base_resp"]["status_code"])
         || is_failure_code(&event["header"]["code"])
-        || is_filled(&event["errors"]["message"])
+        || has_content(&event["errors"]["message"])
         || (!is_output && (event["detail"].is_string() || explains && (has_failed || event["success"] == false)))
 }
 
-/// Some servers put an empty `error` in every chunk.
-fn is_filled(value: &Value) -> bool {
+/// Some servers put an empty `error` in every chunk, so a field counts only if it holds something.
+fn has_content(value: &Value) -> bool {
     match value {
         Value::String(text) => !text.is_empty(),
         Value::Array(items) => !items.is_empty(),
-        Value::Object(members) => members.values().any(|member| is_filled(member) || is_failure_code(member)),
+        Value::Object(members) => members.values().any(|member| has_content(member) || is_failure_code(member)),
         Value::Bool(flag) => *flag,
         Value::Null | Value::Number(_) => false,
     }

@@ -1,11 +1,11 @@
-//! Web pages sent in place of an API reply.
+//! Reads HTML that a server sent in place of an API reply.
 
 use crate::diagnose::provider::bounds::first_bytes;
 
 const DOCUMENT_TAGS: [&str; 2] = ["<!doctype html", "<html"];
 const OPENING_TAGS: [&str; 8] = ["<!doctype", "<html", "<head", "<body", "<title", "<h1", "<?xml", "<!--"];
 const INVISIBLE_ELEMENTS: [(&str, &str); 3] = [("<script", "</script"), ("<style", "</style"), ("<svg", "</svg")];
-/// Names in the markup of firewalls' pages, whose text is often filled in by a script.
+/// Names in the HTML that firewalls send. We look at the markup, because a script often fills in the text.
 const FIREWALL_MARKS: [&str; 9] = [
     "block_message",
     "block-message",
@@ -40,13 +40,13 @@ pub(super) fn length(text: &str) -> usize {
     ["</html>", ">"].iter().find_map(|end| Some(lower.rfind(end)? + end.len())).unwrap_or(text.len())
 }
 
-/// Whether the markup is that of a firewall's block page.
+/// Whether a firewall sent this HTML to say that it blocked the request.
 pub(super) fn has_firewall_markup(html: &str) -> bool {
     let lower = html.to_ascii_lowercase();
     FIREWALL_MARKS.iter().any(|mark| lower.contains(mark))
 }
 
-/// What a reader would see, title first.
+/// The text that a browser would show, with the title first.
 pub(super) fn visible_text(html: &str) -> String {
     let lower = html.to_ascii_lowercase();
     let mut runs: Vec<&str> = Vec::new();
@@ -55,7 +55,7 @@ pub(super) fn visible_text(html: &str) -> String {
         let skip_to = |from: usize, mark: &str| lower[from..].find(mark).map_or(html.len(), |found| from + found);
         let tag = skip_to(at, "<");
         let run = html[at..tag].trim();
-        // Error pages repeat their title as a heading.
+        // An HTML error often repeats its title as a heading, so we skip the repeat.
         if !run.is_empty() && runs.last() != Some(&run) {
             runs.push(run);
         }

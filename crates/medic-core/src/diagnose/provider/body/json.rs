@@ -1,4 +1,4 @@
-//! JSON as it turns up in errors: followed by other text, cut short, too deep, or printed by Python.
+//! Reads the damaged JSON in errors: followed by other text, cut short, nested too deeply, or printed by Python.
 
 use serde_json::Value;
 
@@ -25,7 +25,7 @@ struct StrictJsonWriter {
     json: String,
     /// The closing bracket of each open container.
     closers: Vec<char>,
-    /// How many open containers lie below the depth limit. Their content is dropped.
+    /// How many open containers are past the depth limit. We drop their content.
     excess_depth: usize,
     quote: Option<char>,
     escaped: bool,

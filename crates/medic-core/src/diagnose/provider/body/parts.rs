@@ -1,4 +1,4 @@
-//! Takes an error body out of its envelopes.
+//! Takes an error body apart into its message, codes, status and other fields.
 
 use serde_json::Value;
 
@@ -7,22 +7,23 @@ use super::{embedded, html, json, stream};
 use crate::diagnose::provider::bounds::{MAX_BODY_BYTES, MAX_MESSAGE_BYTES, first_bytes};
 use crate::diagnose::provider::words::Words;
 
-/// How many times JSON may be wrapped in a string, as each gateway on the way does once.
+/// How many layers of JSON inside a string we read. Each gateway on the way may add one layer.
 const MAX_WRAPPINGS: usize = 4;
-/// The most messages, codes and fields that are kept, of each.
+/// We keep at most this many messages, this many codes and this many fields.
 const MAX_PARTS: usize = 64;
 const MAX_FIELD_BYTES: usize = 160;
 
-// Keys are compared in lower case without `_` and `-`. Only envelopes are entered, so an echoed request is never read.
+// We compare keys in lower case, without `_` and `-`. We look inside an object only if its key is in this list, so we
+// never read a copy of the request.
 const WRAPPER_KEYS: &str = "error errors response baseresp metadata detail details innererror violations headers \
     header data choices message cause lasterror incompletedetails promptfeedback";
 const MESSAGE_KEYS: &str = "message msg error errors detail details raw title statusmsg errormsg errmsg errormessage \
     errordescription";
-/// Most specific first.
+/// The keys that hold an error code, the most specific first.
 const CODE_KEYS: &str = "reason blockreason errorname code errorcode errcode errortype type status statuscode httpcode";
 /// Codes that say no more than a status does.
 const VAGUE_CODES: &str = "error none null unknown unknown_error failed invalid_request_error response.failed";
-/// What follows one of these is the request or the model's output.
+/// The text after one of these marks repeats the request or the model's output, so we drop it.
 const ECHO_MARKS: [&str; 9] = [
     "input_value=",
     "'input':",
@@ -34,7 +35,7 @@ const ECHO_MARKS: [&str; 9] = [
     "\nMessages:",
     " at pos ",
 ];
-/// What gateways write before the status that they were given.
+/// Gateways write these words before the status that they got from the model's server.
 const STATUS_LEADS: &str = "status|status code|error code|http|http error|api error|returned|responded with|状态码";
 
 /// The parts of an error, whatever its shape.
@@ -46,7 +47,7 @@ pub(in crate::diagnose::provider) struct Body {
     pub(in crate::diagnose::provider) status: Option<u16>,
     pub(in crate::diagnose::provider) is_html: bool,
     pub(in crate::diagnose::provider) has_firewall_markup: bool,
-    /// Each with the rank of its key in [`CODE_KEYS`].
+    /// Each code, with the position of its key in [`CODE_KEYS`].
     codes: Vec<(usize, String)>,
     fields: Vec<(String, String)>,
 }
@@ -64,7 +65,7 @@ impl Body {
         body
     }
 
-    /// The explanation, with the name of the refused field where only `loc` or `param` has it.
+    /// The message. If only `loc` or `param` names the refused field, we add that name.
     pub(in crate::diagnose::provider) fn message_with_field(&self) -> String {
         let is_name =
             |name: &&str| name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_.-[]".contains(letter));
@@ -82,7 +83,9 @@ impl Body {
         let named_codes = self.codes.iter().rev().filter(|(_, code)| error_status(code).is_none());
         let is_vague = |code: &str| rank(VAGUE_CODES, &code.to_ascii_lowercase()).is_some();
         let best = named_codes.min_by_key(|(rank, code)| (is_vague(code), *rank));
-        best.map(|(_, code)| code.as_str()).filter(|code| !is_vague(code) || code.contains('_'))
+        let (_, code) = best?;
+        // A vague code of one word, such as `error`, is not worth showing.
+        if is_vague(code) && !code.contains('_') { None } else { Some(code) }
     }
 
     /// The values of the fields with these space-separated keys.
@@ -94,7 +97,7 @@ impl Body {
         self.fields.iter().map(|(key, value)| (key.as_str(), value.as_str()))
     }
 
-    /// Returns the explanation in `text`, with any JSON or page inside it replaced by what that says.
+    /// Returns the message in `text`. Any JSON or HTML in the text is replaced by the message that it holds.
     fn read_text(&mut self, text: &str, wrappings: usize) -> String {
         let text = self.strip_status(text.trim());
         if wrappings >= MAX_WRAPPINGS {
@@ -122,9 +125,9 @@ impl Body {
 
     fn read_value(&mut self, key: &str, value: &Value, wrappings: usize, messages: &mut Vec<String>) {
         match value {
-            Value::Object(members) if rank(WRAPPER_KEYS, key).is_some() => {
-                // A chat message is the model's output or the user's prompt.
-                for (key, value) in members.iter().filter(|_| !members.contains_key("role")) {
+            // An object with a `role` is a chat message, so it holds the model's output or the user's prompt.
+            Value::Object(members) if rank(WRAPPER_KEYS, key).is_some() && !members.contains_key("role") => {
+                for (key, value) in members {
                     self.read_value(&normalize_key(key), value, wrappings, messages);
                 }
             }
@@ -194,7 +197,7 @@ impl Body {
     }
 }
 
-/// A header's or member's name in the form that this module compares.
+/// The name of a header or a JSON field in lower case, with only its letters and digits.
 pub(in crate::diagnose::provider) fn normalize_key(key: &str) -> String {
     key.chars().filter(char::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase()).collect()
 }
@@ -212,7 +215,7 @@ fn without_echo(text: &str) -> &str {
     text[..end.unwrap_or(text.len())].trim_end()
 }
 
-/// A status in prose, such as `upstream returned 503` or DashScope's `<503>`.
+/// A status inside a sentence, such as `upstream returned 503` or DashScope's `<503>`.
 fn quoted_status(message: &str) -> Option<u16> {
     let mut bracketed = message.split('<').skip(1).filter_map(|rest| error_status(rest.split_once('>')?.0));
     if let Some(status) = bracketed.next() {

@@ -12,8 +12,8 @@ use crate::diagnose::provider::words::Words;
 
 /// No wait is 31 years long, so a number of seconds above this is an epoch.
 const MIN_EPOCH: u64 = 1_000_000_000;
-/// Clocks differ and limits lift late, so a reset this far in the past has just happened. It is not tomorrow's, nor
-/// one in another zone.
+/// A reset time this far in the past has just happened, because clocks differ and providers lift limits late. We don't
+/// read it as tomorrow's time, or as a time in another zone.
 const JUST_PASSED_MS: u64 = 30 * MINUTE_MS;
 const BEIJING: Offset = Offset::constant(8);
 const RESET_WORDS: &str = "reset*|again|retry|regain*|until|resume*|renew*|refresh*|重置|恢复|重试|再试|刷新|解除";
@@ -59,7 +59,10 @@ pub(super) fn until_time_named(message: &str, now_ms: u64) -> Option<u64> {
 
 /// Zero for a reset that has just happened, and `None` for an older one.
 fn until(reset_ms: u64, now_ms: u64) -> Option<u64> {
-    (now_ms.saturating_sub(reset_ms) <= JUST_PASSED_MS).then(|| reset_ms.saturating_sub(now_ms))
+    if now_ms.saturating_sub(reset_ms) > JUST_PASSED_MS {
+        return None;
+    }
+    Some(reset_ms.saturating_sub(now_ms))
 }
 
 fn until_date(text: &str, now_ms: u64) -> Option<u64> {
@@ -69,12 +72,13 @@ fn until_date(text: &str, now_ms: u64) -> Option<u64> {
     let in_zone = |offset: Offset| until(to_ms(offset.to_timestamp(date.to_datetime(time)).ok()?)?, now_ms);
     match offset(rest) {
         Some(offset) => in_zone(offset),
-        // The providers that name no zone mean Beijing. It is also the earlier reading, so a mistake costs one retry.
+        // Providers that name no zone mean Beijing time. That is also earlier than UTC, so a mistake costs only one
+        // retry.
         None => in_zone(BEIJING).or_else(|| in_zone(Offset::UTC)),
     }
 }
 
-/// The next time that a clock in a stated zone shows this, or zero if it has just shown it.
+/// The wait until a time of day such as `3pm UTC`, or zero if that time has just passed. The text must name a zone.
 fn until_time_of_day(text: &str, now_ms: u64) -> Option<u64> {
     let (time, rest) = time(text)?;
     let on_some_day_ms = to_ms(offset(rest)?.to_timestamp(Date::constant(2000, 1, 1).to_datetime(time)).ok()?)?;

@@ -10,10 +10,10 @@ pub(in crate::diagnose::provider) const DAY_MS: u64 = 24 * HOUR_MS;
 /// Numbers are held in billionths, so that rounding up is exact.
 const SCALE_DIGITS: usize = 9;
 const SCALE: u128 = 1_000_000_000;
-/// How much text before a duration is searched for a cue.
+/// How much text before a duration we search for words such as "try again in".
 const LEAD_BYTES: usize = 48;
 
-/// A spelling comes before any that it begins with.
+/// A longer spelling must come before a shorter one that it begins with: `secs` before `sec`.
 const UNITS: [(u64, &str); 6] = [
     (1, "milliseconds millisecond ms 毫秒"),
     (SECOND_MS, "seconds second secs sec s 秒钟 秒"),
@@ -39,12 +39,14 @@ pub(in crate::diagnose::provider) fn lengths_named(message: &str) -> impl Iterat
 
 /// Reads text that is only a number of `unit_ms`.
 pub(super) fn bare_number(text: &str, unit_ms: u64) -> Option<u64> {
-    number(text).filter(|(_, rest)| rest.is_empty()).map(|(scaled, _)| round_up(scaled.saturating_mul(unit_ms.into())))
+    let (scaled, "") = number(text)? else { return None };
+    Some(round_up(scaled.saturating_mul(unit_ms.into())))
 }
 
 /// Reads text that is only a duration.
 pub(super) fn whole(text: &str) -> Option<u64> {
-    leading(text).filter(|(_, rest)| rest.is_empty()).map(|(ms, _)| ms)
+    let (ms, "") = leading(text)? else { return None };
+    Some(ms)
 }
 
 /// Each duration in a message, and whether its wording makes it a wait.
@@ -57,7 +59,7 @@ fn durations(message: &str) -> impl Iterator<Item = (u64, bool)> {
             // Digits inside a name or an id, such as `llama-1m` or `7d1c`, measure nothing.
             let is_inside_word =
                 before.ends_with(|letter: char| letter.is_ascii_alphanumeric() || "-_".contains(letter));
-            if let Some((ms, rest)) = leading(text).filter(|_| !is_inside_word) {
+            if !is_inside_word && let Some((ms, rest)) = leading(text) {
                 at = message.len() - rest.len();
                 return Some((ms, is_wait(before, rest)));
             }
@@ -75,7 +77,7 @@ fn is_wait(before: &str, after: &str) -> bool {
     means_later || Words::new(lead).ends_with(WAIT_LEADS)
 }
 
-/// Reads the duration that `text` begins with. Its parts must come in falling units.
+/// Reads the duration that `text` begins with. Its units must get smaller, as in `1h 5m`.
 fn leading(text: &str) -> Option<(u64, &str)> {
     let (mut total, mut last_unit_ms, mut rest) = part(text)?;
     loop {
@@ -87,7 +89,10 @@ fn leading(text: &str) -> Option<(u64, &str)> {
             _ => break,
         }
     }
-    (!rest.starts_with(|letter: char| letter.is_ascii_digit())).then(|| (round_up(total), rest))
+    if rest.starts_with(|letter: char| letter.is_ascii_digit()) {
+        return None;
+    }
+    Some((round_up(total), rest))
 }
 
 /// One number and its unit: the scaled milliseconds, the unit and the rest.
@@ -108,13 +113,16 @@ fn part(text: &str) -> Option<(u128, u64, &str)> {
 
 fn number(text: &str) -> Option<(u128, &str)> {
     let (whole, rest) = split_digits(text);
+    if whole.is_empty() {
+        return None;
+    }
     let (fraction, rest) = match rest.strip_prefix('.').map(split_digits) {
         Some((fraction, after)) if !fraction.is_empty() => (fraction, after),
         _ => ("", rest),
     };
     let digits = whole.bytes().chain(fraction.bytes().chain(std::iter::repeat(b'0')).take(SCALE_DIGITS));
     let scaled = digits.fold(0_u128, |sum, digit| sum.saturating_mul(10).saturating_add((digit - b'0').into()));
-    (!whole.is_empty()).then_some((scaled, rest))
+    Some((scaled, rest))
 }
 
 fn split_digits(text: &str) -> (&str, &str) {

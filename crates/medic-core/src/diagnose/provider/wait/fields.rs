@@ -6,13 +6,13 @@ use crate::diagnose::provider::body::{Body, normalize_key};
 use crate::diagnose::provider::reply::Reply;
 use crate::evidence::Headers;
 
-// Keys are plain: lower case, without `-` and `_`.
+// These keys are in lower case, without `-` and `_`.
 const MILLISECOND_KEYS: &str = "retryafterms xmsretryafterms retrydelayms";
 const WAIT_KEYS: &str = "retryafter retryafterseconds retrydelay quotaresetdelay resetsinseconds resetseconds \
     estimatedtime xratelimittimeremaining";
 const RESET_KEYS: &str = "resetsat resetat resettime quotaresettimestamp";
 
-/// When the reply was sent, by the server's own clock if it says.
+/// When the reply was sent. We prefer the server's own clock, from the `date` header.
 pub(in crate::diagnose::provider) fn now_ms(reply: &Reply<'_>) -> Option<u64> {
     reply.headers.get("date").and_then(|date| clock::http_date_ms(date)).or(reply.received_at_ms)
 }
@@ -21,19 +21,20 @@ pub(in crate::diagnose::provider) fn now_ms(reply: &Reply<'_>) -> Option<u64> {
 pub(in crate::diagnose::provider) fn stated(headers: &Headers, body: &Body, now_ms: Option<u64>) -> Option<u64> {
     let headers = normalize_headers(headers);
     let in_headers = in_fields(&headers.iter().map(|(key, value)| (key.as_str(), *value)).collect::<Vec<_>>(), now_ms);
-    in_headers.or_else(|| {
-        // A field is often the message's figure rounded down, which would retry a moment too early.
-        let relative = in_fields(&body.fields().collect::<Vec<_>>(), now_ms).max(duration::wait_named(&body.message));
-        relative.or_else(|| clock::until_time_named(&body.message, now_ms?))
-    })
+    if in_headers.is_some() {
+        return in_headers;
+    }
+    // A field is often the message's figure rounded down, so we take the larger one and don't retry too early.
+    let relative = in_fields(&body.fields().collect::<Vec<_>>(), now_ms).max(duration::wait_named(&body.message));
+    relative.or_else(|| clock::until_time_named(&body.message, now_ms?))
 }
 
-/// The time until every exhausted allowance has refilled. Gateways copy these headers into the body.
+/// The time until every limit that was reached resets. We also read the body, because gateways copy the headers there.
 pub(in crate::diagnose::provider) fn until_reset(headers: &Headers, body: &Body, now_ms: Option<u64>) -> Option<u64> {
     let headers = normalize_headers(headers);
     let fields: Vec<_> = headers.iter().map(|(key, value)| (key.as_str(), *value)).chain(body.fields()).collect();
     let value_of = |wanted: String| fields.iter().find(|(key, _)| *key == wanted).map(|(_, value)| value.trim());
-    let counts_buckets = fields.iter().any(|(key, _)| key.contains("ratelimit") && key.contains("remaining"));
+    let states_remaining = fields.iter().any(|(key, _)| key.contains("ratelimit") && key.contains("remaining"));
     let resets = fields.iter().filter_map(|&(key, value)| {
         if key == "ratelimit" {
             return in_structured_header(value);
@@ -45,10 +46,10 @@ pub(in crate::diagnose::provider) fn until_reset(headers: &Headers, body: &Body,
             Some(remaining) => remaining.parse().is_ok_and(|remaining: f64| remaining <= 0.0),
             None => match value_of(key.replace("reset", "status")) {
                 Some(status) => status == "rejected" && !key.contains("overage"),
-                None => !counts_buckets && key.ends_with("ratelimitreset"),
+                None => !states_remaining && key.ends_with("ratelimitreset"),
             },
         };
-        in_value(value, now_ms).filter(|_| is_exhausted)
+        if is_exhausted { in_value(value, now_ms) } else { None }
     });
     resets.max().or_else(|| body.values(RESET_KEYS).find_map(|value| in_value(value, now_ms)))
 }
