@@ -1,4 +1,4 @@
-//! Who is asking, and what they may use.
+//! Rules for a refused key, account, plan, region or client.
 
 use super::checks::{is_about_the_caller, is_refusal};
 use super::rule::Condition::{Is, Lacks, Near, Says, Status, Then};
@@ -48,25 +48,22 @@ const BAD_KEY: &str = "invalid .. api key|valid api key|no api key|token .. expi
     invalid authentication|bad credentials|authorization header|unrecognized client|request signature .. not match|\
     身份验证失败|认证失败|鉴权失败";
 
-/// These come early, because relays word them as a lack of accounts or as a security block.
+/// These rules come early, because relays word a refused client as a lack of accounts or as a security block.
 pub(super) const CLIENT_CHECKS: &[Rule] =
-    &[Rule::new(Permission, &[Says(WRONG_CLIENT)], "seen:workbuddy-400-11128-channel").advise(advice::client_refused)];
+    &[Rule::new(Permission, &[Says(WRONG_CLIENT)], "github.com/Sliverkiss/workbuddy2api/issues/36")
+        .advise(advice::client_refused)];
 
 pub(super) const RULES: &[Rule] = &[
     Rule::new(Permission, &[Says(SECURITY_BLOCK)], "case:relay-security-block").advise(advice::firewall_blocked),
-    Rule::new(Permission, &[Says(REGION)], "seen:openai-403-region").advise(advice::region_blocked),
-    Rule::new(Permission, &[Says(NOT_ACTIVATED)], "seen:volcengine-404-model-not-open").advise(advice::activate_model),
-    Rule::new(
-        Permission,
-        &[Says(NOT_ENTITLED), Lacks(NOT_ABOUT_ENTITLEMENT)],
-        "seen:anthropic-429-long-context-entitlement",
-    ),
+    Rule::new(Permission, &[Says(REGION)], "case:gemini-location").advise(advice::region_blocked),
+    Rule::new(Permission, &[Says(NOT_ACTIVATED)], "case:dashscope-not-purchased").advise(advice::activate_model),
+    Rule::new(Permission, &[Says(NOT_ENTITLED), Lacks(NOT_ABOUT_ENTITLEMENT)], "case:anthropic-long-context-beta"),
     Rule::new(
         Permission,
         &[Is(is_about_the_caller), Near(ACCOUNT, SUSPENDED), Lacks(NOT_ABOUT_ENTITLEMENT), Is(is_not_about_payment)],
         TENCENT_CODES,
     ),
-    // A suspension that calls itself temporary still lasts until a person lifts it.
+    // Even a "temporary" suspension lasts until a person ends it.
     Rule::new(
         Permission,
         &[
@@ -94,8 +91,8 @@ pub(super) const RULES: &[Rule] = &[
         ],
         "docs.z.ai/api-reference/api-code",
     ),
-    // Under a 5xx, the bad key is one of a relay's own, and the next attempt may draw another.
-    Rule::new(Auth, &[Is(is_refusal), Says(BAD_KEY)], "seen:deepseek-401-invalid-key"),
+    // With a 5xx status, the bad key is one of the relay's own, and the relay may use another for the retry.
+    Rule::new(Auth, &[Is(is_refusal), Says(BAD_KEY)], "case:openai-bad-key"),
     Rule::new(
         Auth,
         &[Is(is_refusal), Near(KEY, REJECTED), Lacks("model* .. not exist|模型不存在|令牌数")],

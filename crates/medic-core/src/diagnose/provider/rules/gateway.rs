@@ -1,10 +1,10 @@
-//! Relays, load balancers and CDNs, which report on the server behind them.
+//! Rules for relays, load balancers and CDNs, which report on the server behind them.
 
 use super::checks::is_html;
 use super::limits::NO_MONEY;
 use super::rule::Condition::{Is, Lacks, Near, Says, Status, Then, Via};
 use super::rule::Rule;
-use super::sources::{HTTP, KIMI_ERRORS, LOBEHUB_PATTERNS, TENCENT_CODES};
+use super::sources::{HTTP, KIMI_ERRORS, LOBEHUB_PATTERNS, NGINX_PAGES, TENCENT_CODES};
 use crate::cause::Cause::{GatewayTimeout, ModelNotFound, Overloaded, Permission, Proxy};
 use crate::cause::Cause::{ServerError, UpstreamUnavailable, WrongEndpoint};
 use crate::cause::Retry;
@@ -53,12 +53,13 @@ const UNREACHABLE: &str = "bad gateway|upstream connect error|connection refused
     socket hang up|unexpected eof|network is unreachable|no route to host|name resolution|enotfound|上游 .. 不可用|\
     上游 .. 失败|维护|连接失败|连接中断|连接被";
 
-/// A relay's own database or cache. Its errors borrow words such as "OOM" and "too many connections".
+/// Faults in a relay's own database or cache. They come first, because they use words such as "OOM" and "too many
+/// connections" that other rules would match.
 pub(super) const RELAY_DATABASE: &[Rule] = &[
     Rule::new(
         UpstreamUnavailable,
         &[Status(&[500, 503]), Near(DATABASE, DAMAGED)],
-        "seen:oneapi-503-db-inconsistent-zh",
+        "github.com/songquanpeng/one-api/issues/930",
     )
     .or(ServerError)
     .always(Retry::No)
@@ -66,10 +67,10 @@ pub(super) const RELAY_DATABASE: &[Rule] = &[
     Rule::new(ServerError, &[Status(&[200, 500, 503]), Says(DATABASE), Lacks("tool*|function|schema")], KIMI_ERRORS),
 ];
 
-/// These come early: relays code them `model_not_found` or send them as 429, and a page may say anything.
+/// These rules come early, because relays send such errors as `model_not_found` or 429, and HTML can contain any words.
 pub(super) const NO_BACKEND: &[Rule] = &[
     Rule::new(Proxy, &[Status(&[407])], HTTP).always(Retry::No).advise(advice::log_in_to_proxy),
-    // When the check of a key, a balance or a rate breaks down, the error is still worded as a refusal.
+    // When a relay fails to check a key, a balance or a rate, its error still reads like a refusal.
     Rule::new(ServerError, &[Says(CHECK_FAILED)], "QuantumNous/new-api:i18n/locales/zh-CN.yaml"),
     Rule::new(
         ServerError,
@@ -81,29 +82,25 @@ pub(super) const NO_BACKEND: &[Rule] = &[
         &[Status(&[500, 502, 503]), Then(&[LOOK_UP, ACCOUNT_STATE, "failed|失败|超时"]), Lacks(NO_MONEY)],
         "case:relay-balance-lookup-zh",
     ),
-    Rule::new(UpstreamUnavailable, &[Says(NO_CHANNEL)], "seen:newapi-503-no-channel")
+    Rule::new(UpstreamUnavailable, &[Says(NO_CHANNEL)], "case:new-api-no-channel-500")
         .or(ModelNotFound)
         .always(Retry::No)
         .advise(advice::relay_has_no_channel),
-    Rule::new(
-        UpstreamUnavailable,
-        &[Says(NO_HEALTHY_BACKEND), Lacks("you passed in model")],
-        "seen:litellm-429-cooldown-60s",
-    ),
+    Rule::new(UpstreamUnavailable, &[Says(NO_HEALTHY_BACKEND), Lacks("you passed in model")], "case:relay-cooldown"),
     Rule::new(UpstreamUnavailable, &[Then(&[EVERY, POOL, DOWN]), Is(quotes_no_refusal)], LOBEHUB_PATTERNS),
-    Rule::new(Permission, &[Is(is_html), Says(CHALLENGE)], "seen:cloudflare-403-challenge-page")
-        .advise(advice::pass_challenge),
-    Rule::new(Permission, &[Is(is_block_page)], "seen:aliyun-405-block-page").advise(advice::firewall_blocked),
+    Rule::new(Permission, &[Is(is_html), Says(CHALLENGE)], "case:relay-waf-page").advise(advice::pass_challenge),
+    Rule::new(Permission, &[Is(is_firewall_block)], "github.com/izaart95-jpg/GLM-Free-API/issues/20")
+        .advise(advice::firewall_blocked),
     Rule::new(UpstreamUnavailable, &[Says("err ngrok|endpoint .. is offline")], "case:ngrok-offline"),
     Rule::new(WrongEndpoint, &[Is(is_html), Is(is_success)], "case:relay-home-page"),
     Rule::new(WrongEndpoint, &[Is(is_html), Status(&[404, 405])], HTTP),
-    Rule::new(GatewayTimeout, &[Status(&[524])], "seen:cloudflare-524-json").advise(advice::bypass_cloudflare),
+    Rule::new(GatewayTimeout, &[Status(&[524])], "case:cloudflare-524-json").advise(advice::bypass_cloudflare),
     Rule::new(UpstreamUnavailable, &[Status(&[522])], "case:cloudflare-522").or(GatewayTimeout),
     Rule::new(UpstreamUnavailable, &[Status(&[520, 521, 523, 525, 526, 530])], "case:cloudflare-520"),
-    Rule::new(GatewayTimeout, &[Status(&[504]), Via("nginx|openresty")], "seen:nginx-504")
+    Rule::new(GatewayTimeout, &[Status(&[504]), Via("nginx|openresty")], NGINX_PAGES)
         .advise(advice::raise_read_timeout),
     Rule::new(GatewayTimeout, &[Is(is_standard_proxy_text), Status(&[504])], HTTP),
-    Rule::new(UpstreamUnavailable, &[Is(is_standard_proxy_text), Status(&[502])], "seen:nginx-502"),
+    Rule::new(UpstreamUnavailable, &[Is(is_standard_proxy_text), Status(&[502])], NGINX_PAGES),
     Rule::new(Permission, &[Is(is_html), Status(&[403]), Lacks("rate limit*|too many|region|country")], HTTP),
     Rule::new(ServerError, &[Is(is_html), Status(&[500])], HTTP),
     Rule::new(UpstreamUnavailable, &[Is(is_html), Status(&[503])], HTTP).or(Overloaded),
@@ -118,17 +115,17 @@ pub(super) const FAULTS: &[Rule] = &[
     )
     .always(Retry::No),
     Rule::new(UpstreamUnavailable, &[Says(UNREACHABLE), Is(came_from_a_server)], "case:sub2api-upstream-auth").likely(),
-    Rule::new(GatewayTimeout, &[Says(TIMEOUT), Is(came_from_a_server)], "seen:cloudflare-524-json").likely(),
+    Rule::new(GatewayTimeout, &[Says(TIMEOUT), Is(came_from_a_server)], "case:dashscope-response-timeout").likely(),
     Rule::new(UpstreamUnavailable, &[Near(UPSTREAM, SILENT)], TENCENT_CODES),
 ];
 
-/// A proxy's standard page, or Cloudflare's as JSON, which only speculates about the server behind it.
+/// A proxy's standard HTML error, or Cloudflare's in JSON. Its text is only a guess about the server behind the proxy.
 fn is_standard_proxy_text(facts: &Facts<'_>) -> bool {
     is_html(facts) || facts.words.has("origin web server")
 }
 
-/// Firewalls block under many statuses, but they also put their name on pages about the server behind them.
-fn is_block_page(facts: &Facts<'_>) -> bool {
+/// A firewall can block with many statuses. We leave out the statuses with which it reports on the server behind it.
+fn is_firewall_block(facts: &Facts<'_>) -> bool {
     let names_a_firewall = facts.body.has_firewall_markup || (!is_success(facts) && facts.words.has(FIREWALL));
     is_html(facts) && names_a_firewall && !matches!(facts.status, Some(404 | 408 | 413 | 429 | 502..=504 | 520..=530))
 }
@@ -142,7 +139,7 @@ fn is_success(facts: &Facts<'_>) -> bool {
     matches!(facts.status, Some(..400))
 }
 
-/// A bare "Connection error" or "Request timed out" is the client's own, and says nothing of any gateway.
+/// With no status or code, "Connection error" and "Request timed out" come from the client, and not from a gateway.
 fn came_from_a_server(facts: &Facts<'_>) -> bool {
     facts.status.is_some() || facts.body.codes().next().is_some() || facts.words.has("gateway|upstream|上游|网关")
 }

@@ -1,4 +1,4 @@
-//! Vague error types and the status, for when nothing says more.
+//! Rules that read only the status or a vague error type. We try them last.
 
 use super::checks::{is_html, is_marked_retryable, is_refusal};
 use super::rule::Condition::{Code, Is, Lacks, Says, Status, Via};
@@ -21,7 +21,7 @@ const INVALID: &str = "invalid request|invalid argument|invalid param*|bad reque
 
 pub(super) const RULES: &[Rule] = &[
     Rule::new(RateLimit, &[Status(&[429])], HTTP),
-    // The key was never judged.
+    // The server failed before it could check the key.
     Rule::new(
         ServerError,
         &[Status(&[401]), Says("temporarily|internal error|service unavailable|内部错误")],
@@ -66,10 +66,10 @@ pub(super) const RULES: &[Rule] = &[
     )
     .or(InvalidRequest)
     .guess(),
-    Rule::new(ServerError, &[Says(TEMPORARY_FAULT)], "seen:anthropic-sse-api-error").likely(),
+    Rule::new(ServerError, &[Says(TEMPORARY_FAULT)], "case:anthropic-stream-api-error").likely(),
     Rule::new(ServerError, &[Is(is_marked_retryable)], "case:anthropic-should-retry").guess(),
     Rule::new(RateLimit, &[Status(&[403]), Is(states_a_wait)], "case:relay-403-with-wait").or(Permission),
-    Rule::new(Auth, &[Is(is_refusal), Says(NOT_LOGGED_IN)], "seen:newapi-401-invalid-token").likely(),
+    Rule::new(Auth, &[Is(is_refusal), Says(NOT_LOGGED_IN)], "case:newapi-401-invalid-token").likely(),
     Rule::new(Permission, &[Status(&[403])], HTTP),
     Rule::new(ContentFilter, &[Status(&[451])], TENCENT_CODES).or(Permission),
     Rule::new(
@@ -88,7 +88,7 @@ pub(super) const RULES: &[Rule] = &[
     )
     .or(ContextOverflow),
     // A server that refuses a request says why. Gateways send an empty 400 when one upstream fails.
-    Rule::new(UpstreamUnavailable, &[Status(&[400]), Is(has_no_message)], "seen:gateway-400-empty-body")
+    Rule::new(UpstreamUnavailable, &[Status(&[400]), Is(has_no_message)], "github.com/earendil-works/pi/issues/8682")
         .or(ContextOverflow)
         .guess(),
     Rule::new(InvalidRequest, &[Status(&[400, 406, 415, 422])], HTTP),
@@ -97,7 +97,7 @@ pub(super) const RULES: &[Rule] = &[
     Rule::new(Permission, &[Says("permission|forbidden|access denied")], HTTP).likely(),
     Rule::new(InvalidRequest, &[Says(INVALID)], HTTP).likely(),
     Rule::new(WrongEndpoint, &[Is(is_html)], HTTP).guess(),
-    Rule::new(ServerError, &[Is(is_failure_after_success)], "seen:anthropic-sse-api-error").guess(),
+    Rule::new(ServerError, &[Is(is_failure_after_success)], "case:minimax-unknown").guess(),
 ];
 
 fn is_server_status(facts: &Facts<'_>) -> bool {

@@ -1,4 +1,4 @@
-//! Money, allowances, throttles and load, which providers all word as "quota" and "limit".
+//! Rules for money, usage allowances, rate limits and overload. Providers say "quota" and "limit" for all four.
 
 use super::checks::is_about_the_caller;
 use super::rule::Condition::{Is, Lacks, Near, Says, Status, Via};
@@ -64,9 +64,9 @@ const OVERLOAD: &str = "overload*|busy|high demand|high load|heavy load|high tra
     服务忙|系统忙|引擎忙|容量不足|容量已满|队列已满|火爆|流量过大|队列长度";
 
 pub(super) const MONEY_AND_WINDOWS: &[Rule] = &[
-    Rule::new(RateLimit, &[Says("in flight|inflight"), Lacks(OVERLOAD)], "seen:openrouter-402-in-flight-budget")
+    Rule::new(RateLimit, &[Says("in flight|inflight"), Lacks(OVERLOAD)], "case:openrouter-402-in-flight-budget")
         .advise(advice::lower_concurrency),
-    Rule::new(BalanceExhausted, &[Says("can only afford|fewer max tokens")], "seen:openrouter-402-can-only-afford")
+    Rule::new(BalanceExhausted, &[Says("can only afford|fewer max tokens")], "case:openrouter-402-can-only-afford")
         .advise(advice::lower_max_tokens_or_pay),
     Rule::new(
         BalanceExhausted,
@@ -80,51 +80,46 @@ pub(super) const MONEY_AND_WINDOWS: &[Rule] = &[
         "case:relay-pool-account-empty",
     )
     .or(BalanceExhausted),
-    Rule::new(BalanceExhausted, &[Says(NO_MONEY), Lacks(REFILLS)], "seen:deepseek-402-insufficient-balance"),
-    Rule::new(UsageWindow, &[Is(names_long_window), Is(is_about_a_limit)], "seen:groq-429-tpd-minutes"),
-    Rule::new(RateLimit, &[Is(names_short_window), Is(is_about_a_limit), Lacks(OVERLOAD)], "seen:cerebras-429-tpm"),
+    Rule::new(BalanceExhausted, &[Says(NO_MONEY), Lacks(REFILLS)], "github.com/Aider-AI/aider/issues/4851"),
+    Rule::new(UsageWindow, &[Is(names_long_window), Is(is_about_a_limit)], "case:baidu-daily"),
+    Rule::new(RateLimit, &[Is(names_short_window), Is(is_about_a_limit), Lacks(OVERLOAD)], "case:anthropic-itpm"),
     Rule::new(RateLimit, &[Is(names_short_window), Says("limited to")], "case:openrouter-limited-in-demand"),
-    Rule::new(RateLimit, &[Is(states_brief_wait), Says(RATE_NAMED), Lacks(OVERLOAD)], "seen:azure-429-call-rate"),
-    Rule::new(UsageWindow, &[Says(ALLOWANCE), Lacks(CONCURRENCY)], "seen:minimax-429-2056-zh"),
-    Rule::new(UsageWindow, &[Is(states_long_wait), Is(is_about_a_limit)], "seen:cerebras-429-tpd").or(RateLimit),
+    Rule::new(RateLimit, &[Is(states_brief_wait), Says(RATE_NAMED), Lacks(OVERLOAD)], "case:gemini-brief-reset"),
+    Rule::new(UsageWindow, &[Says(ALLOWANCE), Lacks(CONCURRENCY)], "case:anthropic-spend-limit"),
+    Rule::new(UsageWindow, &[Is(states_long_wait), Is(is_about_a_limit)], "case:anthropic-hourly").or(RateLimit),
     Rule::new(UsageWindow, &[Says(NO_MONEY), Says(REFILLS)], "case:zhipu-window-and-balance").or(BalanceExhausted),
     Rule::new(UsageWindow, &[Near(MONEY, RUN_OUT), Says(REFILLS)], "case:relay-credits-refill").or(BalanceExhausted),
     Rule::new(Permission, &[Says("not have a valid .. subscription")], "case:volcengine-no-subscription"),
-    Rule::new(
-        BalanceExhausted,
-        &[Says(SPENT), Is(states_no_wait), Lacks(RATE_NAMED)],
-        "seen:tencent-402-401008-trial-used",
-    ),
+    Rule::new(BalanceExhausted, &[Says(SPENT), Is(states_no_wait), Lacks(RATE_NAMED)], "case:dashscope-free-quota"),
     Rule::new(
         BalanceExhausted,
         &[Near(MONEY, RUN_OUT), Is(states_no_wait), Lacks(RATE_NAMED), Lacks(NOT_MONEY)],
         LOBEHUB_PATTERNS,
     ),
     Rule::new(BalanceExhausted, &[Near(PLAN, EXPIRED), Lacks("key|密钥")], "case:zhipu-plan-expired").or(Permission),
-    // `insufficient_quota` and its sentence are OpenAI's "no credit", but others borrow both for a throttle.
-    Rule::new(RateLimit, &[Says("allocated quota exceeded|allocation quota")], "seen:sensenova-429-insufficient-quota")
-        .likely(),
+    // At OpenAI, `insufficient_quota` means no credit. Other providers use the same code and sentence for a rate limit.
+    Rule::new(RateLimit, &[Says("allocated quota exceeded|allocation quota")], "case:dashscope-concurrency").likely(),
     Rule::new(
         RateLimit,
         &[Says(CURRENT_QUOTA), Via(BORROWS_QUOTA_WORDING), Lacks("plan .. exhausted"), Is(could_be_a_throttle)],
-        "seen:dashscope-429-insufficient-quota",
+        "case:gemini-bare-quota",
     )
     .or(UsageWindow),
     Rule::new(
         BalanceExhausted,
         &[Says(CURRENT_QUOTA), Is(states_no_wait), Via("openai com")],
-        "seen:openai-429-insufficient-quota",
+        "github.com/chatanywhere/GPT_API_free/issues/229",
     ),
     Rule::new(
         BalanceExhausted,
         &[Says(CURRENT_QUOTA), Is(states_no_wait), Lacks("plan .. exhausted")],
-        "seen:openai-429-insufficient-quota",
+        "github.com/chatanywhere/GPT_API_free/issues/229",
     )
     .or(RateLimit),
 ];
 
 pub(super) const LOAD: &[Rule] = &[
-    Rule::new(Overloaded, &[Says(OVERLOAD)], "seen:tencent-429-429006-capacity"),
+    Rule::new(Overloaded, &[Says(OVERLOAD)], "case:gemini-no-capacity"),
     Rule::new(
         Overloaded,
         &[Status(&[502, 503]), Says("resource .. exhausted|too many connections")],
@@ -132,9 +127,10 @@ pub(super) const LOAD: &[Rule] = &[
     ),
     Rule::new(RateLimit, &[Says(CONCURRENCY), Is(is_about_a_limit)], "docs.z.ai/api-reference/api-code")
         .advise(advice::lower_concurrency),
-    Rule::new(RateLimit, &[Says(THROTTLE)], "seen:zhipu-429-1302-zh"),
+    Rule::new(RateLimit, &[Says(THROTTLE)], "case:bedrock-throttled"),
     Rule::new(RateLimit, &[Says("resource .. exhausted")], "case:gemini-vertex-exhausted").or(Overloaded),
-    // Throttles are "exceeded". What is "used up" takes longer to come back, if it does.
+    // Providers say "exceeded" of a rate limit. "Used up" means an allowance that takes longer to return, or never
+    // does.
     Rule::new(
         UsageWindow,
         &[Near(QUOTA, USED_UP), Is(is_about_the_caller), Is(states_no_wait)],
@@ -145,10 +141,10 @@ pub(super) const LOAD: &[Rule] = &[
     Rule::new(
         RateLimit,
         &[Says("quota .. exceeded|exceeded .. quota|quota .. exhausted|配额"), Is(could_be_a_throttle)],
-        "case:bedrock-throttled-as-400",
+        "case:gemini-vertex-per-minute",
     )
     .or(UsageWindow),
-    Rule::new(UsageWindow, &[Says("quota exceeded")], "seen:copilot-429-quota-exceeded").or(BalanceExhausted),
+    Rule::new(UsageWindow, &[Says("quota exceeded")], "case:copilot-no-quota").or(BalanceExhausted),
 ];
 
 fn is_about_a_limit(facts: &Facts<'_>) -> bool {

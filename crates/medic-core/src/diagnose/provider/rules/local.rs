@@ -1,4 +1,4 @@
-//! Servers that people run themselves, where a 500 is often permanent.
+//! Rules for servers that people run themselves, where a 500 is often permanent.
 
 use super::rule::Condition::{Lacks, Says, Via};
 use super::rule::Rule;
@@ -10,7 +10,7 @@ use crate::diagnose::provider::advice;
 
 const OLLAMA: &str = "ollama/ollama:llm/llama_server.go";
 
-/// A fleet replaces a broken machine, and the next request lands on another.
+/// These services run many machines. If one is broken, the retry goes to another.
 const HOSTED_SERVICES: &str = "openrouter|upstream error|provider returned error|deepinfra|together|fireworks|chutes|novita|\
     siliconflow|modelscope|dashscope|huggingface|groq|cerebras|api nvidia com|nvidia nim|sambanova|nebius|baseten|ppio|\
     tencent*|volc*|qianfan|zhipu*|bigmodel|moonshot|minimax*|stepfun|sensenova|xiaomi*|iflytek|xunfei";
@@ -44,22 +44,22 @@ const LOADING: &str = "loading model|model is loading|currently loading|still lo
     is booting|being deployed|is downloading|模型 .. 加载中|正在加载|正在启动|模型 .. 部署中|模型 .. 启动中|预热";
 
 pub(super) const RULES: &[Rule] = &[
-    Rule::new(RouterReload, &[Says(MODEL_PROCESS_LOST)], "seen:llamacpp-router-500-no-connection"),
+    Rule::new(RouterReload, &[Says(MODEL_PROCESS_LOST)], "case:llama.cpp-model-limit"),
     Rule::new(ServerError, &[Via(HOSTED_SERVICES), Says(NO_MEMORY)], "case:openrouter-fleet-oom").or(OutOfMemory),
     Rule::new(ServerError, &[Via(HOSTED_SERVICES), Says(GPU_FAILED)], "case:openrouter-fleet-oom").or(GpuFault),
     Rule::new(ServerError, &[Via(HOSTED_SERVICES), Says(ENGINE_DEAD)], "case:openrouter-fleet-oom"),
-    Rule::new(OutOfMemory, &[Says(NO_MEMORY)], "seen:ollama-500-cuda-out-of-memory"),
-    Rule::new(GpuFault, &[Says(GPU_FAILED)], "seen:llamacpp-500-device-lost"),
+    Rule::new(OutOfMemory, &[Says(NO_MEMORY)], "case:llama.cpp-vk-oom"),
+    Rule::new(GpuFault, &[Says(GPU_FAILED)], "case:ollama-cuda-unspecified"),
     Rule::new(
         GpuFault,
         &[Says("decode failed|compute error"), Lacks("json|utf|base64|image|token*|body|response")],
-        "seen:llamacpp-sse-device-lost",
+        "case:llama.cpp-compute-error",
     )
     .or(OutOfMemory),
-    Rule::new(ServerError, &[Says(ENGINE_DEAD)], "seen:vllm-sse-engine-dead")
+    Rule::new(ServerError, &[Says(ENGINE_DEAD)], "case:vllm-sse-engine-dead")
         .always(Retry::No)
         .advise(advice::restart_engine),
-    Rule::new(InvalidRequest, &[Says("requires jinja|without jinja|jinja flag")], "seen:llamacpp-500-needs-jinja")
+    Rule::new(InvalidRequest, &[Says("requires jinja|without jinja|jinja flag")], "case:llamacpp-500-needs-jinja")
         .certain()
         .advise(advice::start_with_jinja),
     Rule::new(InvalidRequest, &[Says("enable auto tool choice")], LOBEHUB_PATTERNS)
@@ -74,15 +74,18 @@ pub(super) const RULES: &[Rule] = &[
         .or(OutOfMemory)
         .always(Retry::No)
         .advise(advice::check_model_file),
-    // A crash on loading mostly repeats, but the message doesn't say why the process ended.
+    // A crash during loading usually repeats. This is only a guess, because the message doesn't say why the process
+    // ended.
     Rule::new(ServerError, &[Says("process has terminated")], OLLAMA)
         .or(OutOfMemory)
         .always(Retry::No)
         .guess()
         .advise(advice::read_runner_log),
     Rule::new(ServerError, &[Says(RUNNER_STOPPED)], OLLAMA).or(OutOfMemory).advise(advice::read_runner_log),
-    Rule::new(ModelLoading, &[Says(LOADING)], "seen:llamacpp-503-loading-model"),
-    Rule::new(ModelNotFound, &[Says("try pulling")], "seen:ollama-404-pull-first").certain().advise(advice::pull_model),
+    Rule::new(ModelLoading, &[Says(LOADING)], "case:ollama-still-loading"),
+    Rule::new(ModelNotFound, &[Says("try pulling")], "ollama/ollama:server/routes.go")
+        .certain()
+        .advise(advice::pull_model),
     Rule::new(ModelNotFound, &[Says("no models loaded|model is not loaded")], "case:lm-studio-nothing-loaded")
         .advise(advice::load_model),
 ];

@@ -1,4 +1,4 @@
-//! Prompts and replies that a provider refuses for what they say.
+//! Rules for prompts and replies that a provider refuses because of their content.
 
 use super::checks::is_refusal;
 use super::rule::Condition::{Is, Lacks, Near, Says, Status, Then};
@@ -35,7 +35,7 @@ pub(super) const RULES: &[Rule] = &[
     Rule::new(
         ContentFilter,
         &[Says(MODERATED), Lacks(NOT_MODERATION), Is(is_no_temporary_fault)],
-        "seen:moonshot-400-high-risk",
+        "case:anthropic-output-blocked",
     ),
     Rule::new(
         ContentFilter,
@@ -60,7 +60,8 @@ pub(super) const RULES: &[Rule] = &[
     ),
 ];
 
-/// A content refusal is never retried. Without a 4xx status or a code to back it, any sign of an outage rules it out.
+/// We never retry a content refusal, so we must be sure. Without a 4xx status or a code, any word about an outage stops
+/// the match.
 fn is_no_temporary_fault(facts: &Facts<'_>) -> bool {
     let has_refusing_status = is_refusal(facts) && matches!(facts.status, Some(400..));
     let is_coded = facts.codes.has(MODERATED) && !facts.codes.has("error|failure");

@@ -1,4 +1,4 @@
-//! What was asked for, and in what shape.
+//! Rules for a wrong model, a wrong endpoint and a malformed request.
 
 use super::checks::is_refusal;
 use super::rule::Condition::{Is, Lacks, Near, Says, Status, Then};
@@ -38,12 +38,12 @@ const OTHER_API: &str = "unsupported api for model|not accessible via|only suppo
     unsupported .. api method|unsupported openapi method|unsupported endpoint|only .. responses api|\
     not .. chat completions endpoint|not support .. chat completions|not support .. v1|not support this api|\
     不支持 .. 协议|不支持 .. 接口|api 已下线|api 不存在|接口已下线";
-/// The model's own output was malformed, and the next sample may be sound.
+/// The model's own output was malformed, and its next reply may be fine.
 const BAD_OUTPUT: &str = "tool use failed|json validate failed|output parse failed|failed to call a function|\
     model produced|failed to parse tool call|error parsing tool call|malformed function call|failed to validate json|\
     failed to generate json|returned invalid tool call|model generated|malformed tool call|\
     failed to parse .. model output|failed to parse input at pos|model output .. invalid";
-/// Final even under a 5xx.
+/// These words mean a bad request even with a 5xx status.
 const UNSUPPORTED: &str = "does not support tool*|does not support image*|image input is not supported|\
     unsupported param*|unsupported value|unknown parameter|unrecognized request argument|request params error|\
     extra inputs are not permitted|field required|must be passed back|failed to deserialize|invalid schema|\
@@ -52,7 +52,7 @@ const UNSUPPORTED: &str = "does not support tool*|does not support image*|image 
     failed to marshal request|lone leading surrogate|invalid json payload|not a multimodal model|\
     missing required param*|param incorrect|improperly formed request|参数错误|参数有误|参数非法|参数无效|参数不合法|\
     参数校验|请求格式";
-/// Faults in the conversation, its images or its tools. They are final under a 5xx too.
+/// Faults in the conversation, its images or its tools. They too mean a bad request even with a 5xx status.
 const BAD_HISTORY: &str = "must be followed by tool|must be a response to|without tool result|no tool output found|\
     no tool call found|tool call id .. not found|tool id .. not found|duplicate tool|signature in thinking|\
     thinking signature|thought signature|encrypted content .. not be|reasoning content is missing|unexpected role|\
@@ -60,39 +60,39 @@ const BAD_HISTORY: &str = "must be followed by tool|must be a response to|withou
     failed to initialize samplers|unsupported image|failed to decode image|failed to load image|not process image|\
     cannot identify image|vision .. not loaded|not support vision|not support multimodal|图片 .. 解析错误|\
     图片 .. 格式错误";
-/// Said of a field, these too are defects.
+/// Next to the name of a field, these words also mean that the field is wrong.
 const UNREADABLE: &str = "missing|expected|cannot use|failed to parse|failed to load";
-/// What is wrong may be the reply that the server got or made, which the next attempt replaces.
+/// With one of these words, the fault may be in the reply and not in the request, so a retry may work.
 const ABOUT_THE_REPLY: &str = "response|output|upstream|returned|generat*|chunk|delta|try again|retry|none type|\
     operand|init|attribute|响应|返回|上游|重试";
 const FIELD: &str = "messages|role|tool choice|tools|temperature|top p|max tokens|content type|reasoning effort|\
     parameter|field|request body|message|content|grammar|image|audio|type|参数|字段";
-/// Names a defect, which outweighs a gateway's stock "upstream failed, try again".
+/// These words say what is wrong with the request. We trust them over a gateway's usual "upstream failed, try again".
 const DEFECT: &str = "invalid param*|invalid value|invalid type|is invalid|not valid|must be|must have|must not|\
     should be|is required|is missing|missing required|not supported|not support|unsupported|cannot be empty|\
     not allowed|not permitted|invalid argument|is illegal|必须|不能为空|不支持|缺少";
 
 pub(super) const RULES: &[Rule] = &[
-    Rule::new(WrongEndpoint, &[Says(OTHER_API)], "seen:copilot-400-unsupported-api").advise(advice::use_other_api),
+    Rule::new(WrongEndpoint, &[Says(OTHER_API)], "case:azure-operation").advise(advice::use_other_api),
     Rule::new(WrongEndpoint, &[Says("http request .. to .. https|only .. over https")], NGINX_PAGES)
         .advise(advice::use_https),
-    Rule::new(InvalidRequest, &[Says("on demand throughput")], "seen:bedrock-400-needs-inference-profile")
+    Rule::new(InvalidRequest, &[Says("on demand throughput")], "case:bedrock-400-needs-inference-profile")
         .advise(advice::use_inference_profile),
     Rule::new(Permission, &[Says("no endpoints .. data policy")], "case:openrouter-data-policy")
         .advise(advice::relax_routing),
     Rule::new(
         InvalidRequest,
         &[Says("no endpoints found that|no allowed providers|providers have been ignored")],
-        "seen:openrouter-404-no-tool-endpoints",
+        "case:openrouter-ignored",
     )
     .advise(advice::relax_routing),
     Rule::new(ServerError, &[Says(BAD_OUTPUT)], "case:groq-json-failed").likely(),
-    Rule::new(InvalidRequest, &[Says(BAD_HISTORY)], "seen:deepseek-400-tool-calls-unanswered"),
+    Rule::new(InvalidRequest, &[Says(BAD_HISTORY)], "github.com/BigPizzaV3/CodexPlusPlus/issues/430"),
     Rule::new(ModelNotFound, &[Says("model not found|model not exist")], "case:deepseek-model-not-exist"),
     Rule::new(
         ModelNotFound,
         &[Says(NO_SUCH_MODEL), Lacks("temporar*|tool call*|tool use|parameter .. deprecated")],
-        "seen:baidu-401-invalid-model",
+        "case:gemini-no-model",
     ),
     Rule::new(
         ModelNotFound,
@@ -113,8 +113,12 @@ pub(super) const RULES: &[Rule] = &[
     ),
     Rule::new(ModelNotFound, &[Status(&[400, 404]), Says("已下线|已下架")], LOBEHUB_PATTERNS),
     Rule::new(WrongEndpoint, &[Is(is_refusal), Then(&[PATH, NOT_SERVED]), Lacks(PARTS)], LOBEHUB_PATTERNS),
-    Rule::new(WrongEndpoint, &[Is(is_refusal), Says(NO_SUCH_PATH)], "seen:lmstudio-200-unexpected-endpoint"),
-    Rule::new(InvalidRequest, &[Says(UNSUPPORTED)], "seen:deepseek-400-reasoning-content-required"),
+    Rule::new(
+        WrongEndpoint,
+        &[Is(is_refusal), Says(NO_SUCH_PATH)],
+        "github.com/lmstudio-ai/lmstudio-bug-tracker/issues/618",
+    ),
+    Rule::new(InvalidRequest, &[Says(UNSUPPORTED)], "case:copilot-bad-schema"),
     Rule::new(InvalidRequest, &[Status(&[400, 422]), Says(DEFECT), Lacks("temporar*")], "case:dashscope-item-type")
         .likely(),
     Rule::new(

@@ -8,28 +8,28 @@ use crate::text::Text;
 
 const TEMPORARY: &str = "temporar*|try again later|retry later|稍后";
 const PLEASE_RETRY: &str = "please retry|please try again|retry the request|retry your request|请重试";
-/// The retry that is asked for is one after a change.
+/// With one of these words, the message asks for a change before the retry.
 const CHANGE_FIRST: &str = "reduce|lower|smaller|shorter|restart|free up|after|with a|减少|降低|重启|释放";
 
 /// One condition on a reply. Phrases are written as `Words::has` describes.
 pub(super) enum Condition {
     /// The message or a code has one of these phrases.
     Says(&'static str),
-    /// One sentence has a phrase of each class, close together and in this order.
+    /// One sentence has a phrase from each list, close together and in this order.
     Then(&'static [&'static str]),
-    /// The same for two classes in either order: usually a thing, and what is wrong with it.
+    /// Like `Then`, for two lists in either order. Usually one lists things, and the other what is wrong with them.
     Near(&'static str, &'static str),
     /// Neither the message nor a code has any of these phrases.
     Lacks(&'static str),
     /// One of these `|`-separated codes is given exactly.
     Code(&'static str),
-    /// The route, the `server` header, the message or a link in it has one of these phrases.
+    /// The provider's id or hostname, the `server` header, the message or a link in it has one of these phrases.
     Via(&'static str),
     /// The status is one of these.
     Status(&'static [u16]),
     /// The header has this value.
     Header(&'static str, &'static str),
-    /// Anything else.
+    /// This function returns true.
     Is(fn(&Facts<'_>) -> bool),
 }
 
@@ -58,6 +58,7 @@ impl Condition {
     }
 }
 
+/// If all the conditions hold for a reply, the reply has this cause.
 pub(in crate::diagnose::provider) struct Rule {
     pub(in crate::diagnose::provider) cause: Cause,
     pub(in crate::diagnose::provider) also: Option<Cause>,
@@ -65,10 +66,9 @@ pub(in crate::diagnose::provider) struct Rule {
     pub(super) conditions: &'static [Condition],
     retry: Option<Retry>,
     certainty: Option<Certainty>,
-    /// Where one example of the rule is found; its other phrases are synonyms. A web page, a `repository:path`, or
-    /// `seen:` and the provider, status and gist of a publicly reported failure. `case:` names a model-labelled case in
-    /// the tests' `cases.jsonl`, and claims no outside source.
-    #[cfg_attr(not(test), expect(dead_code, reason = "for readers; a test checks that it is given"))]
+    /// Where to find one error that the rule is written for: a web address without `https://`, a file as
+    /// `owner/repository:path`, or `case:` and an id in `tests/provider/cases.jsonl`.
+    #[cfg_attr(not(test), expect(dead_code, reason = "for readers; a test checks it"))]
     pub(super) source: &'static str,
 }
 
@@ -94,13 +94,13 @@ impl Rule {
         self
     }
 
-    /// For wording that has only one meaning.
+    /// Marks the match as certain. Use it for words that have only one meaning.
     pub(super) const fn certain(mut self) -> Self {
         self.certainty = Some(Certainty::Certain);
         self
     }
 
-    /// For codes too vague to be sure of.
+    /// Marks the match as only likely, even if a code matched. Use it for vague codes.
     pub(super) const fn likely(mut self) -> Self {
         self.certainty = Some(Certainty::Likely);
         self
@@ -116,21 +116,25 @@ impl Rule {
     }
 
     pub(in crate::diagnose::provider) fn retry(&self, facts: &Facts<'_>, wait_ms: Option<u64>) -> Retry {
-        self.retry.unwrap_or_else(|| match (self.cause.usual_retry(), wait_ms) {
+        if let Some(retry) = self.retry {
+            return retry;
+        }
+        match (self.cause.usual_retry(), wait_ms) {
             (Retry::No, _) if self.asks_for_retry(facts) => Retry::Yes,
-            (usual @ Retry::No, _) | (usual, None) => usual,
+            (Retry::No, _) => Retry::No,
+            (usual, None) => usual,
             (_, Some(..=SHORT_WAIT_MS)) => Retry::Yes,
             (_, Some(_)) => Retry::Later,
-        })
+        }
     }
 
     /// Whether the reply asks for a retry soon, although its cause usually lasts.
     fn asks_for_retry(&self, facts: &Facts<'_>) -> bool {
-        // Routers add their own cooldown to every error, but no wait mends the request itself.
+        // Gateways add their own wait to every error, but waiting doesn't help if the request itself is wrong.
         if self.cause.layer() == Layer::Request && self.cause != Cause::ModelNotFound {
             return false;
         }
-        // The same goes for a refused key or account, unless the status also says that the trouble will pass.
+        // Waiting doesn't help a refused key or account either, unless the status shows a temporary fault.
         let is_server_fault = self.cause.layer() == Layer::Server;
         if !is_server_fault && is_refusal(facts) {
             return false;
@@ -138,12 +142,12 @@ impl Rule {
         if let Some(wait_ms) = facts.wait_ms {
             return wait_ms <= SHORT_WAIT_MS;
         }
-        // Said of an account, "please retry" means after paying.
+        // In an error about an account, "please retry" means "retry after you have paid", so we ignore it there.
         let asks_in_words = is_server_fault && facts.message.has(PLEASE_RETRY) && !facts.message.has(CHANGE_FIRST);
         asks_in_words || is_marked_retryable(facts)
     }
 
-    /// Whether this would end the turn with neither a code nor wording of only one meaning to go on.
+    /// Whether this rule would end the turn only because of words that may have another meaning.
     pub(super) fn stops_on_wording(&self, facts: &Facts<'_>) -> bool {
         self.retry.is_none()
             && self.cause.usual_retry() == Retry::No
@@ -153,10 +157,10 @@ impl Rule {
 
     /// Certain when a code names the cause, and likely when wording or the status does.
     ///
-    /// A stop that rests on wording alone is only a guess if the reply also calls the trouble temporary.
+    /// If only words say to stop, and the reply also calls the failure temporary, the result is a guess.
     pub(in crate::diagnose::provider) fn certainty(&self, facts: &Facts<'_>) -> Certainty {
         let is_coded = || match self.cause {
-            // A certain overflow is compacted, which can't be undone, so a code that only resembles one won't do.
+            // We compact after a certain overflow, and that can't be undone. So only a known overflow code counts.
             Cause::ContextOverflow => has_overflow_code(facts),
             _ => self.also.is_none() && self.conditions.iter().any(|condition| condition.is_met_by_code(facts)),
         };

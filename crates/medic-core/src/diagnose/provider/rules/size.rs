@@ -1,4 +1,4 @@
-//! Requests that are too big for the model, or for something on the way to it.
+//! Rules for requests that are too big for the model, or for a gateway on the way to it.
 
 use super::checks::{OVERFLOW_CODES, is_refusal};
 use super::rule::Condition::{Is, Lacks, Near, Says, Status, Via};
@@ -23,7 +23,8 @@ const OVERFLOW: &str = "maximum context|max context|exceed* .. context|context .
     context .. limit .. reached|prompt is too big|kv cache is full|free space in the kv cache|max input length|\
     maximum input length|reduce .. input token*|shorten .. prompt|shorten .. input|上下文 .. 超|超 .. 上下文|\
     输入 .. 过长|输入 .. 超长|prompt 超长|超 .. 最大长度|长度超|token 数 .. 超|缩短输入";
-/// Go's cancelled contexts, one field's length, limits set by money, and lengths of time or of a queue.
+/// These words show that the error is not about the conversation's length: Go's cancelled `context`, one field's
+/// length, a limit set by money, a time or a queue.
 const OTHER_LENGTHS: &str = "context deadline|context cancel*|string too long|array too long|afford|pixels|dimension*|\
     took|taking too long|takes too long|waited|timed out|queue*|超时|耗时|队列|排队";
 const OUTPUT_LIMIT: &str = "max tokens|max completion tokens|max output tokens|max new tokens";
@@ -41,17 +42,17 @@ const LENGTH: &str = "token*|length|context|too long|characters|长|上下文|�
 const NOT_TEXT: &str = "image*|tool*|function|name|stop|array|string|schema|budget|call id|图片|工具";
 
 pub(super) const RULES: &[Rule] = &[
-    Rule::new(RequestTooLarge, &[Is(exceeds_whole_limit), Says(RATE)], "seen:openai-429-request-exceeds-tpm")
+    Rule::new(RequestTooLarge, &[Is(exceeds_whole_limit), Says(RATE)], "github.com/TheR1D/shell_gpt/issues/653")
         .certain()
         .advise(advice::shrink_below_limit),
     Rule::new(
         ContextOverflow,
         &[Says("exceed context size|available context size")],
-        "seen:llamacpp-400-exceeds-context",
+        "case:llamacpp-400-exceeds-context",
     )
     .advise(advice::raise_ctx_size),
-    Rule::new(ContextOverflow, &[Says(OVERFLOW_CODES)], "seen:openai-sse-context-length"),
-    // Compacting cannot mend an output limit that is too high by itself.
+    Rule::new(ContextOverflow, &[Says(OVERFLOW_CODES)], "case:openai-context-too-large"),
+    // Compacting doesn't help if the output limit alone is too high.
     Rule::new(
         InvalidRequest,
         &[
@@ -70,14 +71,10 @@ pub(super) const RULES: &[Rule] = &[
         "badlogic/pi-mono:packages/ai/src/utils/overflow.ts",
     ),
     Rule::new(RequestTooLarge, &[Status(&[413]), Via("nginx|openresty")], NGINX_PAGES).advise(advice::raise_body_size),
-    Rule::new(
-        RequestTooLarge,
-        &[Says(TOO_LARGE), Lacks(RATE), Is(is_not_an_account_limit)],
-        "seen:dashscope-400-body-bytes",
-    ),
+    Rule::new(RequestTooLarge, &[Says(TOO_LARGE), Lacks(RATE), Is(is_not_an_account_limit)], "case:anthropic-413"),
 ];
 
-/// Looser wording, for when no account limit has claimed the error.
+/// Rules with vaguer words. We try them only after the rules for account limits have not matched.
 pub(super) const LOOSE: &[Rule] = &[
     Rule::new(RequestTooLarge, &[Is(is_refusal), Is(counts_bytes), Says(EXCESS)], LOBEHUB_PATTERNS),
     Rule::new(
@@ -92,7 +89,7 @@ pub(super) const LOOSE: &[Rule] = &[
         ],
         TENCENT_CODES,
     ),
-    // A refusal has little other reason to mention the window.
+    // A refusal that mentions the context window is nearly always an overflow.
     Rule::new(
         ContextOverflow,
         &[
@@ -105,7 +102,7 @@ pub(super) const LOOSE: &[Rule] = &[
     ),
 ];
 
-/// Stopping on this is final, so the count must stand right after its label.
+/// This match ends the turn, so we accept the two counts only directly after the words "limit" and "requested".
 fn exceeds_whole_limit(facts: &Facts<'_>) -> bool {
     let Tokens { requested: Some(requested), limit: Some(limit) } = facts.tokens else { return false };
     requested > limit && facts.words.has(&format!("limit {limit} .. requested {requested}"))

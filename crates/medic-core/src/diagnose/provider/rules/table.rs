@@ -1,8 +1,7 @@
-//! The rule table. The first rule whose tests all pass names the cause.
+//! The order of the rules. The first rule whose conditions all hold names the cause.
 //!
-//! Order is strength of evidence: faults that only one thing causes, vendors' numeric codes, then meaning (size,
-//! money, windows, access, load), then vague error types, and the status last. Wording alone doesn't stop a turn when
-//! both the status and the message say that the trouble will pass.
+//! The strongest evidence comes first: errors that have only one possible cause, then providers' numeric codes, then
+//! the message's subject (size, money, windows, access, load), then vague error types, and last the status.
 
 use super::checks::is_refusal;
 use super::rule::Rule;
@@ -44,9 +43,11 @@ pub(in crate::diagnose::provider) fn first_match(facts: &Facts<'_>) -> &'static 
     &NO_MATCH
 }
 
-/// Throttles and outages come with upsells and asides that read like refusals: "top up", "restricted to".
+/// Whether both the status and the message say that the failure is temporary.
+///
+/// A message about a rate limit or an outage often has words that read like a refusal, such as "top up".
 fn looks_temporary(facts: &Facts<'_>) -> bool {
-    // "Too Many Requests" may be only the status's name, in front of a plain "no money".
+    // "Too Many Requests" may be only the name of the status, before a message that says there is no money left.
     let is_throttled = || facts.message.has(TOO_FAST_OR_FULL) && !facts.message.has(limits::NO_MONEY);
     !is_refusal(facts) && (facts.message.has(TRY_LATER) || is_throttled())
 }
@@ -57,18 +58,25 @@ fn all() -> impl Iterator<Item = &'static Rule> {
 
 #[cfg(test)]
 mod tests {
+    use regex_lite::Regex;
+    use serde_json::Value;
+
     use super::*;
     use crate::diagnose::provider::rules::rule::Condition;
     use crate::diagnose::provider::words::Words;
 
     #[test]
-    fn every_rule_has_a_source() {
-        let cases = include_str!("../../../../tests/provider/cases.jsonl");
-        for rule in all() {
-            if let Some(id) = rule.source.strip_prefix("case:") {
-                assert!(cases.contains(&format!("\"{id}\"")), "there is no case {id}");
-            }
-            assert!(rule.source.contains([':', '/']), "a {} rule has no source", rule.cause);
+    fn every_source_is_a_known_case_or_an_address() {
+        let cases = include_str!("../../../../tests/provider/cases.jsonl").lines();
+        let cases: Vec<Value> = cases.map(|line| serde_json::from_str(line).unwrap()).collect();
+        let web_address = Regex::new(r"^([a-z0-9-]+\.)+[a-z]+/\S+$").unwrap();
+        let file_in_repository = Regex::new(r"^[\w.-]+/[\w.-]+:\S+\.\w+$").unwrap();
+        for Rule { source, cause, .. } in all() {
+            let is_valid = match source.strip_prefix("case:") {
+                Some(id) => cases.iter().any(|case| case["id"] == id),
+                None => web_address.is_match(source) || file_in_repository.is_match(source),
+            };
+            assert!(is_valid, "the source `{source}` of a {cause} rule is neither a case nor an address");
         }
     }
 

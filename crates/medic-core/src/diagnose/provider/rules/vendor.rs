@@ -1,4 +1,4 @@
-//! Codes, headers and sentences that mean something only at one provider.
+//! Rules for codes, headers and sentences that only one provider uses.
 
 use super::rule::Condition::{Code, Header, Says, Status, Via};
 use super::rule::Rule;
@@ -16,7 +16,7 @@ const CLOUDFLARE_CHALLENGE: &str = "\
     developers.cloudflare.com/cloudflare-challenges/challenge-types/challenge-pages/detect-response";
 
 pub(super) const RULES: &[Rule] = &[
-    Rule::new(UsageWindow, &[Header("x-ratelimit-exceeded", "quota_exceeded")], "seen:copilot-429-quota-exceeded"),
+    Rule::new(UsageWindow, &[Header("x-ratelimit-exceeded", "quota_exceeded")], "case:copilot-429-quota-exceeded"),
     Rule::new(
         UsageWindow,
         &[Status(&[429]), Header("anthropic-ratelimit-unified-status", "rejected")],
@@ -33,7 +33,7 @@ pub(super) const RULES: &[Rule] = &[
     Rule::new(
         RateLimit,
         &[Via("error code token limit|error code rate limit")],
-        "seen:dashscope-429-insufficient-quota",
+        "case:dashscope-429-insufficient-quota",
     ),
     Rule::new(UpstreamUnavailable, &[Says("degraded function")], "case:nvidia-degraded"),
     Rule::new(ModelNotFound, &[Says("function .. not found for account")], "case:nvidia-function-gone").or(Permission),
@@ -41,15 +41,15 @@ pub(super) const RULES: &[Rule] = &[
     Rule::new(
         ModelNotFound,
         &[Says("invalid endpoint not found|invalid endpoint or model not found")],
-        "seen:volcengine-404-invalid-endpoint",
+        "github.com/lobehub/lobehub/issues/5744",
     ),
     Rule::new(
         ModelNotFound,
         &[Via("volc*|doubao"), Says("endpoint .. not exist|接入点 .. 不存在")],
-        "seen:volcengine-404-invalid-endpoint",
+        "github.com/lobehub/lobehub/issues/5744",
     ),
     Rule::new(ServerError, &[Says("unable to verify your membership")], KIMI_ERRORS).or(BalanceExhausted),
-    // iFlytek's name for a limit that clients get past by waiting.
+    // This is iFlytek's name for a limit that ends after a wait.
     Rule::new(RateLimit, &[Says("not enough cv error")], "case:iflytek-token-rate").or(UsageWindow),
     Rule::new(BalanceExhausted, &[Code("SetLimitExceeded")], "case:volcengine-set-limit"),
     Rule::new(Auth, &[Code("1000|1001|1002|1003|1004"), Via(ZHIPU), Status(&[200, 401])], ZHIPU_CODES),
@@ -57,12 +57,12 @@ pub(super) const RULES: &[Rule] = &[
     Rule::new(BalanceExhausted, &[Code("1113"), Via(ZHIPU)], ZHIPU_CODES),
     Rule::new(ContentFilter, &[Code("1301"), Via(ZHIPU)], ZHIPU_CODES),
     Rule::new(RateLimit, &[Code("1302"), Via(ZHIPU)], ZHIPU_CODES),
-    Rule::new(Overloaded, &[Code("1305"), Via(ZHIPU)], "seen:zhipu-429-1305-zh"),
-    Rule::new(UsageWindow, &[Code("1308|1310"), Via(ZHIPU)], "seen:zhipu-429-1308-zh"),
+    Rule::new(Overloaded, &[Code("1305"), Via(ZHIPU)], "case:zai-overloaded"),
+    Rule::new(UsageWindow, &[Code("1308|1310"), Via(ZHIPU)], "case:zhipu-429-1308-zh"),
     Rule::new(RateLimit, &[Code("1002|1039|1041|2045|2062"), Via(MINIMAX)], MINIMAX_CODES),
     Rule::new(Auth, &[Code("1004"), Via(MINIMAX)], MINIMAX_CODES),
     Rule::new(BalanceExhausted, &[Code("1008"), Via(MINIMAX)], MINIMAX_CODES),
-    Rule::new(ContentFilter, &[Code("1026"), Via(MINIMAX)], "seen:minimax-422-1026-sensitive"),
-    Rule::new(UsageWindow, &[Code("2056"), Via(MINIMAX)], "seen:minimax-429-2056-zh"),
+    Rule::new(ContentFilter, &[Code("1026"), Via(MINIMAX)], "case:minimax-422-1026-sensitive"),
+    Rule::new(UsageWindow, &[Code("2056"), Via(MINIMAX)], "case:minimax-window-reset"),
     Rule::new(Permission, &[Code("2061"), Via(MINIMAX)], "MiniMax-AI/cli:src/errors/api.ts"),
 ];
