@@ -83,14 +83,14 @@ fn status_line(line: &str) -> Option<(u16, &str)> {
     let is_lead_in = before.ends_with([':', '：']) && !before.contains(['"', '<']) && !before.starts_with("dsh: ");
     let has_version = words.next()?.chars().all(|c| c.is_ascii_digit() || c == '.');
     let status = words.next()?.parse().ok().filter(|status| (100..600).contains(status))?;
-    (has_version && (before.is_empty() || is_lead_in)).then_some((status, &line[at..]))
+    if has_version && (before.is_empty() || is_lead_in) { Some((status, &line[at..])) } else { None }
 }
 
 fn header(line: &str) -> Option<(String, String)> {
     let (name, value) = line.split_once(':')?;
     let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_'));
     let is_header = is_name && line.len() <= MAX_CURL_LINE_BYTES && !is_event_line(line);
-    is_header.then(|| (name.to_ascii_lowercase(), value.trim().into()))
+    if is_header { Some((name.to_ascii_lowercase(), value.trim().into())) } else { None }
 }
 
 impl Reader {

@@ -61,8 +61,10 @@ fn numbers(text: &str) -> Vec<Number<'_>> {
         let is_label = ["code", "status", "column", "line", "id", "http"].iter().any(|word| label.ends_with(word));
         let is_status = matches!(value, 400 | 413 | 422) && !after.starts_with(" in") && !after.starts_with(" token");
         let is_code = (before.ends_with('[') && after.starts_with(']')) || (before.is_empty() && value < 600);
-        let is_count = !(is_label || is_status || is_code || before.ends_with('-') || after.starts_with(" char"));
-        is_count.then_some(Number { value, before })
+        if is_label || is_status || is_code || before.ends_with('-') || after.starts_with(" char") {
+            return None;
+        }
+        Some(Number { value, before })
     });
     counts.collect()
 }

@@ -14,7 +14,7 @@ const MODERATED: &str = "content filter*|content policy|content management polic
     sensitive information|new sensitive|unsafe content|inappropriate content|content .. flagged|prompt .. flagged|\
     input .. flagged|violat* .. usage polic*|rejected .. safety system|considered high risk|审核不通过|不合规|法律法规|\
     内容 .. 安全策略|内容 .. 拦截|内容 .. 过滤|敏感词|敏感内容|敏感信息|违规内容|内容 .. 违规|审核未通过";
-/// Outages and throttles use these words too.
+/// Errors about an outage or a rate limit use these words too.
 const MAYBE_MODERATED: &str = "usage polic*|content moderation|flagged|high risk|inappropriate|sensitive|unsafe|\
     safety system|safety check*|recitation|security risk|policy violation|content security|content safety|敏感|违规|\
     不安全|内容审核|内容安全|安全审核|安全审查";

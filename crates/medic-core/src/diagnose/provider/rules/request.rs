@@ -19,7 +19,7 @@ const NO_SUCH_MODEL: &str = "model* .. not found|model .. not exist*|no such mod
     model .. no longer served|unknown provider for model|no provider for model|model .. has no provider|模型 .. 不存在|\
     不存在 .. 模型|不支持的模型|不支持该模型|模型 .. 下线|未知模型|无效的模型|价格未配置|模型名字错误|模型名称错误|\
     未找到 .. 模型|找不到 .. 模型|价格 .. 未 .. 配置";
-/// Parts of a request. A sentence that names one is about that part, and mentions the model only in passing.
+/// Parts of a request. A sentence that names one is about that part, even if it also mentions the model.
 const PARTS: &str = "tool*|image*|temperature|thinking|reasoning|role|schema|stream*|format|item|previous response|\
     field|argument*|function*|prefill|vision|audio|file|cache*|property|参数|图片|工具";
 const MODEL: &str = "model*|deployment|service id|模型|服务 id";
