@@ -1,16 +1,15 @@
 //! Text reduced to words, and the phrases that rules look for in it.
 //!
-//! Phrases stand in for regexes because they need no compiling, which the first failure in a process would pay for.
+//! Rules use phrases and not regexes, because compiling the regexes would delay the first failure in each process.
 
 use super::bounds::first_bytes;
 
 /// How far apart, in bytes, the parts of `a .. b` may be.
 const MAX_GAP_BYTES: usize = 72;
-/// The same for two classes of words, which meet by chance more often than two phrases do.
+/// How far apart the words from two lists may be. It is shorter, because words from long lists often meet by chance.
 const MAX_LIST_GAP_BYTES: usize = 40;
 /// Bounds the work on a message that repeats one word.
 const MAX_LIST_MATCHES: usize = 16;
-const OPENING_WORDS: usize = 16;
 
 /// Lower-case words with one space between them.
 ///
@@ -18,8 +17,6 @@ const OPENING_WORDS: usize = 16;
 #[derive(Debug, Clone, Default)]
 pub(super) struct Words {
     text: String,
-    /// A bit for each way that a word here begins. It rules out most phrases without a search.
-    openings: [u64; OPENING_WORDS],
 }
 
 impl Words {
@@ -39,22 +36,16 @@ impl Words {
             }
             previous = letter;
         }
-        let mut openings = [0; OPENING_WORDS];
-        let bytes = words.as_bytes();
-        for at in (0..bytes.len()).filter(|&at| at == 0 || !bytes[at - 1].is_ascii_alphanumeric()) {
-            if let Some((word, bit)) = opening(&bytes[at..]) {
-                openings[word] |= bit;
-            }
-        }
-        Self { text: words, openings }
+        Self { text: words }
     }
 
-    /// The words of `text` outside its links, whose paths (`/billing`, `/rate-limits`) explain nothing.
+    /// The words of `text` without its links. A link's path, such as `/billing`, doesn't say what went wrong.
     pub(super) fn without_links(text: &str) -> Self {
         Self::new(&strip_links(text))
     }
 
-    /// The same, but no phrase matches across the end of a sentence, after which providers go on to advice.
+    /// Like `without_links`, but a phrase must be inside one sentence. The next sentence is often advice on another
+    /// subject.
     pub(super) fn by_sentence(text: &str) -> Self {
         let text = strip_links(text);
         let sentences = text.split(". ").flat_map(|part| part.split(['。', '！']));
@@ -65,9 +56,6 @@ impl Words {
     pub(super) fn and(mut self, other: &Self) -> Self {
         self.text.push('\n');
         self.text.push_str(&other.text);
-        for (ours, theirs) in self.openings.iter_mut().zip(other.openings) {
-            *ours |= theirs;
-        }
         self
     }
 
@@ -80,54 +68,43 @@ impl Words {
     /// Phrases match whole words, so digits never match inside a longer number. `exceed*` matches any ending, and
     /// `model .. not found` allows a few words between its parts. Chinese matches anywhere.
     pub(super) fn has(&self, phrases: &str) -> bool {
-        !self.text.is_empty() && phrases.split('|').any(|phrase| self.find(phrase).is_some())
+        !self.text.is_empty() && split_list(phrases).any(|phrase| self.find(phrase).is_some())
     }
 
-    /// Whether a phrase of each class occurs, in this order and close together. These phrases can't have gaps.
+    /// Whether a phrase from each list occurs, in this order and close together. These phrases can't contain `..`.
     pub(super) fn has_in_order(&self, lists: &[&str]) -> bool {
         let Some((first, rest)) = lists.split_first() else { return false };
-        let present = first.split('|').filter(|phrase| self.may_have(phrase));
-        let ends = present.flat_map(|phrase| self.spans(phrase, 0, self.text.len())).map(|(_, end)| end);
+        let ends = split_list(first).flat_map(|phrase| self.spans(phrase, 0, self.text.len())).map(|(_, end)| end);
         ends.take(MAX_LIST_MATCHES).any(|end| self.is_followed_by(rest, end))
     }
 
-    /// The same for two classes in either order.
+    /// Like `has_in_order`, for two lists in either order.
     pub(super) fn has_near(&self, one: &str, other: &str) -> bool {
         self.has_in_order(&[one, other]) || self.has_in_order(&[other, one])
     }
 
     /// Where the earliest of the phrases begins.
     pub(super) fn position(&self, phrases: &str) -> Option<usize> {
-        phrases.split('|').filter_map(|phrase| self.find(phrase)).min()
+        split_list(phrases).filter_map(|phrase| self.find(phrase)).min()
     }
 
-    /// Where the latest of the phrases begins. These phrases can't have gaps.
+    /// Where the last of the phrases begins. These phrases can't contain `..`.
     pub(super) fn last_position(&self, phrases: &str) -> Option<usize> {
-        phrases.split('|').flat_map(|phrase| self.spans(phrase, 0, self.text.len())).map(|(start, _)| start).max()
+        split_list(phrases).flat_map(|phrase| self.spans(phrase, 0, self.text.len())).map(|(start, _)| start).max()
     }
 
-    /// Whether the text ends with one of the phrases, which must be plain.
+    /// Whether the text ends with one of the phrases. These phrases can't contain `..` or `*`.
     pub(super) fn ends_with(&self, phrases: &str) -> bool {
-        phrases
-            .split('|')
+        split_list(phrases)
             .any(|phrase| self.text.ends_with(phrase) && self.is_word_edge(self.text.len() - phrase.len()))
     }
 
-    fn may_have(&self, phrase: &str) -> bool {
-        match opening(phrase.as_bytes()) {
-            Some((word, bit)) => self.openings[word] & bit != 0,
-            None => true,
-        }
-    }
-
     fn find(&self, phrase: &str) -> Option<usize> {
-        if !self.may_have(phrase) {
-            return None;
-        }
         let (first, rest) = split_at_gap(phrase);
         self.spans(first, 0, self.text.len()).find(|&(_, end)| self.continues(rest, end)).map(|(start, _)| start)
     }
 
+    /// Whether the remaining parts of a phrase with `..` follow the position `from`.
     fn continues(&self, phrase: Option<&str>, from: usize) -> bool {
         let Some((part, rest)) = phrase.map(split_at_gap) else { return true };
         self.ends_within(part, from, MAX_GAP_BYTES).any(|end| self.continues(rest, end))
@@ -135,10 +112,7 @@ impl Words {
 
     fn is_followed_by(&self, lists: &[&str], from: usize) -> bool {
         let Some((list, rest)) = lists.split_first() else { return true };
-        let mut ends = list
-            .split('|')
-            .filter(|phrase| self.may_have(phrase))
-            .flat_map(|phrase| self.ends_within(phrase, from, MAX_LIST_GAP_BYTES));
+        let mut ends = split_list(list).flat_map(|phrase| self.ends_within(phrase, from, MAX_LIST_GAP_BYTES));
         ends.any(|end| self.is_followed_by(rest, end))
     }
 
@@ -148,12 +122,17 @@ impl Words {
         self.spans(part, from, reach.find('\n').unwrap_or(reach.len())).map(|(_, end)| end)
     }
 
+    /// The start and end of each match of `part` in the `reach` bytes after `from`.
     fn spans<'a>(&'a self, part: &'a str, from: usize, reach: usize) -> impl Iterator<Item = (usize, usize)> + 'a {
-        let stem = part.trim_end_matches('*');
-        first_bytes(&self.text[from..], reach)
-            .match_indices(stem)
-            .map(move |(at, _)| (from + at, from + at + stem.len()))
-            .filter(move |&(start, end)| self.is_word_edge(start) && (stem != part || self.is_word_edge(end)))
+        let stem = part.strip_suffix('*').unwrap_or(part);
+        let text = first_bytes(&self.text[from..], reach);
+        let mut searched = 0;
+        std::iter::from_fn(move || {
+            let start = searched + find_text(&text[searched..], stem)?;
+            searched = start + stem.len();
+            Some((from + start, from + searched))
+        })
+        .filter(move |&(start, end)| self.is_word_edge(start) && (stem != part || self.is_word_edge(end)))
     }
 
     fn is_word_edge(&self, at: usize) -> bool {
@@ -162,11 +141,9 @@ impl Words {
     }
 }
 
-/// The bit for the first three bytes, unless they reach past the first word.
-fn opening(bytes: &[u8]) -> Option<(usize, u64)> {
-    let &[first, second @ b'0'..=u8::MAX, third @ b'0'..=u8::MAX, ..] = bytes else { return None };
-    let hash = first as usize * 961 + second as usize * 31 + third as usize;
-    Some((hash / 64 % OPENING_WORDS, 1 << (hash % 64)))
+/// Most phrases are absent, and `contains` finds that out faster than a search that returns a position.
+fn find_text(text: &str, wanted: &str) -> Option<usize> {
+    if text.contains(wanted) { memchr::memmem::find(text.as_bytes(), wanted.as_bytes()) } else { None }
 }
 
 fn strip_links(text: &str) -> String {
@@ -178,9 +155,20 @@ fn strip_links(text: &str) -> String {
     kept
 }
 
+/// The same as `list.split('|')`, which is slower on pieces this short.
+fn split_list(list: &str) -> impl Iterator<Item = &str> {
+    let mut start = 0;
+    memchr::memchr_iter(b'|', list.as_bytes()).chain([list.len()]).map(move |end| {
+        let phrase = &list[start..end];
+        start = end + 1;
+        phrase
+    })
+}
+
+/// The part of a phrase before its first `..`, and the rest if there is any.
 fn split_at_gap(phrase: &str) -> (&str, Option<&str>) {
-    match phrase.split_once('.') {
-        Some((first, rest)) => (first.trim_end(), Some(rest.trim_start_matches(['.', ' ']))),
+    match phrase.bytes().position(|byte| byte == b'.') {
+        Some(at) => (phrase[..at].trim_end(), Some(phrase[at..].trim_start_matches(['.', ' ']))),
         None => (phrase, None),
     }
 }

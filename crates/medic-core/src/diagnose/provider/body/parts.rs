@@ -203,7 +203,7 @@ pub(in crate::diagnose::provider) fn normalize_key(key: &str) -> String {
 }
 
 fn rank(list: &str, key: &str) -> Option<usize> {
-    list.split(' ').position(|listed| listed == key)
+    list.split_ascii_whitespace().position(|listed| listed == key)
 }
 
 fn error_status(digits: &str) -> Option<u16> {

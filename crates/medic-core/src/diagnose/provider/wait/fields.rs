@@ -60,7 +60,9 @@ fn normalize_headers(headers: &Headers) -> Vec<(String, &str)> {
 
 fn in_fields(fields: &[(&str, &str)], now_ms: Option<u64>) -> Option<u64> {
     let values = |keys: &'static str| {
-        keys.split(' ').flat_map(|wanted| fields.iter().filter(move |(key, _)| *key == wanted)).map(|(_, value)| *value)
+        keys.split_ascii_whitespace()
+            .flat_map(|wanted| fields.iter().filter(move |(key, _)| *key == wanted))
+            .map(|(_, value)| *value)
     };
     let exact = values(MILLISECOND_KEYS).find_map(|value| duration::bare_number(value.trim(), 1));
     exact.or_else(|| values(WAIT_KEYS).find_map(|value| in_value(value, now_ms)))
