@@ -56,6 +56,8 @@ fn json_or_html_range(text: &str) -> Option<Range<usize>> {
     openings(text).find_map(|(start, opening)| {
         let rest = &text[start..];
         let length = match opening {
+            // The list holds escaped JSON, which the next opening finds.
+            Opening::Json if rest.starts_with("[{\\") => return None,
             Opening::Json => json_lines_length(rest).unwrap_or_else(|| damaged_json_length(rest)),
             Opening::EscapedJson => damaged_json_length(rest),
             Opening::HtmlDocument => html::length(rest),
@@ -112,6 +114,7 @@ mod tests {
             ("", "{\"text\":\"Hi\"}\n{\"error\":\"No.\"}", "\nWhy?"),
             ("", r#"{"error":{"message":"Cut sho"#, "\n\nWhy?"),
             ("body=\"", r#"{\"error\":\"No.\"}"#, "\""),
+            ("body=\"[", r#"{\"error\":\"No.\"}"#, "]\""),
             ("<!-- Paste the error here -->\n", r#"{"error":"No."}"#, ""),
             ("I get ", "<HTML><script>f({'a':1})</script></HTML>", " -> why?"),
             ("I get\n", "event: error\ndata: {\"message\":\"No.\"}", "me@box:~$"),
