@@ -9,17 +9,18 @@ use url::{Position, Url};
 
 use super::escapes::Decoded;
 use super::known::{KnownSecrets, MIN_SECRET_BYTES};
+use super::printable::printable;
 use super::{paths, random};
 use crate::evidence::Wire;
 
-pub(super) const MASK: &str = "[redacted]";
+pub(crate) const MASK: &str = "[redacted]";
 /// The most characters of a provider's text that are kept.
 pub const MAX_QUOTE_CHARS: usize = 400;
-/// Text is cut to this before redaction, far enough past the quote that no key is split inside it.
+/// We cut text to this length before masking. It is far longer than a quote, so the cut can't split a key in the quote.
 const MAX_SCANNED_CHARS: usize = 8192;
 /// In the environment, shorter values are placeholders such as `EMPTY` or `ollama`.
 const MIN_VARIABLE_BYTES: usize = 8;
-/// A shorter segment of a path is masked only within a path, since `a` and `is` are words too.
+/// We mask a shorter segment of a path only inside a path, because `a` and `is` are also words.
 const MIN_SEGMENT_BYTES: usize = 3;
 
 /// Request headers that never hold a credential. Any other might: gateways choose their own names.
@@ -39,16 +40,9 @@ const PUBLIC_HEADERS: [&str; 10] = [
 const SECRET_NAMES: [&str; 7] = ["auth", "key", "token", "secret", "cookie", "sig", "pass"];
 const SECRET_VARIABLE_ENDINGS: [&str; 4] = ["KEY", "TOKEN", "SECRET", "PASSWORD"];
 
-pub(super) fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the patterns are constants, and tests compile them")
-}
-
-static ESCAPE_CODES: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)"));
-
 /// The first group of each alternative is kept; what follows it is masked.
 static KEY_SHAPES: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
+    Regex::new(concat!(
         r"(://)[^/\s@]+@",
         r"|(?i:(\b(?:bearer|basic) +))[\w.~+/=-]*[0-9._=-][\w.~+/=-]{6,}",
         r#"|(?i:([?&][\w-]*(?:key|token|secret|sig|signature|password)=))[^&\s"']+"#,
@@ -56,6 +50,7 @@ static KEY_SHAPES: LazyLock<Regex> = LazyLock::new(|| {
         r"|\b(?:sk|ak|pk|gsk|csk|xai|nvapi|hf|ghp|gho|ghu|github_pat|pplx|fw|ms)[-_][\w-]{14,}",
         r"|\bAIza[\w-]{20,}|\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|\b[0-9a-f]{32}\.[A-Za-z0-9]{16}\b",
     ))
+    .expect("the pattern is a valid constant")
 });
 
 fn looks_random(value: &str) -> bool {
@@ -66,11 +61,11 @@ fn looks_random(value: &str) -> bool {
 
 /// Removes the keys that it was told of, and whatever looks like a key.
 ///
-/// The default knows no request, so any word that looks random may be its key, and is masked.
+/// The default redactor doesn't know the request's key, so it masks every word that looks random.
 #[derive(Debug, Clone, Default)]
 pub struct Redactor {
     known: KnownSecrets,
-    /// The request's own keys are known, so other random words are ids that help to find the request.
+    /// We know the request's own keys. So other random words are ids, and the user needs them to ask about the request.
     keeps_random_words: bool,
 }
 
@@ -143,7 +138,7 @@ impl Redactor {
         self.learn_path(url.path());
     }
 
-    /// A redirect may have led to this address, and a login page's ticket can go by any name.
+    /// Learns every value in a query. A redirect to a login can carry a secret under any name.
     fn learn_query(&mut self, query: &str) {
         for (_, value) in url::form_urlencoded::parse(query.as_bytes()).filter(|(name, _)| name != "api-version") {
             self.learn_field("token", &value);
@@ -188,7 +183,7 @@ impl Redactor {
         }
     }
 
-    /// A URL, which may be relative, with only its scheme, host, port and the well-known parts of its path.
+    /// A URL, which may be relative, with only its scheme, hostname, port and the well-known parts of its path.
     pub fn url(&self, url: &str) -> String {
         let parsed = Url::parse(url).ok().filter(Url::has_host);
         let (origin, path) = match &parsed {
@@ -208,28 +203,17 @@ fn mask_ranges(text: &str, mut ranges: Vec<Range<usize>>) -> String {
     ranges.sort_by_key(|range| range.start);
     let mut ranges = ranges.into_iter().peekable();
     let mut masked = String::with_capacity(text.len());
-    let (mut hidden_until, mut is_hiding) = (0, false);
+    let (mut masked_until, mut is_masking) = (0, false);
     for (at, character) in text.char_indices() {
         while let Some(range) = ranges.next_if(|range| range.start < at + character.len_utf8()) {
-            hidden_until = hidden_until.max(range.end);
+            masked_until = masked_until.max(range.end);
         }
-        let was_hiding = std::mem::replace(&mut is_hiding, at < hidden_until);
-        if !is_hiding {
+        let was_masking = std::mem::replace(&mut is_masking, at < masked_until);
+        if !is_masking {
             masked.push(character);
-        } else if !was_hiding {
+        } else if !was_masking {
             masked.push_str(MASK);
         }
     }
     masked
-}
-
-/// One line with no terminal codes, and no marks that hide or reorder text.
-pub fn printable(text: &str) -> String {
-    let is_invisible = |c: char| {
-        c.is_control()
-            || matches!(c, '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
-    };
-    let plain = if text.contains(['\x1b', '\u{9b}']) { ESCAPE_CODES.replace_all(text, "") } else { text.into() };
-    let words = plain.split_whitespace().map(|word| word.replace(is_invisible, ""));
-    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }

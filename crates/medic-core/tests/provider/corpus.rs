@@ -5,7 +5,7 @@ use medic_core::diagnose::provider::{Headers, Reply, RuleMatch, classify, embedd
 use serde::Deserialize;
 
 #[derive(Deserialize)]
-pub(crate) struct Case {
+pub(crate) struct LabelledCase {
     pub(crate) id: String,
     #[serde(default)]
     provider: String,
@@ -28,7 +28,7 @@ enum Delivery {
     Sse,
 }
 
-pub(crate) fn parse(text: &str) -> Result<Vec<Case>, String> {
+pub(crate) fn parse(text: &str) -> Result<Vec<LabelledCase>, String> {
     let lines = text.trim_start_matches('\u{feff}').lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
     let describe = |error: serde_json::Error| error.to_string().replace(" at line 1 column ", " at column ");
     lines
@@ -36,8 +36,9 @@ pub(crate) fn parse(text: &str) -> Result<Vec<Case>, String> {
         .collect()
 }
 
-impl Case {
-    /// Goes the way a live turn does: under a 2xx status, only an error that is found in the body gets classified.
+impl LabelledCase {
+    /// Classifies the case as the plugin would. With a 2xx status, the rules see only an error that is found in the
+    /// body.
     pub(crate) fn diagnose(&self) -> RuleMatch {
         let is_framed = self.body.lines().any(|line| line.starts_with("data:") || line.starts_with("error:"));
         let wire = if self.delivery == Delivery::Sse && !is_framed {
@@ -54,7 +55,7 @@ impl Case {
         classify(&Reply { status, headers: &headers, body, sender: &self.provider, received_at_ms: None })
     }
 
-    /// How a finding differs from the labels.
+    /// How a rule's match differs from the labels.
     pub(crate) fn miss(&self, found: &RuleMatch) -> Option<String> {
         let describe = |cause: Cause, retry: Retry, wait_ms: Option<u64>| {
             format!("{cause}, retry {retry}, wait {}", wait_ms.map_or("none".into(), |ms| format!("{ms} ms")))

@@ -1,7 +1,9 @@
-//! Prompts and replies that a provider refuses for what they say.
+//! Rules for prompts and replies that a provider refuses because of their content.
 
-use super::Test::{Is, Lacks, Near, Says, Status, Then};
-use super::{LOBEHUB_PATTERNS, Rule, is_refusal};
+use super::checks::is_refusal;
+use super::rule::Condition::{Is, Lacks, Near, Says, Status, Then};
+use super::rule::Rule;
+use super::sources::LOBEHUB_PATTERNS;
 use crate::cause::Cause::ContentFilter;
 use crate::diagnose::provider::facts::Facts;
 
@@ -12,11 +14,11 @@ const MODERATED: &str = "content filter*|content policy|content management polic
     sensitive information|new sensitive|unsafe content|inappropriate content|content .. flagged|prompt .. flagged|\
     input .. flagged|violat* .. usage polic*|rejected .. safety system|considered high risk|审核不通过|不合规|法律法规|\
     内容 .. 安全策略|内容 .. 拦截|内容 .. 过滤|敏感词|敏感内容|敏感信息|违规内容|内容 .. 违规|审核未通过";
-/// Outages and throttles use these words too.
+/// Errors about an outage or a rate limit use these words too.
 const MAYBE_MODERATED: &str = "usage polic*|content moderation|flagged|high risk|inappropriate|sensitive|unsafe|\
     safety system|safety check*|recitation|security risk|policy violation|content security|content safety|敏感|违规|\
     不安全|内容审核|内容安全|安全审核|安全审查";
-const PASSING: &str = "service|connect*|internal error|overload*|busy|too many|temporar*|again later|retry later|\
+const OUTAGE_WORDS: &str = "service|connect*|internal error|overload*|busy|too many|temporar*|again later|retry later|\
     please retry|failed to|crash*|panic*|服务|连接|稍后|繁忙";
 /// A fault in the moderation service, or words that are about the account.
 const NOT_MODERATION: &str = "case sensitive|timeout|timed out|unavailable|rate limit*|fair usage|api key|\
@@ -32,17 +34,23 @@ const OTHER_RULES: &str = "schema|constraint*|protocol|endpoints|frequen*|quota|
 pub(super) const RULES: &[Rule] = &[
     Rule::new(
         ContentFilter,
-        &[Says(MODERATED), Lacks(NOT_MODERATION), Is(is_no_passing_fault)],
-        "seen:moonshot-400-high-risk",
+        &[Says(MODERATED), Lacks(NOT_MODERATION), Is(is_no_temporary_fault)],
+        "case:anthropic-output-blocked",
     ),
     Rule::new(
         ContentFilter,
-        &[Is(is_refusal), Says(MAYBE_MODERATED), Lacks(NOT_MODERATION), Is(is_no_passing_fault)],
+        &[Is(is_refusal), Says(MAYBE_MODERATED), Lacks(NOT_MODERATION), Is(is_no_temporary_fault)],
         "case:xai-moderation",
     ),
     Rule::new(
         ContentFilter,
-        &[Is(is_refusal), Near(CONTENT, OBJECTION), Lacks(NOT_MODERATION), Lacks(OTHER_RULES), Is(is_no_passing_fault)],
+        &[
+            Is(is_refusal),
+            Near(CONTENT, OBJECTION),
+            Lacks(NOT_MODERATION),
+            Lacks(OTHER_RULES),
+            Is(is_no_temporary_fault),
+        ],
         LOBEHUB_PATTERNS,
     ),
     Rule::new(
@@ -52,9 +60,10 @@ pub(super) const RULES: &[Rule] = &[
     ),
 ];
 
-/// A content refusal is never retried. Without a 4xx status or a code to back it, any sign of an outage rules it out.
-fn is_no_passing_fault(facts: &Facts<'_>) -> bool {
+/// We never retry a content refusal, so we must be sure. Without a 4xx status or a code, any word about an outage stops
+/// the match.
+fn is_no_temporary_fault(facts: &Facts<'_>) -> bool {
     let has_refusing_status = is_refusal(facts) && matches!(facts.status, Some(400..));
     let is_coded = facts.codes.has(MODERATED) && !facts.codes.has("error|failure");
-    has_refusing_status || is_coded || !facts.prose.has(PASSING)
+    has_refusing_status || is_coded || !facts.message.has(OUTAGE_WORDS)
 }

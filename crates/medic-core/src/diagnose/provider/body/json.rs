@@ -1,26 +1,31 @@
-//! JSON as it turns up in errors: followed by other text, cut short, too deep, or printed by Python.
+//! Reads the damaged JSON in errors: followed by other text, cut short, nested too deeply, or printed by Python.
 
 use serde_json::Value;
 
-use super::MAX_JSON_DEPTH;
+use crate::diagnose::provider::bounds::MAX_JSON_DEPTH;
 
 /// Reads the object or array that `text` begins with, and returns it with the text after it.
 pub(super) fn leading_value(text: &str) -> Option<(Value, &str)> {
     if !text.starts_with(['{', '[']) {
         return None;
     }
-    let mut mender = Mender::default();
-    let end = text.char_indices().find(|&(_, letter)| mender.push(letter)).map_or(text.len(), |(at, _)| at + 1);
-    Some((mender.finish()?, &text[end..]))
+    let mut writer = StrictJsonWriter::default();
+    let end = writer.push_value(text).unwrap_or(text.len());
+    Some((writer.finish()?, &text[end..]))
+}
+
+/// The length of the object or array that `text` begins with. `None` if its closing bracket is missing.
+pub(super) fn length(text: &str) -> Option<usize> {
+    StrictJsonWriter::default().push_value(text)
 }
 
 /// Rewrites its input as strict JSON for `serde_json` to parse.
 #[derive(Default)]
-struct Mender {
+struct StrictJsonWriter {
     json: String,
     /// The closing bracket of each open container.
     closers: Vec<char>,
-    /// How many open containers lie below the depth limit. Their content is dropped.
+    /// How many open containers are past the depth limit. We drop their content.
     excess_depth: usize,
     quote: Option<char>,
     escaped: bool,
@@ -29,7 +34,13 @@ struct Mender {
     whole_len: usize,
 }
 
-impl Mender {
+impl StrictJsonWriter {
+    /// Reads `text` until the outermost bracket closes, and returns how many bytes that took.
+    fn push_value(&mut self, text: &str) -> Option<usize> {
+        let (at, last) = text.char_indices().find(|&(_, letter)| self.push(letter))?;
+        Some(at + last.len_utf8())
+    }
+
     /// Returns true once the outermost container has closed.
     fn push(&mut self, letter: char) -> bool {
         if let Some(quote) = self.quote {

@@ -1,26 +1,29 @@
-//! Takes an error body out of its envelopes.
+//! Takes an error body apart into its message, codes, status and other fields.
 
 use serde_json::Value;
 
-use super::words::Words;
-use super::{MAX_BODY_BYTES, MAX_MESSAGE_BYTES, embedded, head, html, json};
+use super::find::{self, Opening};
+use super::{embedded, html, json, stream};
+use crate::diagnose::provider::bounds::{MAX_BODY_BYTES, MAX_MESSAGE_BYTES, first_bytes};
+use crate::diagnose::provider::words::Words;
 
-/// How many times JSON may be wrapped in a string, as each gateway on the way does once.
+/// How many layers of JSON inside a string we read. Each gateway on the way may add one layer.
 const MAX_WRAPPINGS: usize = 4;
-/// The most messages, codes and fields that are kept, of each.
+/// We keep at most this many messages, this many codes and this many fields.
 const MAX_PARTS: usize = 64;
 const MAX_FIELD_BYTES: usize = 160;
 
-// Keys are compared in lower case without `_` and `-`. Only envelopes are entered, so an echoed request is never read.
-const ENVELOPE_KEYS: &str = "error errors response baseresp metadata detail details innererror violations headers \
+// We compare keys in lower case, without `_` and `-`. We look inside an object only if its key is in this list, so we
+// never read a copy of the request.
+const WRAPPER_KEYS: &str = "error errors response baseresp metadata detail details innererror violations headers \
     header data choices message cause lasterror incompletedetails promptfeedback";
 const MESSAGE_KEYS: &str = "message msg error errors detail details raw title statusmsg errormsg errmsg errormessage \
     errordescription";
-/// Most specific first.
+/// The keys that hold an error code, the most specific first.
 const CODE_KEYS: &str = "reason blockreason errorname code errorcode errcode errortype type status statuscode httpcode";
 /// Codes that say no more than a status does.
 const VAGUE_CODES: &str = "error none null unknown unknown_error failed invalid_request_error response.failed";
-/// What follows one of these is the request or the model's output.
+/// The text after one of these marks repeats the request or the model's output, so we drop it.
 const ECHO_MARKS: [&str; 9] = [
     "input_value=",
     "'input':",
@@ -32,38 +35,38 @@ const ECHO_MARKS: [&str; 9] = [
     "\nMessages:",
     " at pos ",
 ];
-/// What gateways write before the status that they were given.
+/// Gateways write these words before the status that they got from the model's server.
 const STATUS_LEADS: &str = "status|status code|error code|http|http error|api error|returned|responded with|状态码";
 
 /// The parts of an error, whatever its shape.
 #[derive(Debug, Default)]
-pub(super) struct Body {
+pub(in crate::diagnose::provider) struct Body {
     /// The provider's explanation.
-    pub(super) message: String,
+    pub(in crate::diagnose::provider) message: String,
     /// The innermost error status that the body itself states.
-    pub(super) status: Option<u16>,
-    pub(super) is_html: bool,
-    pub(super) has_firewall_markup: bool,
-    /// Each with the rank of its key in [`CODE_KEYS`].
+    pub(in crate::diagnose::provider) status: Option<u16>,
+    pub(in crate::diagnose::provider) is_html: bool,
+    pub(in crate::diagnose::provider) has_firewall_markup: bool,
+    /// Each code, with the position of its key in [`CODE_KEYS`].
     codes: Vec<(usize, String)>,
     fields: Vec<(String, String)>,
 }
 
 impl Body {
-    pub(super) fn read(text: &str) -> Self {
+    pub(in crate::diagnose::provider) fn read(text: &str) -> Self {
         let text = text.trim_start_matches('\u{feff}').trim();
-        let error = if embedded::is_stream(text) { embedded::stream_error(text).unwrap_or(text) } else { text };
-        let error = embedded::unframe(head(error, MAX_BODY_BYTES));
+        let error = if stream::has_events(text) { embedded::stream_error(text).unwrap_or(text) } else { text };
+        let error = stream::event_data(first_bytes(error, MAX_BODY_BYTES));
         let mut body = Self::default();
         let message = body.read_text(&error, 0);
-        head(&message, MAX_MESSAGE_BYTES).clone_into(&mut body.message);
+        first_bytes(&message, MAX_MESSAGE_BYTES).clone_into(&mut body.message);
         body.read_bracketed_code();
         body.status = body.status.or_else(|| quoted_status(&body.message));
         body
     }
 
-    /// The explanation, with the name of the refused field where only `loc` or `param` has it.
-    pub(super) fn message_with_field(&self) -> String {
+    /// The message. If only `loc` or `param` names the refused field, we add that name.
+    pub(in crate::diagnose::provider) fn message_with_field(&self) -> String {
         let is_name =
             |name: &&str| name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_.-[]".contains(letter));
         match self.values("loc param").filter(is_name).find(|name| !self.message.contains(name)) {
@@ -72,37 +75,43 @@ impl Body {
         }
     }
 
-    pub(super) fn codes(&self) -> impl Iterator<Item = &str> {
+    pub(in crate::diagnose::provider) fn codes(&self) -> impl Iterator<Item = &str> {
         self.codes.iter().map(|(_, code)| code.as_str())
     }
 
-    pub(super) fn best_code(&self) -> Option<&str> {
-        let telling = self.codes.iter().rev().filter(|(_, code)| error_status(code).is_none());
+    pub(in crate::diagnose::provider) fn best_code(&self) -> Option<&str> {
+        let named_codes = self.codes.iter().rev().filter(|(_, code)| error_status(code).is_none());
         let is_vague = |code: &str| rank(VAGUE_CODES, &code.to_ascii_lowercase()).is_some();
-        let best = telling.min_by_key(|(rank, code)| (is_vague(code), *rank));
-        best.map(|(_, code)| code.as_str()).filter(|code| !is_vague(code) || code.contains('_'))
+        let best = named_codes.min_by_key(|(rank, code)| (is_vague(code), *rank));
+        let (_, code) = best?;
+        // A vague code of one word, such as `error`, is not worth showing.
+        if is_vague(code) && !code.contains('_') { None } else { Some(code) }
     }
 
     /// The values of the fields with these space-separated keys.
-    pub(super) fn values<'a>(&'a self, keys: &'a str) -> impl Iterator<Item = &'a str> {
+    pub(in crate::diagnose::provider) fn values<'a>(&'a self, keys: &'a str) -> impl Iterator<Item = &'a str> {
         self.fields().filter(move |(key, _)| rank(keys, key).is_some()).map(|(_, value)| value)
     }
 
-    pub(super) fn fields(&self) -> impl Iterator<Item = (&str, &str)> {
+    pub(in crate::diagnose::provider) fn fields(&self) -> impl Iterator<Item = (&str, &str)> {
         self.fields.iter().map(|(key, value)| (key.as_str(), value.as_str()))
     }
 
-    /// Returns the explanation in `text`, with any JSON or page inside it replaced by what that says.
+    /// Returns the message in `text`. Any JSON or HTML in the text is replaced by the message that it holds.
     fn read_text(&mut self, text: &str, wrappings: usize) -> String {
         let text = self.strip_status(text.trim());
-        let Some(start) = payload_start(text).filter(|_| wrappings < MAX_WRAPPINGS) else {
+        if wrappings >= MAX_WRAPPINGS {
+            return without_echo(text).to_owned();
+        }
+        // We can't parse escaped JSON, so its words are read as plain text.
+        let Some((start, opening)) = find::openings(text).find(|(_, opening)| *opening != Opening::EscapedJson) else {
             return without_echo(text).to_owned();
         };
         let (lead, payload) = text.split_at(start);
         if without_echo(lead).len() < lead.trim_end().len() {
             return without_echo(lead).to_owned();
         }
-        if html::begins(payload) {
+        if opening != Opening::Json {
             self.is_html = true;
             self.has_firewall_markup |= html::has_firewall_markup(payload);
             return format!("{lead}{}", html::visible_text(payload));
@@ -116,10 +125,10 @@ impl Body {
 
     fn read_value(&mut self, key: &str, value: &Value, wrappings: usize, messages: &mut Vec<String>) {
         match value {
-            Value::Object(members) if rank(ENVELOPE_KEYS, key).is_some() => {
-                // A chat message is the model's output or the user's prompt.
-                for (key, value) in members.iter().filter(|_| !members.contains_key("role")) {
-                    self.read_value(&plain_key(key), value, wrappings, messages);
+            // An object with a `role` is a chat message, so it holds the model's output or the user's prompt.
+            Value::Object(members) if rank(WRAPPER_KEYS, key).is_some() && !members.contains_key("role") => {
+                for (key, value) in members {
+                    self.read_value(&normalize_key(key), value, wrappings, messages);
                 }
             }
             // Pydantic names the refused field as a path.
@@ -129,13 +138,13 @@ impl Body {
                     steps.map(|step| step.as_str().map_or_else(|| step.to_string(), String::from)).collect();
                 self.keep_field(key, &names.join("."));
             }
-            Value::Array(items) if rank(ENVELOPE_KEYS, key).is_some() => {
+            Value::Array(items) if rank(WRAPPER_KEYS, key).is_some() => {
                 for item in items.iter().take(MAX_PARTS) {
                     self.read_value(key, item, wrappings, messages);
                 }
             }
             Value::String(text) if rank(MESSAGE_KEYS, key).is_some() && messages.len() < MAX_PARTS => {
-                let message = self.read_text(&embedded::unframe(text), wrappings);
+                let message = self.read_text(&stream::event_data(text), wrappings);
                 if !message.is_empty() && !messages.contains(&message) {
                     messages.push(message);
                 }
@@ -188,29 +197,17 @@ impl Body {
     }
 }
 
-/// A header's or member's name in the form that this module compares.
-pub(super) fn plain_key(key: &str) -> String {
+/// The name of a header or a JSON field in lower case, with only its letters and digits.
+pub(in crate::diagnose::provider) fn normalize_key(key: &str) -> String {
     key.chars().filter(char::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase()).collect()
 }
 
 fn rank(list: &str, key: &str) -> Option<usize> {
-    list.split(' ').position(|listed| listed == key)
+    list.split_ascii_whitespace().position(|listed| listed == key)
 }
 
 fn error_status(digits: &str) -> Option<u16> {
     digits.parse().ok().filter(|status| (400..600).contains(status))
-}
-
-/// Where JSON or a page begins in `text`.
-fn payload_start(text: &str) -> Option<usize> {
-    text.match_indices(['{', '[', '<']).map(|(at, _)| at).find(|&at| {
-        let inside = text[at + 1..].trim_start();
-        match text.as_bytes()[at] {
-            b'{' => inside.starts_with(['"', '\'']) || (at == 0 && inside.starts_with('}')),
-            b'[' => inside.starts_with('{'),
-            _ => html::begins(&text[at..]),
-        }
-    })
 }
 
 fn without_echo(text: &str) -> &str {
@@ -218,7 +215,7 @@ fn without_echo(text: &str) -> &str {
     text[..end.unwrap_or(text.len())].trim_end()
 }
 
-/// A status in prose, such as `upstream returned 503` or DashScope's `<503>`.
+/// A status inside a sentence, such as `upstream returned 503` or DashScope's `<503>`.
 fn quoted_status(message: &str) -> Option<u16> {
     let mut bracketed = message.split('<').skip(1).filter_map(|rest| error_status(rest.split_once('>')?.0));
     if let Some(status) = bracketed.next() {
