@@ -168,7 +168,7 @@ causes! {
     ToolTimeout in Harness: "Tool timeout", "工具超时",
         "A tool ran past its time limit.", "工具运行超过了时间限制。";
     RouteConfig in Harness: "Route misconfigured", "路由配置有误",
-        "dsh could not send the request with this route's settings.", "按当前的路由设置，dsh 无法发出请求。";
+        "dsh could not send the request with this provider's settings.", "按当前的提供方设置，dsh 无法发出请求。";
     Unknown in Harness: "Unknown failure", "未知故障",
         "The evidence fits no known cause.", "现有证据不符合任何已知原因。";
 }

@@ -9,6 +9,7 @@ pub mod decide;
 pub mod diagnose;
 pub mod engine;
 pub mod evidence;
+mod html_entities;
 pub mod mistakes;
 pub mod record;
 pub mod redact;

@@ -18,6 +18,8 @@ pub enum Unreadable {
         /// Where the parser stopped.
         line: u64,
     },
+    /// It is a patch file, and holds nothing but comments and blank lines.
+    Empty,
     /// It is a patch file, and holds something other than a list.
     NotAList,
 }

@@ -5,7 +5,7 @@ use super::facts::Requester;
 use super::situation::Situation;
 use super::{confirming, overflow};
 use crate::cause::{Cause, Retry};
-use crate::repair::{Allowed, Trial};
+use crate::repair::{AllowedTrials, Trial};
 
 /// The search for a repair ends this long after the first refusal.
 const MAX_SEARCH_MS: u64 = 20_000;
@@ -26,7 +26,7 @@ pub(super) fn next_trial(it: &Situation<'_>) -> Option<Trial> {
     let is_unexplained = matches!(it.attempt.status, Some(400 | 406 | 415 | 422))
         && !matches!(verdict.cause, Cause::ModelNotFound | Cause::WrongEndpoint | Cause::Permission)
         && (verdict.cause == Cause::InvalidRequest || !it.attempt.diagnosed.is_certain());
-    it.search.next_trial(Allowed {
+    it.search.next_trial(AllowedTrials {
         // If the error says that the request is too large, compacting is more likely to help than an experiment.
         experiments: (is_unexplained || verdict.cause == Cause::InvalidRequest)
             && !overflow::compaction_comes_first(it),

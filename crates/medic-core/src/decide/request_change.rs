@@ -107,10 +107,10 @@ pub fn edits_wording<'a>(edits: impl IntoIterator<Item = &'a Edit>) -> Text {
 impl RequestChange {
     pub(super) fn wording(&self) -> Text {
         match self {
-            Self::Repair(Trial { edits, is_pointed: true }) => {
+            Self::Repair(Trial { edits, is_indicated: true }) => {
                 text!("repair the request: retry with {edits}", "修正请求后重试：{edits}", edits = edits_wording(edits))
             }
-            Self::Repair(Trial { edits, is_pointed: false }) => text!(
+            Self::Repair(Trial { edits, is_indicated: false }) => text!(
                 "look for a repair: retry with {edits}",
                 "尝试找出修正方法并重试：{edits}",
                 edits = edits_wording(edits)

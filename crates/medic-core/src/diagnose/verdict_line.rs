@@ -80,17 +80,17 @@ fn with_figures(call: &EndedCall<'_>, rule_match: &RuleMatch) -> Option<Text> {
             )
         }
         Cause::GateQueue if call.failure()?.code == "QUEUE_FULL" => {
-            text!("dsh-llm-gate's queue for this route is full.", "dsh-llm-gate 中该路由的队列已满。")
+            text!("dsh-llm-gate's queue for this provider is full.", "dsh-llm-gate 中该提供方的队列已满。")
         }
         Cause::GateQueue if call.failure()?.code == "QUEUE_TIMEOUT" => {
             text!("The request waited too long in dsh-llm-gate's queue.", "请求在 dsh-llm-gate 的队列中等待过久。")
         }
         Cause::RouteConfig => match call.failure()?.code.as_str() {
             "MISSING_CREDENTIAL" => {
-                text!("This route has no API key, so nothing was sent.", "该路由没有 API 密钥，请求未发出。")
+                text!("This provider has no API key, so nothing was sent.", "该提供方没有 API 密钥，请求未发出。")
             }
             "UNKNOWN_MODEL" => {
-                text!("This route has no such model, so nothing was sent.", "该路由没有配置这个模型，请求未发出。")
+                text!("This provider has no such model, so nothing was sent.", "该提供方没有配置这个模型，请求未发出。")
             }
             "NO_ADAPTER" => text!("dsh has no active provider of this name.", "dsh 中没有启用这个名称的提供方。"),
             _ => return None,

@@ -14,7 +14,7 @@ use crate::decide::{FailedAttempt, edits_wording};
 use crate::diagnose::{Context, error_in, make_permanent, snippets_for};
 use crate::evidence::Evidence;
 use crate::record::{Attempt, Purpose};
-use crate::repair::{ErrorSignature, Found, Refused, suggest};
+use crate::repair::{AppliedEdit, ErrorSignature, RefusedRequest, suggest};
 use crate::text;
 use crate::text::Text;
 
@@ -108,7 +108,7 @@ impl EndedCall<'_> {
     }
 
     /// Tells the user which repair or longer wait helped. `record` is the attempt after which we made the change.
-    fn report_change_worked(&mut self, record: Option<Attempt>, found: &[Found], slow_ms: Option<u64>) {
+    fn report_change_worked(&mut self, record: Option<Attempt>, found: &[AppliedEdit], slow_ms: Option<u64>) {
         let route = &self.call.route;
         let remedy = if found.is_empty() { slow_ms.map(waited_wording) } else { Some(repair_wording(found)) };
         let settings: Vec<_> = found.iter().filter_map(|it| it.edit.setting()).collect();
@@ -168,7 +168,7 @@ impl EndedCall<'_> {
         let (Some(wire), Some(body)) = (&self.evidence.wire, &self.evidence.requests.sent) else { return false };
         let served_body = self.evidence.requests.last_served.as_deref();
         let suggestions =
-            suggest(&Refused { url: &wire.url, body, error: error_in(wire).unwrap_or_default(), served_body });
+            suggest(&RefusedRequest { url: &wire.url, body, error: error_in(wire).unwrap_or_default(), served_body });
         let message = verdict.quote.as_deref().unwrap_or_default();
         let signature = ErrorSignature::new(message, attempt.is_refusal(), verdict.cause == Cause::ContextOverflow);
         on_route.search.note_refusal(signature, suggestions);
@@ -176,7 +176,7 @@ impl EndedCall<'_> {
     }
 }
 
-fn repair_wording(found: &[Found]) -> Text {
+fn repair_wording(found: &[AppliedEdit]) -> Text {
     let edits = edits_wording(found.iter().map(|it| &it.edit));
     text!("dsh-medic repaired the request, and sent it with {edits}.", "dsh-medic 已修正请求：{edits}。", edits = edits)
 }

@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use percent_encoding::percent_decode;
 
+use crate::html_entities;
+
 /// A URL inside JSON inside HTML is escaped three times.
 const MAX_LAYERS: usize = 3;
-const MAX_ENTITY_BYTES: usize = 12;
 const UNICODE_ESCAPE_BYTES: usize = r"\u0000".len();
 
 /// A text with some layers of escapes undone.
@@ -66,11 +67,7 @@ fn escape(text: &[u8]) -> Option<(Vec<u8>, usize)> {
         // A character outside the basic plane takes two escapes.
         [b'\\', b'u', ..] => json(UNICODE_ESCAPE_BYTES).or_else(|| json(2 * UNICODE_ESCAPE_BYTES))?,
         [b'\\', ..] => json(2)?,
-        [b'&', ..] => {
-            let end = text.iter().take(MAX_ENTITY_BYTES).position(|byte| *byte == b';')?;
-            let entity = str::from_utf8(&text[..=end]).ok().filter(|entity| !entity[1..].contains('&'))?;
-            (html_escape::decode_html_entities(entity).as_bytes().into(), entity.len())
-        }
+        [b'&', ..] => html_entities::at_start(text).map(|(meaning, length)| (meaning.into_bytes(), length))?,
         _ => return None,
     };
     // A real escape gets shorter when it is decoded.

@@ -4,7 +4,7 @@
 //! edits. If the route answers, we forget them. If it refuses, which costs nothing, we keep them.
 
 use super::edit::Edit;
-use super::search::Found;
+use super::search::AppliedEdit;
 
 /// A route's repairs.
 #[derive(Debug, Clone, Default)]
@@ -26,7 +26,7 @@ impl KnownRepairs {
     }
 
     /// Remembers the edits of a request that has succeeded.
-    pub fn learn(&mut self, found: &[Found]) {
+    pub fn learn(&mut self, found: &[AppliedEdit]) {
         self.remove(|old| found.iter().any(|new| new.edit.conflicts_with(old)));
         let with = |is_proven| found.iter().filter(move |it| it.is_proven == is_proven).map(|it| it.edit.clone());
         self.proven.extend(with(true));

@@ -25,6 +25,6 @@ pub use apply::apply;
 pub use edit::Edit;
 pub use known::KnownRepairs;
 pub use limits::output_limit;
-pub use search::{Allowed, ErrorSignature, Found, Search, Trial};
-pub use suggest::{Refused, Suggestion, Suggestions, suggest};
+pub use search::{AllowedTrials, AppliedEdit, ErrorSignature, Search, Trial};
+pub use suggest::{RefusedRequest, Suggestion, Suggestions, suggest};
 pub use window::Window;

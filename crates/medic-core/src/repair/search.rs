@@ -12,12 +12,12 @@ pub struct Trial {
     /// The edits.
     pub edits: Vec<Edit>,
     /// The error indicates these edits. Otherwise this is an experiment.
-    pub is_pointed: bool,
+    pub is_indicated: bool,
 }
 
 /// Which trials the decision permits now.
 #[derive(Debug, Clone, Copy)]
-pub struct Allowed {
+pub struct AllowedTrials {
     /// Edits that the error doesn't indicate.
     pub experiments: bool,
     /// Edits that give the model less.
@@ -30,7 +30,7 @@ pub struct Allowed {
 
 /// An edit that was in force when a request succeeded.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Found {
+pub struct AppliedEdit {
     /// The edit.
     pub edit: Edit,
     /// An error indicated this edit, and the edit ended that error. Otherwise luck or another edit may explain the
@@ -60,7 +60,7 @@ impl ErrorSignature {
 #[derive(Debug, Clone, Default)]
 pub struct Search {
     /// Edits that stay for all later calls.
-    kept: Vec<Found>,
+    kept: Vec<AppliedEdit>,
     /// The trial of the call under way.
     current: Option<Trial>,
     tried: Vec<Trial>,
@@ -93,10 +93,10 @@ impl Search {
     }
 
     /// The edits that we would remember if the call under way succeeded.
-    pub fn in_force(&self) -> Vec<Found> {
+    pub fn in_force(&self) -> Vec<AppliedEdit> {
         let mut found = self.kept.clone();
         if let Some(trial) = &self.current {
-            add(&mut found, &trial.edits, trial.is_pointed && self.error.blames_request);
+            add(&mut found, &trial.edits, trial.is_indicated && self.error.blames_request);
         }
         found
     }
@@ -117,19 +117,19 @@ impl Search {
             let got_further = error.is_overflow || suggestions.indicated.iter().any(asks_for_other_edit);
             // We keep an experiment only if the server now complains about something else, which shows that it helped.
             let made_progress = has_changed && got_further;
-            if !trial.is_pointed && !made_progress {
+            if !trial.is_indicated && !made_progress {
                 self.last_was_experiment = true;
                 return;
             }
-            add(&mut self.kept, &trial.edits, trial.is_pointed && has_changed && self.error.blames_request);
+            add(&mut self.kept, &trial.edits, trial.is_indicated && has_changed && self.error.blames_request);
             // Experiments that failed before may work now, on top of what was kept.
-            self.tried.retain(|tried| tried.is_pointed || !has_changed);
+            self.tried.retain(|tried| tried.is_indicated || !has_changed);
         }
         (self.error, self.suggestions) = (error, suggestions);
     }
 
     /// What to try next, if anything is left.
-    pub fn next_trial(&self, allowed: Allowed) -> Option<Trial> {
+    pub fn next_trial(&self, allowed: AllowedTrials) -> Option<Trial> {
         let permitted = |suggestions: &[Suggestion]| -> Vec<Edit> {
             let is_permitted =
                 |it: &&Suggestion| (allowed.doubtful || !it.is_doubtful) && (allowed.lossy || !it.edit.is_lossy());
@@ -138,7 +138,7 @@ impl Search {
         if allowed.requests == 0 {
             return None;
         }
-        let indicated = Trial { edits: permitted(&self.suggestions.indicated), is_pointed: true };
+        let indicated = Trial { edits: permitted(&self.suggestions.indicated), is_indicated: true };
         if !indicated.edits.is_empty() && !self.tried.contains(&indicated) {
             return Some(indicated);
         }
@@ -146,7 +146,7 @@ impl Search {
             return None;
         }
         let sets = experiments(&permitted(&self.suggestions.experiments));
-        let mut untried: Vec<_> = sets.into_iter().map(|edits| Trial { edits, is_pointed: false }).collect();
+        let mut untried: Vec<_> = sets.into_iter().map(|edits| Trial { edits, is_indicated: false }).collect();
         untried.retain(|trial| !self.tried.contains(trial));
         // If too few requests are left, we skip the least likely single edits. The larger sets still include them.
         while untried.len() > allowed.requests {
@@ -157,9 +157,9 @@ impl Search {
     }
 }
 
-fn add(found: &mut Vec<Found>, edits: &[Edit], is_proven: bool) {
+fn add(found: &mut Vec<AppliedEdit>, edits: &[Edit], is_proven: bool) {
     found.retain(|old| edits.iter().all(|edit| !edit.conflicts_with(&old.edit)));
-    found.extend(edits.iter().map(|edit| Found { edit: edit.clone(), is_proven }));
+    found.extend(edits.iter().map(|edit| AppliedEdit { edit: edit.clone(), is_proven }));
 }
 
 /// A strict server may refuse such an edit. In a set, that would hide that the other edits had worked.

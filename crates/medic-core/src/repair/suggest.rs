@@ -21,7 +21,7 @@ const COMMON_OUTPUT_LIMITS: [u64; 2] = [8192, 4096];
 
 /// A request that was refused.
 #[derive(Debug, Clone, Copy)]
-pub struct Refused<'a> {
+pub struct RefusedRequest<'a> {
     /// Where it went, which gives its wire format.
     pub url: &'a str,
     /// Its body as it was sent, with any edits already made.
@@ -53,7 +53,7 @@ pub struct Suggestions {
 }
 
 /// Suggests edits, from the error and the request that got it.
-pub fn suggest(refused: &Refused<'_>) -> Suggestions {
+pub fn suggest(refused: &RefusedRequest<'_>) -> Suggestions {
     let Some((format, request)) = Format::parse(refused.url, refused.body) else { return Suggestions::default() };
     let error = ErrorText::read(refused.error);
     if indicated::is_about_something_else(&error) {

@@ -39,7 +39,7 @@ const ANTHROPIC: Request = (
 );
 
 fn read((url, body): Request, error: &str) -> Suggestions {
-    suggest(&Refused { url, body, error, served_body: None })
+    suggest(&RefusedRequest { url, body, error, served_body: None })
 }
 
 fn indicated(request: Request, error: &str) -> Vec<Edit> {
@@ -139,7 +139,10 @@ fn any_edits_keep_the_users_words_and_tools_and_settle_at_once() {
 fn unreadable_input_gives_nothing() {
     let deep = format!(r#"{{"messages":{}{}}}"#, "[".repeat(100_000), "]".repeat(100_000));
     for body in ["", "{", "[]", &deep] {
-        assert_eq!(suggest(&Refused { url: CHAT.0, body, error: "store", served_body: None }), Suggestions::default());
+        assert_eq!(
+            suggest(&RefusedRequest { url: CHAT.0, body, error: "store", served_body: None }),
+            Suggestions::default()
+        );
     }
     assert_eq!(indicated(CHAT, &"{[思".repeat(200_000)), []);
 }
@@ -172,7 +175,7 @@ fn the_thinking_budget_stays_below_a_lowered_limit() {
 #[test]
 fn an_edit_is_doubtful_if_the_route_served_what_it_changes() {
     let served_body = Some(r#"{"messages":[],"store":false}"#);
-    let experiments = suggest(&Refused { url: CHAT.0, body: CHAT.1, error: "", served_body }).experiments;
+    let experiments = suggest(&RefusedRequest { url: CHAT.0, body: CHAT.1, error: "", served_body }).experiments;
     let doubtful: Vec<_> = experiments.into_iter().filter(|tried| tried.is_doubtful).map(|tried| tried.edit).collect();
     assert_eq!(doubtful, [Edit::LeaveOut(vec!["store".into()])]);
 }

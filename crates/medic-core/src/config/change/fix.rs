@@ -188,7 +188,7 @@ pub(super) fn undo_fix(active: &ActiveConfig, id: &str) -> Planned {
     let applied = fix_in_effect(active, id).ok_or_else(|| {
         Rejection::Conflict(text!(
             "These settings have changed since the fix, so they are left as they are.",
-            "这些设置在修复之后又被改动过，因此保持原样。"
+            "这些设置在应用解决办法之后又被改动过，因此保持原样。"
         ))
     })?;
     let provider = writable_provider(active, &applied.fix.provider)?;

@@ -70,8 +70,6 @@ pub(crate) enum ModelSettingsKey {
     Overrides,
 }
 
-pub(crate) use ModelSettingsKey as Holder;
-
 impl ModelSettingsKey {
     /// `None` if dsh has no place for this model's settings.
     pub(crate) fn of(provider: &Provider, model: &str) -> Option<Self> {

@@ -17,5 +17,4 @@ pub use provider::{Provider, is_local};
 pub use settings::{DshSettings, Interface};
 pub use snapshot::{DshSnapshot, Listing, Namespace};
 pub use timers::{NODE_TIMER_MS, SDK_TIMER_MS, Timers, WATCHDOG_MS};
-pub(crate) use version::DSH_HEADROOM_TOKENS;
 pub use version::{Files, VersionFacts};

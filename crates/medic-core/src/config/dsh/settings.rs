@@ -122,6 +122,6 @@ impl DshSettings {
     pub fn row(&self, id: &str, path: &str) -> Text {
         let file = self.files.patch.as_deref().unwrap_or("cordis.patch.yml");
         let path = if path.is_empty() { "config".into() } else { format!("config.{path}") };
-        text!("under {path} of the row \"{id}\" in {file}", "在 {file} 中 id 为 {id} 的行的 {path} 下")
+        text!("under {path} of the row \"{id}\" in {file}", "在 {file} 中 id 为 {id} 的条目的 {path} 下")
     }
 }

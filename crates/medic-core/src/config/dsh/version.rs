@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 /// The default `headroomTokens` of dsh 0.2. If a window is too small to keep this much free, dsh never compacts early.
-pub(crate) const DSH_HEADROOM_TOKENS: u64 = 65_536;
+const DSH_HEADROOM_TOKENS: u64 = 65_536;
 
 /// How one version of dsh behaves.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -56,10 +56,5 @@ impl Files {
     /// dsh doesn't report its version. From 0.2 on, it keeps the providers' settings in the patch file.
     pub(super) fn version(&self) -> VersionFacts {
         if self.settings.is_some() && self.settings == self.patch { DSH_0_2 } else { DSH_0_1 }
-    }
-
-    /// The same as [`VersionFacts::has_providers_in_patch_file`].
-    pub fn is_per_profile(&self) -> bool {
-        self.version().has_providers_in_patch_file
     }
 }

@@ -74,8 +74,8 @@ pub(super) fn broken_stream(call: &EndedCall<'_>, failure: &Failure) -> Option<R
     let is_not_a_stream = !body.is_empty() && !body.contains("data:") && !body.starts_with(':');
     if (ended_early || empty) && is_not_a_stream {
         let advice = text!(
-            "The server answered without streaming. Turn streaming on in the server or gateway, and check that the route's api matches it.",
-            "服务器没有以流式方式响应。请在服务器或网关上开启流式输出，并确认路由的 api 与之匹配。"
+            "The server answered without streaming. Turn streaming on in the server or gateway, and check that the provider's api matches it.",
+            "服务器没有以流式方式响应。请在服务器或网关上开启流式输出，并确认提供方的 api 与之匹配。"
         );
         let retry = if is_whole_answer(body) { Retry::No } else { Retry::Yes };
         return Some(RuleMatch { advice: Some(advice), retry, ..RuleMatch::new(Cause::MalformedStream, Likely) });

@@ -5,14 +5,14 @@ use serde_json::Value;
 use super::advice::Advice;
 use super::preset_row::{assign, place, with_preset_steps};
 use super::snippet::{entry, keys};
-use crate::config::dsh::{DSH_HEADROOM_TOKENS, DshSettings, Interface};
+use crate::config::dsh::{DshSettings, Interface};
 use crate::diagnose::context::Context;
 use crate::text;
 use crate::text::Text;
 use crate::verdict::Step;
 
 const COMPACTION: &str = "compaction-basic";
-const SUMMARY_CAP_BEFORE_DSH_0_2: u64 = 8192;
+const MIN_SUMMARY_CAP: u64 = 8192;
 /// If a summary is longer than this, the model doesn't stop writing, and a higher cap won't help.
 const MAX_SUMMARY_CAP: u64 = 65_536;
 
@@ -35,16 +35,14 @@ fn compaction_setting(context: &Context<'_>, key: &str) -> Option<u64> {
 
 /// The tokens that dsh keeps free in this model's window, besides those for the reply. dsh 0.1 keeps none.
 pub(super) fn headroom(context: &Context<'_>) -> Option<u64> {
-    if !context.dsh.files.is_per_profile() {
-        return None;
-    }
-    Some(compaction_setting(context, "headroomTokens").unwrap_or(DSH_HEADROOM_TOKENS))
+    let default = context.dsh.version().default_headroom_tokens?;
+    Some(compaction_setting(context, "headroomTokens").unwrap_or(default))
 }
 
 /// Lowers the headroom for one model. dsh would lower the summary's cap to the same number, so we set that cap too.
 pub(super) fn lower_headroom<'a>(context: &Context<'a>, window: u64) -> Advice<'a> {
     let headroom = window / 8;
-    let summary_cap = compaction_setting(context, "maxTokens").unwrap_or((window / 4).max(SUMMARY_CAP_BEFORE_DSH_0_2));
+    let summary_cap = compaction_setting(context, "maxTokens").unwrap_or((window / 4).max(MIN_SUMMARY_CAP));
     let words = text!(
         "For dsh to compact in time in a window this small, also give this model headroomTokens {headroom} and maxTokens {summary_cap} in modelPolicies {place}.",
         "窗口较小，还需{place}通过 modelPolicies 为该模型设置 headroomTokens {headroom} 和 maxTokens {summary_cap}，dsh 才会及时压缩。",
@@ -64,7 +62,7 @@ pub(crate) fn suggest_lower_headroom(context: &Context<'_>, window: u64) -> Text
 fn configured_summary_cap(dsh: &DshSettings) -> Option<u64> {
     dsh.files.settings.as_ref()?;
     let config = compaction_config(dsh);
-    let default = if dsh.files.is_per_profile() { DSH_HEADROOM_TOKENS } else { SUMMARY_CAP_BEFORE_DSH_0_2 };
+    let default = dsh.version().default_summary_tokens;
     Some(config["maxTokens"].as_u64().or(config["headroomTokens"].as_u64()).unwrap_or(default))
 }
 
@@ -78,7 +76,7 @@ pub(in crate::diagnose) fn raise_summary_cap(dsh: &DshSettings, cap: Option<u64>
         )
         .into();
     };
-    let to = (cap * 2).clamp(SUMMARY_CAP_BEFORE_DSH_0_2, MAX_SUMMARY_CAP);
+    let to = (cap * 2).clamp(MIN_SUMMARY_CAP, MAX_SUMMARY_CAP);
     // A cap that is set for the model wins over the general one, so we must raise that one.
     let policy = model_policies(dsh).find(|it| it.get("maxTokens").unwrap_or(&it["headroomTokens"]) == cap);
     let (name, path) = match policy.and_then(|it| it["provider"].as_str().zip(it["model"].as_str())) {

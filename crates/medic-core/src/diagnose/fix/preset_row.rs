@@ -14,12 +14,12 @@ use crate::verdict::Step;
 pub(super) fn place(dsh: &DshSettings, id: &str) -> Text {
     match dsh.interface {
         Some(Interface::Web) => {
-            text!("in the plugin \"{id}\" of the conversation's agent preset", "在该对话所用代理预设的 {id} 插件中")
+            text!("in the plugin \"{id}\" of the conversation's agent preset", "在该对话所用 Agent 预设的 {id} 插件中")
         }
         Some(Interface::Headless) => dsh.row(id, ""),
         None => text!(
             "{row} (in the Web UI, in that plugin of your agent preset instead)",
-            "{row}（Web UI 中则改在所用代理预设的该插件里）",
+            "{row}（Web UI 中则改在所用 Agent 预设的该插件里）",
             row = dsh.row(id, "")
         ),
     }
@@ -30,16 +30,16 @@ pub(super) fn with_preset_steps(dsh: &DshSettings, words: Text) -> Text {
     if dsh.interface != Some(Interface::Web) {
         return words;
     }
-    if !dsh.files.is_per_profile() {
+    if !dsh.version().has_presets_in_patch_file {
         return words.then(&text!(
             "To edit a preset, copy it in Settings → Agent presets, change the copy's agent.cordis.yml, and start a conversation with the copy.",
-            "修改预设的方法：在设置的代理预设页面复制该预设，编辑副本的 agent.cordis.yml，再用副本新建对话。"
+            "修改预设的方法：在设置的 Agent 预设页面复制该预设，编辑副本的 agent.cordis.yml，再用副本新建对话。"
         ));
     }
     let file = dsh.files.patch.as_deref().unwrap_or_default();
     words.then(&text!(
         "To edit a preset, copy its whole row (such as preset-standard) from the output of dsh --profile web --dump-config to {file}, and change it there.",
-        "修改预设的方法：从 dsh --profile web --dump-config 的输出中把它的整行（如 preset-standard）复制到 {file}，再在那里修改。"
+        "修改预设的方法：从 dsh --profile web --dump-config 的输出中把它的整个条目（如 preset-standard）复制到 {file}，再在那里修改。"
     ))
 }
 

@@ -6,7 +6,7 @@
 
 use serde_json::{Value, json};
 
-use crate::config::change::model::Holder;
+use crate::config::change::model::ModelSettingsKey;
 use crate::config::dsh::DshSettings;
 use crate::config::profile::{Document, EXPRESSION_KEY};
 use crate::redact::Redactor;
@@ -69,10 +69,10 @@ pub(super) fn in_model<'a>(
         return Vec::new();
     };
     let mut assignments = Vec::new();
-    let holder = match Holder::of(settings, model) {
+    let settings_key = match ModelSettingsKey::of(settings, model) {
         None => return assignments,
-        Some(Holder::Overrides) => keys(["modelOverrides", model]),
-        Some(Holder::Models) => {
+        Some(ModelSettingsKey::Overrides) => keys(["modelOverrides", model]),
+        Some(ModelSettingsKey::Models) => {
             // The user's `models` list replaces the default list, so a new list must start as a copy of the default.
             let path = [section.clone(), keys(["models"])].concat();
             if find(document.value(), &path).is_none() {
@@ -83,7 +83,7 @@ pub(super) fn in_model<'a>(
     };
     assignments.push(Assignment {
         document,
-        path: [section, holder, keys(key.split('.'))].concat(),
+        path: [section, settings_key, keys(key.split('.'))].concat(),
         value,
         is_copy: false,
     });
@@ -93,7 +93,7 @@ pub(super) fn in_model<'a>(
 fn section_of<'a>(dsh: &'a DshSettings, provider: &str) -> Option<(&'a Document, Vec<Step>)> {
     let (profile, settings) = (dsh.profile.as_ref()?, dsh.provider(provider)?);
     let namespace = settings.namespace.as_deref()?;
-    if !dsh.files.is_per_profile() {
+    if !dsh.version().has_providers_in_patch_file {
         return Some((&profile.settings, [keys([namespace]), keys(&settings.path)].concat()));
     }
     let document = profile.patch_with(namespace);
@@ -188,7 +188,7 @@ fn snippet(file: &str, under: Vec<Step>, lines: &Value) -> Option<Snippet> {
     let how = match (under.is_empty(), lines.is_array()) {
         (true, true) => text!(
             "Add this at the end of {file}, and delete the line [] if it has one. If the row is there by now, add the keys to it instead.",
-            "把以下内容加到 {file} 末尾；文件中若有 [] 这一行，请删除。如果此时已有同 id 的行，请改为把这些键加入该行。"
+            "把以下内容加到 {file} 末尾；文件中若有 [] 这一行，请删除。如果此时已有同 id 的条目，请改为把这些键加入该条目。"
         ),
         (true, false) => text!(
             "Add this at the end of {file}, and delete the line {{}} if it has one. If the first key is there by now, add the rest under it instead.",

@@ -3,7 +3,7 @@
 use super::advice::Advice;
 use super::compaction;
 use super::sentences::{server_window, set_sentence, shorten};
-use crate::config::change::model::{Holder, configured};
+use crate::config::change::model::{ModelSettingsKey, configured};
 use crate::diagnose::call::EndedCall;
 use crate::diagnose::context::Context;
 use crate::diagnose::provider::RuleMatch;
@@ -18,14 +18,14 @@ const MAX_NEW_OUTPUT_CAP: u64 = 128_000;
 /// almost no room for the reply.
 pub(super) const MIN_USABLE_WINDOW: u64 = 16_384;
 
-fn holder(context: &Context<'_>) -> Option<Holder> {
-    Holder::of(context.dsh.provider(context.provider)?, context.model)
+fn settings_key(context: &Context<'_>) -> Option<ModelSettingsKey> {
+    ModelSettingsKey::of(context.dsh.provider(context.provider)?, context.model)
 }
 
 /// Where the model's own settings go, as the words that end the sentence "Set X …".
 pub(super) fn model_place(context: &Context<'_>) -> Text {
     let (model, place) = (context.model, context.dsh.place_of(context.provider));
-    if holder(context) == Some(Holder::Overrides) {
+    if settings_key(context) == Some(ModelSettingsKey::Overrides) {
         return text!("in modelOverrides.{model} {place}", "{place}的 modelOverrides.{model} 中", place = place);
     }
     text!("for this model in models {place}", "{place}的 models 中找到该模型", place = place)
@@ -40,7 +40,11 @@ fn own_limit(call: &EndedCall<'_>, key: &str) -> Option<u64> {
 fn default_limit(call: &EndedCall<'_>, key: &str) -> Option<u64> {
     let provider = call.provider_settings()?;
     let may_use_catalog = provider.has_sdk() && provider.value["api"].is_null();
-    if may_use_catalog || holder(call.context) == Some(Holder::Overrides) { None } else { provider.value[key].as_u64() }
+    if may_use_catalog || settings_key(call.context) == Some(ModelSettingsKey::Overrides) {
+        None
+    } else {
+        provider.value[key].as_u64()
+    }
 }
 
 fn configured_window(call: &EndedCall<'_>) -> Option<u64> {
@@ -55,7 +59,7 @@ fn configured_output(call: &EndedCall<'_>) -> Option<u64> {
 /// Sets some of the model's own settings, or says where they would go.
 fn set_for_model<'a>(call: &EndedCall<'a>, changes: Vec<Change>) -> Advice<'a> {
     let words = set_sentence(&changes, &model_place(call.context)).unwrap_or_default();
-    Advice { changes: if holder(call.context).is_some() { changes } else { Vec::new() }, ..words.into() }
+    Advice { changes: if settings_key(call.context).is_some() { changes } else { Vec::new() }, ..words.into() }
 }
 
 pub(super) fn overflow<'a>(call: &EndedCall<'a>, rule_match: &RuleMatch) -> Advice<'a> {
@@ -127,7 +131,8 @@ pub(super) fn output_cap<'a>(call: &EndedCall<'a>) -> Advice<'a> {
         );
         return words.then(&shorten(call.context.dsh)).into();
     }
-    let is_from_catalog = holder(call.context) == Some(Holder::Overrides) && own_limit(call, "maxTokens").is_none();
+    let is_from_catalog =
+        settings_key(call.context) == Some(ModelSettingsKey::Overrides) && own_limit(call, "maxTokens").is_none();
     let to = sent.saturating_mul(2).max(MIN_NEW_OUTPUT_CAP).min(highest_output(call, sent));
     if is_from_catalog || to <= sent {
         return text!(

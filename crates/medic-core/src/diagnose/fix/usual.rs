@@ -25,15 +25,15 @@ fn lacks_api_setting(call: &EndedCall<'_>) -> bool {
 }
 
 fn check_deepseek_address(call: &EndedCall<'_>) -> Text {
-    let protocol = if call.context.dsh.files.is_per_profile() {
+    let protocol = if call.context.dsh.version().deepseek_speaks_messages {
         text!(
-            "This route speaks Anthropic Messages, which DeepSeek serves at https://api.deepseek.com/anthropic.",
-            "该路由使用 Anthropic Messages 协议，DeepSeek 的对应地址是 https://api.deepseek.com/anthropic。"
+            "This provider speaks Anthropic Messages, which DeepSeek serves at https://api.deepseek.com/anthropic.",
+            "该提供方使用 Anthropic Messages 协议，DeepSeek 的对应地址是 https://api.deepseek.com/anthropic。"
         )
     } else {
         text!(
-            "This route speaks Chat Completions, which DeepSeek serves at https://api.deepseek.com.",
-            "该路由使用 Chat Completions 协议，DeepSeek 的对应地址是 https://api.deepseek.com。"
+            "This provider speaks Chat Completions, which DeepSeek serves at https://api.deepseek.com.",
+            "该提供方使用 Chat Completions 协议，DeepSeek 的对应地址是 https://api.deepseek.com。"
         )
     };
     text!(

@@ -64,8 +64,8 @@ advice! {
     use_inference_profile: "Use the id of an inference profile as the model, such as the same id with `us.` or \
          `global.` before it.",
         "请把模型名改为推理配置文件的 ID，例如在原 ID 前加上 `us.` 或 `global.`。";
-    use_other_api: "This model is served through another API. Switch the route between Chat Completions and Responses.",
-        "该模型只能通过另一种 API 调用。请在 Chat Completions 与 Responses 之间切换路由的 API 类型。";
+    use_other_api: "This model is served through another API. Switch the provider between Chat Completions and Responses.",
+        "该模型只能通过另一种 API 调用。请在 Chat Completions 与 Responses 之间切换提供方的 API 类型。";
     raise_body_size: "Raise `client_max_body_size` in nginx (1 MB by default), for example to `100m`.",
         "请调大 nginx 的 `client_max_body_size`（默认 1 MB），例如设为 `100m`。";
     raise_read_timeout: "Raise `proxy_read_timeout` in nginx (60 s by default), for example to `1800s`, and set \
@@ -74,8 +74,8 @@ advice! {
     bypass_cloudflare: "Cloudflare gave up on a silent server. If it repeats, send less context, or use an address \
          that bypasses Cloudflare.",
         "服务器迟迟没有响应，Cloudflare 已放弃等待。若反复出现，请缩短上下文，或改用不经过 Cloudflare 的地址。";
-    use_https: "This port expects TLS. Begin the route's base URL with `https://`.",
-        "该端口要求 TLS。请把路由的基础 URL 改为以 `https://` 开头。";
+    use_https: "This port expects TLS. Begin the provider's base URL with `https://`.",
+        "该端口要求 TLS。请把提供方的基础 URL 改为以 `https://` 开头。";
     lower_max_tokens_or_pay: "Your credit does not cover the output that the request reserves. Lower the model's \
          `maxTokens`, or add credit.",
         "余额不足以支付请求预留的输出量。请调低模型的 `maxTokens`，或充值。";

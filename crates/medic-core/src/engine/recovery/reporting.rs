@@ -58,7 +58,7 @@ pub(super) fn report_decision(parts: &mut RecoveryParts<'_>, failed: FailedCall,
 /// The record to print, with the setting that matches the repair. History gets that fix only once it has worked.
 fn with_fix_to_try(parts: &RecoveryParts<'_>, record: &Attempt, decision: &Decision) -> Attempt {
     let mut record = record.clone();
-    let Action::RetryChanged(RequestChange::Repair(Trial { edits, is_pointed: true })) = &decision.action else {
+    let Action::RetryChanged(RequestChange::Repair(Trial { edits, is_indicated: true })) = &decision.action else {
         return record;
     };
     let Place { provider, model, .. } = &record.place;

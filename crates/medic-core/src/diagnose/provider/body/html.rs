@@ -1,6 +1,7 @@
 //! Reads HTML that a server sent in place of an API reply.
 
 use crate::diagnose::provider::bounds::first_bytes;
+use crate::html_entities;
 
 const DOCUMENT_TAGS: [&str; 2] = ["<!doctype html", "<html"];
 const OPENING_TAGS: [&str; 8] = ["<!doctype", "<html", "<head", "<body", "<title", "<h1", "<?xml", "<!--"];
@@ -17,8 +18,6 @@ const FIREWALL_MARKS: [&str; 9] = [
     "_incapsula_",
     "cf_chl_",
 ];
-const ENTITIES: [(&str, &str); 7] =
-    [("&nbsp;", " "), ("&quot;", "\""), ("&#39;", "'"), ("&#x27;", "'"), ("&lt;", "<"), ("&gt;", ">"), ("&amp;", "&")];
 
 /// Whether `text` begins with a tag that an error in HTML or XML can begin with.
 pub(super) fn begins(text: &str) -> bool {
@@ -63,5 +62,5 @@ pub(super) fn visible_text(html: &str) -> String {
         at = skip_to(invisible.map_or(tag, |(_, closing)| skip_to(tag, closing)), ">") + 1;
     }
     let text = runs.iter().flat_map(|run| run.split_whitespace()).collect::<Vec<_>>().join(" ");
-    ENTITIES.iter().fold(text, |text, (entity, letter)| text.replace(entity, letter))
+    html_entities::decode(&text)
 }
