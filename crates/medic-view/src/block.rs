@@ -1,4 +1,4 @@
-//! A failed attempt as the terminal's block.
+//! The `medic:` block of lines that the terminal shows for a failed attempt.
 
 use medic_core::cause::Certainty;
 use medic_core::record::Attempt;
@@ -10,13 +10,13 @@ use medic_core::verdict::Verdict;
 /// The block for a failed attempt, without a final newline. A successful attempt has none.
 pub fn block(attempt: &Attempt, lang: Lang) -> Option<String> {
     let verdict = attempt.verdict.as_ref()?;
-    // The id is whole, because dsh resumes a session by nothing shorter.
+    // We print the whole id, because dsh needs all of it to resume a session.
     let (session, turn) = (printable(&attempt.place.session), attempt.place.turn);
     let heading = format!("medic: session={session} turn {turn} attempt {} [{}]", attempt.attempt, verdict.cause);
     Some(format!("{heading}\n{}", indented(verdict, attempt.next.as_ref(), lang)))
 }
 
-/// The lines under a block's heading. A verdict says so itself when it is a guess, and is marked when it is likely.
+/// The lines under a block's heading. We mark a likely verdict here. A guess already says that it is one.
 pub fn indented(verdict: &Verdict, next: Option<&Text>, lang: Lang) -> String {
     let mut verdict = verdict.clone();
     if verdict.certainty == Certainty::Likely {

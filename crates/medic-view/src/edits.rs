@@ -1,4 +1,4 @@
-//! The edits made on the page, listed so that the user sees what dropping them would cost.
+//! The edits made on the page, listed so that the user sees what they would lose by discarding them.
 
 use medic_core::config::settings::{Route, Rule};
 use medic_core::config::{ActiveConfig, words};

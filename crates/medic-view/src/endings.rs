@@ -1,4 +1,4 @@
-//! How the turns behind stored verdicts ended. A verdict's own `next` line says only what was planned at the time.
+//! How the turn of each stored failure ended. A failure's `next` line says only what we planned at the time, so we add this.
 
 use std::collections::HashMap;
 
@@ -29,14 +29,15 @@ impl Endings {
         self.0.insert((session.into(), turn), (at_ms, state));
     }
 
-    /// The state of a failure's turn. `None` when the failure may lie outside any turn.
+    /// The state of a failure's turn. `None` when the failure may be outside any turn.
     pub fn of(&self, attempt: &Attempt) -> Option<TurnState> {
         let end = self.0.get(&(attempt.place.session.clone(), attempt.place.turn));
         if attempt.purpose == Purpose::Step {
             return Some(end.map_or(TurnState::Open, |(_, state)| *state));
         }
-        // `/compact` runs after a turn has ended, yet carries that turn's number.
-        end.filter(|(ended_ms, _)| attempt.place.at_ms <= *ended_ms).map(|(_, state)| *state)
+        // `/compact` runs after a turn has ended, but has that turn's number.
+        let (ended_ms, state) = *end?;
+        if attempt.place.at_ms <= ended_ms { Some(state) } else { None }
     }
 
     /// The failures, each with its turn's end added to its `next` line.
@@ -50,7 +51,7 @@ impl Endings {
     /// A failure's `next` line, followed by its turn's end.
     pub fn next_line(&self, attempt: &Attempt) -> Option<Text> {
         let clauses: Vec<_> = attempt.next.clone().into_iter().chain(self.of(attempt).map(clause)).collect();
-        (!clauses.is_empty()).then(|| Text::list(&clauses))
+        if clauses.is_empty() { None } else { Some(Text::list(&clauses)) }
     }
 }
 

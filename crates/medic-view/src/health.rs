@@ -1,4 +1,4 @@
-//! Which route is worse, and what to change.
+//! The Health tab: each route's figures, and what to change.
 
 use medic_core::cause::Cause;
 use medic_core::config::ActiveConfig;
@@ -26,24 +26,24 @@ pub struct CauseHealth {
     pub cause: Cause,
     /// Its heading.
     pub title: Text,
-    /// Its verdicts.
+    /// The number of failures with this cause.
     pub failures: u64,
-    /// Those in each slice of the period, oldest first.
+    /// The failures in each slice of the period, oldest first.
     pub counts: Vec<u64>,
     /// Turns that it ended.
     pub turns_lost: u64,
-    /// Turns that got past it.
+    /// Turns that finished in spite of it.
     pub turns_saved: u64,
     /// The time lost to it.
     pub time_lost: Text,
 }
 
-/// A time that successful calls took, against the timer that limits it.
+/// How long successful calls took, compared with the timer that limits them.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
 pub struct Spread {
     /// The 50th, 95th and 99th percentiles.
     pub percentiles: [Text; 3],
-    /// The first timer to fire.
+    /// The limit of the timer that fires first.
     pub limit: Text,
     /// The 99th percentile as a share of that, up to 100.
     pub percent: u64,
@@ -60,7 +60,7 @@ pub struct AdviceView {
     pub card: Card,
 }
 
-/// How one route has fared.
+/// The figures of one route.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct RouteHealth {
@@ -72,7 +72,7 @@ pub struct RouteHealth {
     pub success_rate: Option<String>,
     /// Turns that a failure ended.
     pub turns_lost: u64,
-    /// Turns that met a failure and went on to finish.
+    /// Turns that had a failure and still finished.
     pub turns_saved: u64,
     /// The time spent on failed attempts and waits.
     pub time_lost: Text,
@@ -131,10 +131,9 @@ fn spread(Percentiles { p50, p95, p99 }: Percentiles, limit_ms: u64) -> Spread {
 
 /// Rounded down, so that only a route with no failure shows 100%.
 fn success_rate(figures: &RouteFigures) -> Option<String> {
-    Some(match ((figures.calls - figures.failed_calls) * 1000).checked_div(figures.calls)? {
-        tenths if tenths % 10 == 0 => format!("{}%", tenths / 10),
-        tenths => format!("{}.{}%", tenths / 10, tenths % 10),
-    })
+    let tenths = ((figures.calls - figures.failed_calls) * 1000).checked_div(figures.calls)?;
+    let (whole, decimal) = (tenths / 10, tenths % 10);
+    Some(if decimal == 0 { format!("{whole}%") } else { format!("{whole}.{decimal}%") })
 }
 
 fn cause_health(figures: &CauseFigures, slices: Slices) -> CauseHealth {
@@ -187,7 +186,7 @@ pub fn health(
     latest_failure: impl Fn(&Route, Cause) -> Option<Attempt>,
 ) -> Health {
     let view = |figures| route_health(active, figures, &advise(std::slice::from_ref(figures), &latest_failure), slices);
-    let gap = text!(
+    let unsaved_only = text!(
         "Until then, this page shows only the calls that the running dsh could not store.",
         "在此之前，本页只显示当前 dsh 进程未能保存的调用。"
     );
@@ -195,7 +194,7 @@ pub fn health(
         since_ms: slices.since_ms,
         slice_ms: slices.slice_ms,
         begins_ms: recorded.begins_ms.filter(|at_ms| *at_ms > slices.since_ms),
-        trouble: recorded.trouble.map(|trouble| trouble.then(&gap)),
+        trouble: recorded.trouble.map(|trouble| trouble.then(&unsaved_only)),
         routes: recorded.routes.iter().map(view).collect(),
         recent: recorded.recent,
     }

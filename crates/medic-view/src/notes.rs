@@ -8,16 +8,16 @@ use serde::Serialize;
 use ts_rs::TS;
 
 use crate::card::{Card, card};
-use crate::why::{Folded, fold};
+use crate::fold::{Folded, fold};
 
-/// One line in the chat. The page draws any note alike, whatever it is about.
+/// One line in the chat. The page draws all notes in the same way.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
 pub struct Note {
     /// What happened, as one sentence.
     pub text: Text,
     /// How often, if more than once.
     pub repeats: Option<Text>,
-    /// The failure behind it. Its fix is offered on the line.
+    /// The failure that led to it. Its fix is offered on the line.
     pub card: Card,
 }
 
@@ -30,7 +30,7 @@ fn remedy_note(active: &ActiveConfig, entry: &Folded) -> Option<Note> {
     })
 }
 
-/// The notes for a turn, oldest first, from its failures, newest first.
+/// The notes for a turn, oldest first. `failures` is newest first.
 pub fn turn_notes(active: &ActiveConfig, mut failures: Vec<Attempt>) -> Vec<Note> {
     failures.retain(|attempt| matches!(attempt.purpose, Purpose::Step | Purpose::Compaction));
     fold(failures, usize::MAX).iter().rev().filter_map(|entry| remedy_note(active, entry)).collect()

@@ -17,7 +17,7 @@ use crate::rule_preview::handling;
 use crate::schedule::{Schedule, policy_line};
 use crate::timers::TimerBoard;
 
-/// Codes of dsh's adapters that are worth offering, besides those that we retry by default.
+/// Error codes that the form offers, besides those that we retry by default.
 const OTHER_CODES: [&str; 2] = ["STREAM_CLOSED", "MALFORMED_RESPONSE"];
 
 /// One active provider.
@@ -30,15 +30,15 @@ pub struct ProviderView {
     pub name: String,
     /// Its models' ids.
     pub models: Vec<String>,
-    /// Whose policy is in force.
+    /// Whether the user's policy or dsh-medic's applies.
     pub source: Source,
     /// The policy in force, in one line.
     pub summary: Text,
     /// Its retries.
     pub schedule: Schedule,
-    /// What the form starts from.
+    /// The form's initial values.
     pub form: Policy,
-    /// What it would run under with no policy of its own.
+    /// The policy that would apply if it had none of its own.
     pub default_policy: Policy,
     /// Its `retryPolicy` as the settings file has it, or null.
     #[ts(type = "unknown")]
@@ -59,11 +59,11 @@ pub struct ProviderView {
 #[derive(Debug, Clone, PartialEq, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct Levels {
-    /// What is given for the provider, with its models.
+    /// What the user set for the provider and its models.
     pub given: Overrides,
-    /// What the provider has where nothing is given for it.
+    /// The values that apply where the user set nothing for the provider.
     pub provider_inherits: Overrides,
-    /// What a model has where nothing is given for it.
+    /// The values that apply where the user set nothing for a model.
     pub model_inherits: Overrides,
 }
 
@@ -86,13 +86,13 @@ pub struct Overview {
     pub providers: Vec<ProviderView>,
     /// The file that holds the providers' settings.
     pub file: String,
-    /// Whether there is anything of ours to take out of it.
+    /// Whether that file holds a policy that we wrote and can remove.
     pub can_unpersist: bool,
     /// The plugin's settings in force.
     pub settings: Settings,
-    /// What they are when nothing is set.
+    /// The plugin's default settings.
     pub defaults: Settings,
-    /// Those that were changed on the page.
+    /// The settings that were changed on the page.
     pub edited: Vec<EditView>,
     /// The codes to offer.
     pub codes: Vec<String>,
@@ -102,38 +102,38 @@ pub struct Overview {
     pub warnings: Vec<Text>,
 }
 
-fn note(route: &Provider, source: Source) -> Option<Text> {
-    if route.namespace.is_none() {
+fn note(provider: &Provider, source: Source) -> Option<Text> {
+    if provider.namespace.is_none() {
         return Some(text!("This provider keeps no settings that dsh can edit.", "该提供方没有可由 dsh 编辑的设置。"));
     }
-    route.own_policy.as_ref()?;
-    match source {
-        Source::Medic => Some(text!(
+    match (&provider.own_policy, source) {
+        (None, _) => None,
+        (Some(_), Source::Medic) => Some(text!(
             "The strategy is force, so this provider's own policy is set aside.",
             "当前应用方式为 force，该提供方自己的策略不会生效。"
         )),
-        _ => route.user[POLICY_KEY].is_null().then(|| {
-            text!(
-                "This policy comes from a config layer beneath your settings. Saving overrides it.",
-                "此策略来自用户设置之下的配置层，保存后将覆盖它。"
-            )
-        }),
+        (Some(_), _) if provider.user[POLICY_KEY].is_null() => Some(text!(
+            "This policy comes from a config layer beneath your settings. Saving overrides it.",
+            "此策略来自用户设置之下的配置层，保存后将覆盖它。"
+        )),
+        (Some(_), _) => None,
     }
 }
 
 /// Says so if the policy that we wrote to the file is no longer the one in force.
-fn outdated_note(active: &ActiveConfig, route: &Provider, plan: &Plan) -> Option<Text> {
-    let in_file = active.dsh.provider(&route.id)?.own_policy.as_ref()?;
-    (active.is_persisted(route) && as_setting(in_file) != as_setting(&plan.policy)).then(|| {
-        text!(
-            "dsh's settings still hold a policy that dsh-medic wrote earlier ({old}). Write to every provider updates it.",
-            "dsh 的设置中仍是 dsh-medic 先前写入的策略（{old}）。点击“写入所有提供方”即可更新。",
-            old = words::summary(in_file)
-        )
-    })
+fn outdated_note(active: &ActiveConfig, provider: &Provider, plan: &Plan) -> Option<Text> {
+    let in_file = active.dsh.provider(&provider.id)?.own_policy.as_ref()?;
+    if !active.is_persisted(provider) || as_setting(in_file) == as_setting(&plan.policy) {
+        return None;
+    }
+    Some(text!(
+        "dsh's settings still hold a policy that dsh-medic wrote earlier ({old}). Write to every provider updates it.",
+        "dsh 的设置中仍是 dsh-medic 先前写入的策略（{old}）。点击“写入所有提供方”即可更新。",
+        old = words::summary(in_file)
+    ))
 }
 
-/// dsh keeps no count or codes under `always`, so the form has the defaults ready for a return to `normal`.
+/// In `always` mode dsh stores no count or codes. We fill in the defaults, in case the user switches back to `normal`.
 fn form(policy: Policy, default: &Policy) -> Policy {
     if policy.mode == Mode::Normal {
         return policy;
@@ -142,7 +142,7 @@ fn form(policy: Policy, default: &Policy) -> Policy {
 }
 
 fn levels(provider: &str, dsh: &DshSettings, settings: &Settings) -> Levels {
-    // The general settings without `providers`, for the timers that the provider would have without its entry.
+    // Settings without `providers`, which give the timers that the provider would have if it had no entry there.
     let mut general = Settings::default();
     general.recover = settings.recover;
     let inherited = |from: &Settings, timers: Timers| Overrides {
@@ -158,24 +158,24 @@ fn levels(provider: &str, dsh: &DshSettings, settings: &Settings) -> Levels {
     }
 }
 
-fn provider_view(active: &ActiveConfig, route: &Provider, dsh: &DshSettings, settings: &Settings) -> ProviderView {
-    let plan = dsh.plan(&route.id, settings);
-    let models = route.value["models"].as_array().into_iter().flatten();
-    let (outdated, default_policy) = (outdated_note(active, route, &plan), active.default_policy(&route.id));
+fn provider_view(active: &ActiveConfig, provider: &Provider, dsh: &DshSettings, settings: &Settings) -> ProviderView {
+    let plan = dsh.plan(&provider.id, settings);
+    let models = provider.value["models"].as_array().into_iter().flatten();
+    let (outdated, default_policy) = (outdated_note(active, provider, &plan), active.default_policy(&provider.id));
     ProviderView {
-        id: route.id.clone(),
-        name: if route.name.is_empty() { route.id.clone() } else { route.name.clone() },
+        id: provider.id.clone(),
+        name: if provider.name.is_empty() { provider.id.clone() } else { provider.name.clone() },
         models: models.filter_map(|model| model["id"].as_str().map(String::from)).collect(),
         source: plan.source,
-        summary: policy_line(&plan, settings.for_provider(&route.id)),
-        schedule: Schedule::of(&plan, settings.for_provider(&route.id)),
-        written: route.user[POLICY_KEY].clone(),
-        persisted: active.is_persisted(route) && outdated.is_none(),
-        editable: route.namespace.is_some(),
-        note: outdated.or_else(|| note(route, plan.source)),
-        timers: dsh.timers(&route.id, settings).into(),
-        levels: levels(&route.id, dsh, settings),
-        form: form(route.own_policy.clone().unwrap_or(plan.policy), &default_policy),
+        summary: policy_line(&plan, settings.for_provider(&provider.id)),
+        schedule: Schedule::of(&plan, settings.for_provider(&provider.id)),
+        written: provider.user[POLICY_KEY].clone(),
+        persisted: active.is_persisted(provider) && outdated.is_none(),
+        editable: provider.namespace.is_some(),
+        note: outdated.or_else(|| note(provider, plan.source)),
+        timers: dsh.timers(&provider.id, settings).into(),
+        levels: levels(&provider.id, dsh, settings),
+        form: form(provider.own_policy.clone().unwrap_or(plan.policy), &default_policy),
         default_policy,
     }
 }
@@ -184,7 +184,7 @@ fn provider_view(active: &ActiveConfig, route: &Provider, dsh: &DshSettings, set
 pub fn overview(active: &ActiveConfig) -> Overview {
     let ((settings, problems), dsh) = (active.settings(), active.dsh_settings_for_engine());
     Overview {
-        providers: dsh.providers.iter().map(|route| provider_view(active, route, &dsh, &settings)).collect(),
+        providers: dsh.providers.iter().map(|provider| provider_view(active, provider, &dsh, &settings)).collect(),
         file: active.file().into(),
         can_unpersist: active.can_unpersist(),
         settings,

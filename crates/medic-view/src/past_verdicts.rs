@@ -1,4 +1,4 @@
-//! Failures from history, each with what became of its turn.
+//! Failures from history, each with how its turn ended.
 
 use medic_core::config::ActiveConfig;
 use medic_core::record::{Attempt, TroubledTurn};
@@ -9,19 +9,19 @@ use ts_rs::TS;
 
 use crate::card::{Card, card};
 use crate::endings::Endings;
-use crate::why::{Folded, fold};
+use crate::fold::{Folded, fold};
 
 const MAX_VERDICTS: usize = 20;
 
-/// What became of a failure's turn.
+/// How a failure's turn ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS)]
 #[serde(rename_all = "lowercase")]
 pub enum Fate {
-    /// It went on to finish.
+    /// It finished.
     Saved,
     /// A failure ended it.
     Lost,
-    /// It was stopped or is still running, or the failure lay outside any turn.
+    /// It was stopped or is still running, or the failure was outside any turn.
     Neither,
 }
 
@@ -30,11 +30,11 @@ pub enum Fate {
 pub struct PastVerdict {
     /// The failure.
     pub card: Card,
-    /// What became of its turn.
+    /// How its turn ended.
     pub fate: Fate,
 }
 
-/// The first few of the failures, which are newest first, with repeats folded.
+/// The latest failures, with repeats folded. Both lists are newest first.
 pub fn past_verdicts(active: &ActiveConfig, failures: Vec<Attempt>, turns: &[TroubledTurn]) -> Vec<PastVerdict> {
     let endings = Endings::recorded(turns);
     let entry = |folded: &Folded| {

@@ -9,7 +9,7 @@ use ts_rs::TS;
 
 use crate::card::{Card, card};
 
-/// What one tiny request showed.
+/// The result of one very small request.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct TestResult {
@@ -36,7 +36,7 @@ pub fn test_result(active: &ActiveConfig, attempts: &[Attempt]) -> TestResult {
         return result(false, text!("The route gave no answer in time.", "该路由没有及时响应。"), None);
     };
     if !has_answered(last) {
-        // Later attempts were our experiments. The first is the request that dsh would send.
+        // We show the first attempt, which is the request that dsh would send. The later ones tried our repairs.
         let first = Attempt { next: last.next.clone(), ..attempts[0].clone() };
         return result(false, text!("The route doesn't work.", "该路由无法使用。"), Some(&first));
     }

@@ -1,4 +1,4 @@
-//! What a new rule would have made of the recent failures.
+//! How a new rule would have changed the verdicts of recent failures.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -24,7 +24,7 @@ pub struct RulePreview {
     pub changes: Vec<Text>,
 }
 
-/// What follows when a rule names this cause.
+/// Says whether a failure is retried when a rule gives it this cause.
 pub(crate) fn handling(cause: Cause) -> Text {
     match cause.usual_retry() {
         _ if cause == Cause::ContextOverflow => text!("retried after compacting", "压缩后重试"),
@@ -34,17 +34,17 @@ pub(crate) fn handling(cause: Cause) -> Text {
     }
 }
 
-/// Tries a rule on the latest failures. History keeps only an error's message, so a match elsewhere in its body is missed.
+/// Tries a rule on the latest failures. History keeps only an error's message, so we miss a match elsewhere in its body.
 pub fn rule_preview(typed: &Value, failures: &[Attempt]) -> Result<RulePreview, Vec<Problem>> {
     let rule = parse_rule(typed)?;
-    let wanted = printable(&rule.text).to_lowercase();
-    let is_covered =
+    let rule_text = printable(&rule.text).to_lowercase();
+    let rule_applies =
         |it: &&Attempt| rule.provider.as_ref().is_none_or(|id| id.eq_ignore_ascii_case(&it.place.provider));
-    let verdicts: Vec<_> = failures.iter().filter(is_covered).filter_map(|it| it.verdict.as_ref()).collect();
+    let verdicts: Vec<_> = failures.iter().filter(rule_applies).filter_map(|it| it.verdict.as_ref()).collect();
 
     let mut errors_by_cause: BTreeMap<Cause, Vec<&str>> = BTreeMap::new();
     for verdict in &verdicts {
-        if let Some(error) = error_text(verdict).filter(|error| error.to_lowercase().contains(&wanted)) {
+        if let Some(error) = error_text(verdict).filter(|error| error.to_lowercase().contains(&rule_text)) {
             errors_by_cause.entry(verdict.cause).or_default().push(error);
         }
     }

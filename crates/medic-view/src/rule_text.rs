@@ -1,12 +1,12 @@
-//! The text that Make a rule suggests: a part of the error that will repeat, and that other errors lack.
+//! The text that the "Make a rule" button suggests: a part of the error that will repeat, and that other errors lack.
 
 use medic_core::cause::Cause;
 use medic_core::verdict::Verdict;
 
 const MAX_CHARS: usize = 80;
-/// In UTF-8, so three Chinese characters are enough.
+/// The shortest part worth suggesting. It counts UTF-8 bytes, so three Chinese characters are enough.
 const MIN_BYTES: usize = 8;
-/// Around an aside, and in place of what was masked or cut.
+/// A suggestion never includes these. They surround a remark, or replace text that we masked or cut.
 const BREAKS: [char; 7] = ['(', ')', '（', '）', '[', ']', '…'];
 const PUNCTUATION: [char; 10] = [' ', ':', ',', '.', ';', '-', '：', '，', '。', '；'];
 /// Words that a provider puts in all its errors.
@@ -39,12 +39,12 @@ const COMMON_WORDS: [&str; 27] = [
     "错误码",
     "错误代码",
 ];
-/// How the evidence gives dsh's code and message, when the provider sent no words.
+/// When the provider sent no message, the evidence has dsh's code and message after these words.
 const REPORTED: &str = "dsh reported \"";
 
-/// As much as a verdict keeps of the text that rules are matched against.
+/// The error text that rules are matched against, as far as the verdict has kept it.
 pub(crate) fn error_text(verdict: &Verdict) -> Option<&str> {
-    // Rules never see these.
+    // Rules don't apply to these causes.
     if matches!(verdict.cause, Cause::CompactionFailed | Cause::ToolTimeout | Cause::MachineSlept) {
         return None;
     }
@@ -63,7 +63,7 @@ fn socket_code(text: &str) -> Option<&str> {
     text.split(|c: char| !c.is_ascii_uppercase() && c != '_').find(is_code)
 }
 
-/// The stretches between numbers, ids and brackets. Chinese has no spaces, so an id ends where its ASCII ends.
+/// The parts between numbers, ids and brackets. Chinese has no spaces, so an id ends where its ASCII ends.
 fn stable_parts(text: &str) -> Vec<&str> {
     let is_in_word = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.');
     let (mut parts, mut part_start, mut word_start) = (Vec::new(), 0, 0);
@@ -89,9 +89,13 @@ fn distinctive_bytes(text: &str) -> usize {
 
 fn distinctive_part(error: &str) -> &str {
     let best = stable_parts(error).into_iter().rev().max_by_key(|part| distinctive_bytes(part));
-    // With no telling words, a number is what tells this error from others. An id is usually in brackets after it.
-    let with_number = || error.split(BREAKS).find(|part| distinctive_bytes(part) > 0).unwrap_or(error);
-    best.filter(|part| distinctive_bytes(part) >= MIN_BYTES).unwrap_or_else(with_number)
+    if let Some(best) = best
+        && distinctive_bytes(best) >= MIN_BYTES
+    {
+        return best;
+    }
+    // The error has no distinctive words, so we keep its number. We stop at a bracket, which usually holds an id.
+    error.split(BREAKS).find(|part| distinctive_bytes(part) > 0).unwrap_or(error)
 }
 
 /// Absent when no rule could match the failure.
@@ -99,7 +103,7 @@ pub(crate) fn rule_text(verdict: &Verdict) -> Option<String> {
     let error = error_text(verdict)?;
     let part = match socket_code(error) {
         Some(code) if verdict.quote.is_none() => code,
-        // dsh words every empty reply alike, apart from the status.
+        // dsh's message is the same for every empty reply except for the status, so we keep the number.
         _ if verdict.quote.is_none() && verdict.evidence.en.starts_with("HTTP ") => error.split(['[', '…']).next()?,
         _ => distinctive_part(error),
     };

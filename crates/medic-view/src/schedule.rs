@@ -1,4 +1,4 @@
-//! When each retry would start, and how long an outage that outlasts.
+//! When each retry of a policy would start, and how long an outage the retries can outlast.
 
 use medic_core::config::ActiveConfig;
 use medic_core::config::change::read_form;
@@ -13,8 +13,9 @@ use serde_json::{Map, Value};
 use ts_rs::TS;
 
 const MAX_BARS: usize = 60;
-/// Delays have stopped growing long before this retry, even from 1 ms to the longest timer.
-const LEVEL_BY_RETRY: u32 = 200;
+/// By this retry, the delay of any policy has stopped growing.
+const LAST_GROWING_RETRY: u32 = 200;
+/// The random value at which jitter neither adds to a delay nor takes from it.
 const NO_JITTER: f64 = 0.5;
 
 /// The delay before one retry.
@@ -37,7 +38,7 @@ pub struct Schedule {
     pub delays: Vec<Delay>,
     /// The longest of those.
     pub peak: Text,
-    /// From the first failure to the last retry; absent when there is no last.
+    /// From the first failure to the last retry; absent for an endless policy.
     pub outlasts_ms: Option<u64>,
     /// How long an outage it outlasts.
     pub summary: Text,
@@ -45,46 +46,49 @@ pub struct Schedule {
     pub note: Option<Text>,
 }
 
-/// How many retries start within the time limit, and when the last does. Absent when there is no last.
-fn extent(plan: &Plan, settings: &Settings) -> Option<(u64, u64)> {
+/// How many retries start within the time limit, and when the last one starts. `None` for an endless policy.
+fn retries_in_time(plan: &Plan, settings: &Settings) -> Option<(u64, u64)> {
     if plan.policy.mode == Mode::Always {
         return None;
     }
-    // The default `maxWaitMs` never costs a retry of a policy that the user wrote.
-    let is_spared = plan.source == Source::User && settings.max_wait_ms == DEFAULT_MAX_WAIT_MS;
-    let limit_ms = (settings.recover && !is_spared).then_some(settings.max_wait_ms);
+    // The default `maxWaitMs` doesn't limit a policy that the user wrote.
+    let is_exempt = plan.source == Source::User && settings.max_wait_ms == DEFAULT_MAX_WAIT_MS;
+    let limit_ms = if settings.recover && !is_exempt { Some(settings.max_wait_ms) } else { None };
     let delay = |retry| plan.policy.delay_ms(retry, plan.growth(), NO_JITTER);
     let (mut count, mut total) = (0, 0);
-    for ms in (1..=LEVEL_BY_RETRY).map(delay) {
+    for ms in (1..=LAST_GROWING_RETRY).map(delay) {
         if count == plan.policy.max_retries || limit_ms.is_some_and(|limit| total + ms > limit) {
             return Some((count, total));
         }
         (count, total) = (count + 1, total + ms);
     }
-    let level = delay(LEVEL_BY_RETRY).max(1);
-    let more = (plan.policy.max_retries - count).min(limit_ms.map_or(u64::MAX, |limit| (limit - total) / level));
-    Some((count + more, total.saturating_add(more.saturating_mul(level))))
+    // All further delays are equal, so we can divide to count them.
+    let final_delay_ms = delay(LAST_GROWING_RETRY).max(1);
+    let more =
+        (plan.policy.max_retries - count).min(limit_ms.map_or(u64::MAX, |limit| (limit - total) / final_delay_ms));
+    Some((count + more, total.saturating_add(more.saturating_mul(final_delay_ms))))
 }
 
 fn unattended_note(settings: &Settings) -> Option<Text> {
-    (settings.recover && settings.unattended).then(|| {
-        text!(
-            "Unattended, it goes on for up to {limit} if waiting can help.",
-            "无人值守时，只要等待有用，最长会持续 {limit}。",
-            limit = span(settings.max_wait_ms.max(UNATTENDED_MS))
-        )
-    })
+    if !settings.recover || !settings.unattended {
+        return None;
+    }
+    Some(text!(
+        "Unattended, it goes on for up to {limit} if waiting can help.",
+        "无人值守时，只要等待有用，最长会持续 {limit}。",
+        limit = span(settings.max_wait_ms.max(UNATTENDED_MS))
+    ))
 }
 
 /// The policy in one line, with only the retries that the time limit leaves room for.
 pub(crate) fn policy_line(plan: &Plan, settings: &Settings) -> Text {
-    let wanted = plan.policy.max_retries;
-    let count = extent(plan, settings).map_or(wanted, |(count, _)| count);
+    let configured = plan.policy.max_retries;
+    let count = retries_in_time(plan, settings).map_or(configured, |(count, _)| count);
     let mut line = words::summary(&Policy { max_retries: count, ..plan.policy.clone() });
-    if count < wanted {
+    if count < configured {
         line = text!(
-            "{line} (the time limit of {limit} allows {count} of {wanted})",
-            "{line}（最长等待 {limit}，{wanted} 次中只来得及 {count} 次）",
+            "{line} (the time limit of {limit} allows {count} of {configured})",
+            "{line}（最长等待 {limit}，{configured} 次中只来得及 {count} 次）",
             line = line,
             limit = span(settings.max_wait_ms)
         );
@@ -95,8 +99,8 @@ pub(crate) fn policy_line(plan: &Plan, settings: &Settings) -> Text {
     }
 }
 
-fn summary(policy: &Policy, extent: Option<(u64, u64)>) -> Text {
-    let Some((count, total)) = extent else {
+fn summary(policy: &Policy, retries_in_time: Option<(u64, u64)>) -> Text {
+    let Some((count, total)) = retries_in_time else {
         return text!(
             "Outlasts any outage: it retries until you stop it.",
             "可撑过任意时长的故障：会一直重试，直到你停止。"
@@ -119,8 +123,8 @@ fn summary(policy: &Policy, extent: Option<(u64, u64)>) -> Text {
 impl Schedule {
     pub(crate) fn of(plan: &Plan, settings: &Settings) -> Self {
         let policy = &plan.policy;
-        let extent = extent(plan, settings);
-        let retries = (1..).take_while(|retry| extent.is_none_or(|(count, _)| u64::from(*retry) <= count));
+        let retries_in_time = retries_in_time(plan, settings);
+        let retries = (1..).take_while(|retry| retries_in_time.is_none_or(|(count, _)| u64::from(*retry) <= count));
         let bar = |elapsed: &mut u64, retry| {
             let [ms, high_ms] = [NO_JITTER, 1.0].map(|random| policy.delay_ms(retry, plan.growth(), random));
             *elapsed += ms;
@@ -136,8 +140,8 @@ impl Schedule {
         Self {
             peak: span(delays.last().map_or(0, |delay| delay.ms)),
             delays,
-            outlasts_ms: extent.map(|(_, total)| total),
-            summary: summary(policy, extent),
+            outlasts_ms: retries_in_time.map(|(_, total)| total),
+            summary: summary(policy, retries_in_time),
             note: unattended_note(settings),
         }
     }
@@ -159,7 +163,7 @@ fn preview_general(mut settings: Settings, typed: &Value) -> Result<Schedule, Ve
     Ok(Schedule::of(&Plan { policy, source: Source::Medic }, &settings))
 }
 
-/// The schedule that a typed policy would give once saved, for a route or as the plugin's own.
+/// The schedule that a typed policy would give once saved, for a provider or as the plugin's own.
 pub fn preview(active: &ActiveConfig, provider: Option<&str>, typed: &Value) -> Result<Schedule, Vec<Problem>> {
     let (general, _) = active.settings();
     let Some(provider) = provider else { return preview_general(general, typed) };

@@ -1,4 +1,4 @@
-//! The line above the composer during a wait, and the alerts for a user who is away.
+//! The line above the chat's input box during a wait, and the browser's notifications for a user who is away.
 
 use medic_core::cause::Cause;
 use medic_core::config::ActiveConfig;
@@ -28,7 +28,7 @@ pub struct WaitLine {
     pub cause: Option<Cause>,
     /// Its heading.
     pub title: Text,
-    /// Who waits, and whether the task is unattended.
+    /// Whether a subagent or a compaction is waiting, and whether the task is unattended.
     pub tags: Vec<Text>,
     /// One line on why.
     pub detail: Text,
@@ -36,7 +36,7 @@ pub struct WaitLine {
     pub left_ms: Option<u64>,
     /// Absent when no fallback is due.
     pub coming_move: Option<ComingMove>,
-    /// The failure with its fix, once it has come twice in a row.
+    /// The failure with its fix, once it has happened twice in a row.
     pub card: Option<Card>,
 }
 

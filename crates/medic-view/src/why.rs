@@ -1,74 +1,10 @@
 //! The list of failures that `/why` shows.
 
-use medic_core::record::{Attempt, Purpose};
 use medic_core::text;
-use medic_core::text::{Lang, Text};
+use medic_core::text::Lang;
 
 use crate::block::block;
-
-const MAX_EARLIER: usize = 3;
-
-/// The latest of several attempts that failed alike.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Folded {
-    /// The latest attempt.
-    pub attempt: Attempt,
-    /// How many there were.
-    pub count: u32,
-    /// A few of those before the latest, newest first.
-    pub earlier: Vec<Attempt>,
-}
-
-impl Folded {
-    /// Says how often it happened, if more than once.
-    pub fn repeats(&self) -> Option<Text> {
-        let count = self.count;
-        (count > 1).then(|| text!("{count} attempts failed this way", "共有 {count} 次尝试以同样方式失败"))
-    }
-}
-
-fn remedy(attempt: &Attempt) -> Option<&Text> {
-    attempt.verdict.as_ref()?.remedy.as_ref()
-}
-
-fn repeats(a: &Attempt, b: &Attempt) -> bool {
-    let kind = |attempt: &Attempt| attempt.verdict.as_ref().map(|verdict| (verdict.cause, verdict.also));
-    let (here, there) = (&a.place, &b.place);
-    if (&here.session, here.turn, &here.provider) != (&there.session, there.turn, &there.provider) {
-        return false;
-    }
-    // An attempt with a remedy folds only with the same remedy, so that none is hidden.
-    if remedy(a).is_some() || remedy(b).is_some() {
-        return remedy(a) == remedy(b) && here.model == there.model;
-    }
-    // Timeouts of different tools need different fixes.
-    kind(a) == kind(b) && (a.purpose != Purpose::Tool || a.verdict == b.verdict)
-}
-
-/// Folds the failures of one turn and provider that share a cause or a remedy, and keeps the first `keep`.
-/// Both lists are newest first.
-pub fn fold(failures: impl IntoIterator<Item = Attempt>, keep: usize) -> Vec<Folded> {
-    let mut folded: Vec<Folded> = Vec::new();
-    for attempt in failures {
-        if let Some(same) = folded.iter_mut().find(|seen| repeats(&seen.attempt, &attempt)) {
-            same.count += 1;
-            // A title that fails beside a step must not hide what became of the step.
-            if same.attempt.purpose == Purpose::Title && attempt.purpose != Purpose::Title {
-                same.attempt = attempt;
-            } else if same.earlier.len() < MAX_EARLIER && same.attempt.purpose == attempt.purpose {
-                same.earlier.push(attempt);
-            }
-        } else if folded.len() < keep {
-            folded.push(Folded { attempt, count: 1, earlier: Vec::new() });
-        }
-    }
-    folded
-}
-
-/// How many of `total` failed attempts no entry stands for.
-pub fn left_out(folded: &[Folded], total: usize) -> usize {
-    total - folded.iter().map(|entry| entry.count as usize).sum::<usize>()
-}
+pub use crate::fold::{Folded, fold};
 
 /// The answer to `/why`.
 pub fn render(folded: &[Folded], lang: Lang) -> String {
@@ -84,6 +20,9 @@ pub fn render(folded: &[Folded], lang: Lang) -> String {
 
 #[cfg(test)]
 mod tests {
+    use medic_core::record::Purpose;
+    use medic_core::text::Text;
+
     use super::*;
     use crate::block::tests::failed;
 

@@ -8,8 +8,8 @@ const WATCHDOG_FIRED: &str = "pi-ai stream idle timeout after 300000ms";
 
 #[test]
 fn a_timer_fix_raises_every_timer_and_is_undone_exactly() {
-    let route = json!({ "timeoutMs": 400_000 });
-    let mut dsh = Dsh::new(route.clone(), json!({ "providers": { "local": { "undiciTimeoutMs": 500_000 } } }));
+    let provider = json!({ "timeoutMs": 400_000 });
+    let mut dsh = Dsh::new(provider.clone(), json!({ "providers": { "local": { "undiciTimeoutMs": 500_000 } } }));
     let limits = |dsh: &Dsh| dsh.local_view().timers.timers.into_iter().map(|it| it.limit.en).collect::<Vec<_>>();
     let card = dsh.logged_card("TIMEOUT", WATCHDOG_FIRED);
     let fix = card.fix.unwrap().fix;
@@ -23,7 +23,7 @@ fn a_timer_fix_raises_every_timer_and_is_undone_exactly() {
     );
 
     dsh.act(json!({ "kind": "undoFix", "id": fix.id }));
-    assert_eq!((dsh.local(), &dsh.active.saved), (&route, &Saved::default()));
+    assert_eq!((dsh.local(), &dsh.active.saved), (&provider, &Saved::default()));
 }
 
 #[test]

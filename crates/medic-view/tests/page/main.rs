@@ -22,7 +22,7 @@ impl Dsh {
     }
 
     fn local_view(&self) -> ProviderView {
-        self.overview().providers.into_iter().find(|route| route.id == "local").unwrap()
+        self.overview().providers.into_iter().find(|provider| provider.id == "local").unwrap()
     }
 
     /// The card of a turn on `local` that the plugin didn't see.

@@ -8,10 +8,10 @@ use medic_core::text::Text;
 use serde::Serialize;
 use ts_rs::TS;
 
-/// Attempts shorter than this all look alike, so one bar stands for them.
+/// An earlier attempt that is shorter than this gets no bar, because such bars all look the same.
 const WORTH_COMPARING_MS: u64 = 1000;
 
-/// One stretch of a bar.
+/// One part of a bar.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
 pub struct Segment {
     /// Its kind and length.
@@ -45,7 +45,10 @@ fn segment(phase: Phase) -> Segment {
 }
 
 fn bar(attempt: &Attempt) -> Option<TimingBar> {
-    let verdict = attempt.verdict.as_ref().filter(|verdict| !verdict.phases.is_empty())?;
+    let verdict = attempt.verdict.as_ref()?;
+    if verdict.phases.is_empty() {
+        return None;
+    }
     let is_timer = verdict.cause.layer() == Layer::Timers || verdict.cause == Cause::Stalled;
     Some(TimingBar {
         attempt: attempt.attempt,
@@ -55,8 +58,8 @@ fn bar(attempt: &Attempt) -> Option<TimingBar> {
     })
 }
 
-/// The bars, oldest first, of an attempt and of those before it that failed alike, which are given newest first.
-pub(crate) fn timing_bars(latest: &Attempt, earlier: &[Attempt]) -> Vec<TimingBar> {
+/// The bars of an attempt and of earlier ones that failed in the same way, oldest first. `earlier` is newest first.
+pub(super) fn timing_bars(latest: &Attempt, earlier: &[Attempt]) -> Vec<TimingBar> {
     let long = earlier.iter().rev().filter(|attempt| attempt.timings.total_ms >= Some(WORTH_COMPARING_MS));
     long.chain([latest]).filter_map(bar).collect()
 }

@@ -20,10 +20,10 @@ fn anonymizer(active: &ActiveConfig, attempt: &Attempt, settings: &Settings) -> 
     anonymizer
 }
 
-pub(crate) fn report(active: &ActiveConfig, attempt: &Attempt, verdict: &Verdict, note: Option<&Text>) -> Text {
+pub(super) fn bug_report(active: &ActiveConfig, attempt: &Attempt, verdict: &Verdict, note: Option<&Text>) -> Text {
     let ((settings, _), place) = (active.settings(), &attempt.place);
     let plan = active.dsh_settings_for_engine().plan(&place.provider, settings.for_route(&place.route()));
-    let api = active.dsh.provider(&place.provider).and_then(|route| route.value["api"].as_str());
+    let api = active.dsh.provider(&place.provider).and_then(|provider| provider.value["api"].as_str());
     let anonymizer = anonymizer(active, attempt, &settings);
     let also = verdict.also.map(|also| format!(", also {also}")).unwrap_or_default();
     let facts = [
@@ -41,7 +41,7 @@ pub(crate) fn report(active: &ActiveConfig, attempt: &Attempt, verdict: &Verdict
             .chain(extras.into_iter().filter_map(|(label, text)| Some((label, text?.get(lang)))))
             .map(|(label, line)| (label, anonymizer.line(line)))
             .chain(facts.iter().filter_map(|(label, fact)| Some((*label, printable(fact.as_deref()?)))));
-        // Each line begins with our label, so nothing that a provider wrote can close the fence.
+        // Each line begins with our label, so a provider's text can't end the Markdown code block.
         let body: Vec<_> = lines.map(|(label, line)| format!("{label}: {line}")).collect();
         let heading = text!("dsh-medic report: {title}", "dsh-medic 报告：{title}", title = verdict.cause.title());
         format!("### {}\n\n```text\n{}\n```\n", heading.get(lang), body.join("\n"))

@@ -26,7 +26,7 @@ pub struct FixLine {
 pub struct FixView {
     /// What to send back to apply it.
     pub fix: Fix,
-    /// How far it has got.
+    /// Whether it has been applied.
     pub state: FixState,
     /// Its changes.
     pub lines: Vec<FixLine>,
@@ -44,7 +44,7 @@ fn line(change: &Change) -> FixLine {
     }
 }
 
-pub(crate) fn fix_view(active: &ActiveConfig, fix: Fix) -> Option<FixView> {
+pub(super) fn fix_view(active: &ActiveConfig, fix: Fix) -> Option<FixView> {
     let (fix, state) = fix_status(active, fix)?;
     Some(FixView { lines: fix.changes.iter().map(line).collect(), fix, state })
 }
