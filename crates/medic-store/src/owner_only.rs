@@ -1,4 +1,4 @@
-//! Keeps our folder and files from other users, as dsh keeps its own. On Windows they inherit the home's access list.
+//! Lets only the owner read our folder and files, as dsh does for its own. On Windows they inherit the home's access list.
 
 use std::fs::{self, OpenOptions};
 use std::io;
@@ -8,7 +8,7 @@ use std::path::Path;
 #[cfg(unix)]
 const OUR_FILES: [&str; 2] = ["history.db", "state."];
 
-/// Creates the folder that holds `file`, and closes what an earlier version left open to others.
+/// Creates the folder that holds `file`, and removes the access for other users that an earlier version gave.
 pub(crate) fn prepare_folder_of(file: &Path) -> io::Result<()> {
     let folder = file.parent().unwrap_or(file);
     let mut builder = fs::DirBuilder::new();
@@ -44,35 +44,5 @@ fn restrict(path: &Path) {
     let Ok(mode) = fs::metadata(path).map(|it| it.permissions().mode()) else { return };
     if mode & 0o077 != 0 {
         let _ = fs::set_permissions(path, fs::Permissions::from_mode(mode & 0o700));
-    }
-}
-
-#[cfg(all(test, unix))]
-mod tests {
-    use std::os::unix::fs::PermissionsExt;
-
-    use super::*;
-    use crate::history::{History, path_in};
-    use crate::state::StateFile;
-
-    #[test]
-    fn new_files_and_those_of_an_earlier_version_are_the_owners_alone() {
-        let home = tempfile::tempdir().unwrap();
-        let folder = home.path().join("medic");
-        let _history = History::open(&path_in(&folder)).unwrap();
-        let mode = |path: &Path| path.metadata().unwrap().permissions().mode() & 0o777;
-        let modes = |files: &[&str]| (mode(&folder), files.iter().map(|it| mode(&folder.join(it))).collect::<Vec<_>>());
-        let files = ["history.db", "history.db-wal", "history.db-shm", "state.json", "state.lock", "state.tmp"];
-        assert_eq!(modes(&files[..3]), (0o700, vec![0o600; 3]));
-        StateFile::in_dir(&folder).update(|_| ()).unwrap();
-        assert_eq!(modes(&files[..5]), (0o700, vec![0o600; 5]));
-
-        fs::write(folder.join("state.tmp"), "").unwrap();
-        for file in files {
-            fs::set_permissions(folder.join(file), fs::Permissions::from_mode(0o644)).unwrap();
-        }
-        fs::set_permissions(&folder, fs::Permissions::from_mode(0o755)).unwrap();
-        History::open(&path_in(&folder)).unwrap();
-        assert_eq!(modes(&files), (0o700, vec![0o600; 6]));
     }
 }

@@ -2,7 +2,7 @@
 
 use rusqlite::{Connection, TransactionBehavior};
 
-use super::Error;
+use super::error::Error;
 
 /// Entry `n` takes a database from version `n` to `n + 1`. Released entries never change.
 const MIGRATIONS: [&str; 1] = ["
@@ -63,12 +63,12 @@ pub(super) const VERSION: u32 = {
 /// The database's version, unless a later release wrote it.
 pub(super) fn version(connection: &Connection) -> Result<u32, Error> {
     let found = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    if found > VERSION { Err(Error::Newer { found }) } else { Ok(found) }
+    if found > VERSION { Err(Error::Newer { found, supported: VERSION }) } else { Ok(found) }
 }
 
 pub(super) fn migrate(connection: &mut Connection) -> Result<(), Error> {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    // Read again under the lock: another process may have got here first.
+    // Read the version again under the lock, because another process may have migrated the file meanwhile.
     for migration in MIGRATIONS.iter().skip(version(&transaction)? as usize) {
         transaction.execute_batch(migration)?;
     }

@@ -1,7 +1,12 @@
+use std::time::Duration;
+
 use medic_core::cause::Cause;
 use medic_core::diagnose::explain;
-use medic_core::record::{Outcome, Place, Timings};
+use medic_core::record::{Attempt, Outcome, Place, Record, Timings, TroubledTurn};
+use medic_core::text::Text;
+use rusqlite::Connection;
 
+use super::database::{MAX_AGE_MS, MAX_ATTEMPTS, MAX_VERDICTS};
 use super::*;
 
 const NOW_MS: u64 = 1_800_000_000_000;
@@ -68,7 +73,7 @@ fn pruning_bounds_age_and_size_and_keeps_the_newest() {
 }
 
 #[test]
-fn an_unusable_file_is_reported_once_left_untouched_and_stood_in_for() {
+fn an_unusable_file_is_reported_once_left_untouched_and_records_stay_in_memory() {
     let dir = tempfile::tempdir().unwrap();
     let (corrupt, newer) = (dir.path().join("corrupt.db"), dir.path().join("newer.db"));
     std::fs::write(&corrupt, "not a database ".repeat(100)).unwrap();

@@ -13,44 +13,45 @@ use medic_core::record::Record;
 use medic_core::text;
 use medic_core::text::Text;
 
-use super::{Error, History};
+use super::database::History;
+use super::error::Error;
 
 const MAX_UNWRITTEN: usize = 2000;
 const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(5);
 /// Pruning runs with the first write, and then after this many records.
 const PRUNE_EVERY: usize = 1000;
-/// SQLite doesn't wait for the lock that switching a new file to WAL needs, so processes that start together retry.
+/// Switching a new file to WAL needs a lock, and SQLite doesn't wait for it. So we retry, in case another dsh has it.
 const OPEN_TRIES: u32 = 5;
 const OPEN_RETRY_PAUSE: Duration = Duration::from_millis(20);
 
-/// What the thread has to tell.
+/// A message from the thread.
 #[derive(Debug, PartialEq, Eq)]
 pub enum News {
-    /// The file is open, and this is what it knows of the routes.
+    /// The file is open, and this is what it holds about the routes.
     Opened(EarlierRuns),
-    /// The file can't be used. Said once.
+    /// The file can't be used. This is sent only once.
     Trouble(Text),
 }
 
-type Question = Box<dyn FnOnce(Result<&History, Error>) + Send>;
+type Query = Box<dyn FnOnce(Result<&History, Error>) + Send>;
 
 enum Job {
     Write(Record),
-    Ask(Question),
+    Query(Query),
     Flush(Sender<()>),
 }
 
-/// Sends the news from either side.
+/// Sends [`News`]. The thread and its handle share it, so that only one of them reports trouble.
 #[derive(Debug)]
-struct Herald {
+struct NewsSender {
     path: PathBuf,
     outbox: Sender<News>,
-    said_trouble: Once,
+    trouble_sent: Once,
 }
 
-impl Herald {
-    fn trouble(&self, line: Text) {
-        self.said_trouble.call_once(|| drop(self.outbox.send(News::Trouble(line))));
+impl NewsSender {
+    fn send_trouble(&self, line: Text) {
+        self.trouble_sent.call_once(|| drop(self.outbox.send(News::Trouble(line))));
     }
 }
 
@@ -59,16 +60,16 @@ impl Herald {
 pub struct Worker {
     jobs: Sender<Job>,
     news: Receiver<News>,
-    herald: Arc<Herald>,
+    news_sender: Arc<NewsSender>,
 }
 
 impl Worker {
     /// Starts the thread, which opens the file at `path`.
     pub fn spawn(path: PathBuf) -> std::io::Result<Self> {
         let ((jobs, inbox), (outbox, news)) = (mpsc::channel(), mpsc::channel());
-        let herald = Arc::new(Herald { path, outbox, said_trouble: Once::new() });
-        let state = State {
-            herald: herald.clone(),
+        let news_sender = Arc::new(NewsSender { path, outbox, trouble_sent: Once::new() });
+        let state = ThreadState {
+            news_sender: news_sender.clone(),
             file: None,
             unwritten: VecDeque::new(),
             failed_at: None,
@@ -76,11 +77,11 @@ impl Worker {
             until_prune: 0,
         };
         std::thread::Builder::new().name("dsh-medic history".into()).spawn(move || state.run(&inbox))?;
-        Ok(Self { jobs, news, herald })
+        Ok(Self { jobs, news, news_sender })
     }
 
     fn send(&self, job: Job) {
-        // This fails only after the thread has panicked, and then whoever waits sees their channel close.
+        // This fails only after the thread has panicked, and then a caller that waits for a reply sees its channel close.
         let _ = self.jobs.send(job);
     }
 
@@ -89,46 +90,46 @@ impl Worker {
         self.send(Job::Write(record));
     }
 
-    /// Runs a query after all that is queued. While the file can't be used, it sees this process's records alone.
+    /// Runs a query after the queued jobs. While the file can't be used, the query sees only this process's records.
     pub fn ask<T: Send + 'static>(
         &self,
         query: impl FnOnce(&History) -> Result<T, Error> + Send + 'static,
     ) -> Receiver<Result<T, Error>> {
         let (reply, answer) = mpsc::channel();
-        self.send(Job::Ask(Box::new(move |history| drop(reply.send(history.and_then(query))))));
+        self.send(Job::Query(Box::new(move |history| drop(reply.send(history.and_then(query))))));
         answer
     }
 
-    /// Waits until all that is queued has been tried. Running out of `patience` is [`News::Trouble`].
-    pub fn flush(&self, patience: Duration) {
+    /// Waits until the thread has tried to write all queued records. After `timeout`, it sends [`News::Trouble`].
+    pub fn flush(&self, timeout: Duration) {
         let (reply, done) = mpsc::channel();
         self.send(Job::Flush(reply));
-        if done.recv_timeout(patience).is_err() {
-            let path = self.herald.path.display();
-            self.herald.trouble(text!(
+        if done.recv_timeout(timeout).is_err() {
+            let path = self.news_sender.path.display();
+            self.news_sender.send_trouble(text!(
                 "The history at {path} is locked or slow, so the last records may not be saved.",
                 "历史记录 {path} 被锁定或响应过慢，最后几条记录可能未保存。"
             ));
         }
     }
 
-    /// What has happened since the last call.
+    /// The messages that have not been read yet.
     pub fn news(&self) -> impl Iterator<Item = News> {
         self.news.try_iter()
     }
 }
 
-struct State {
-    herald: Arc<Herald>,
+struct ThreadState {
+    news_sender: Arc<NewsSender>,
     file: Option<History>,
     unwritten: VecDeque<Record>,
     failed_at: Option<Instant>,
-    /// What went wrong then.
+    /// What went wrong at `failed_at`.
     trouble: Option<Text>,
     until_prune: usize,
 }
 
-impl State {
+impl ThreadState {
     fn run(mut self, inbox: &Receiver<Job>) {
         self.save();
         while let Ok(first) = inbox.recv() {
@@ -145,13 +146,13 @@ impl State {
                 self.unwritten.push_back(record);
                 self.unwritten.drain(..self.unwritten.len().saturating_sub(MAX_UNWRITTEN));
             }
-            Job::Ask(question) => {
+            Job::Query(query) => {
                 self.save();
                 match &self.file {
-                    Some(file) => question(Ok(file)),
-                    None => match History::stand_in(&self.unwritten, self.trouble.clone()) {
-                        Ok(memory) => question(Ok(&memory)),
-                        Err(error) => question(Err(error)),
+                    Some(file) => query(Ok(file)),
+                    None => match History::of_unwritten(&self.unwritten, self.trouble.clone()) {
+                        Ok(memory) => query(Ok(&memory)),
+                        Err(error) => query(Err(error)),
                     },
                 }
             }
@@ -169,7 +170,9 @@ impl State {
         if let Err(error) = self.try_save() {
             self.file = None;
             self.failed_at = Some(Instant::now());
-            self.herald.trouble(self.trouble.insert(error.advice(&self.herald.path)).clone());
+            let advice = error.advice(&self.news_sender.path);
+            self.trouble = Some(advice.clone());
+            self.news_sender.send_trouble(advice);
         }
     }
 
@@ -177,8 +180,8 @@ impl State {
         let file = match &mut self.file {
             Some(file) => file,
             closed => {
-                let file = open_patiently(&self.herald.path)?;
-                let _ = self.herald.outbox.send(News::Opened(file.earlier_runs()?));
+                let file = open_with_retries(&self.news_sender.path)?;
+                let _ = self.news_sender.outbox.send(News::Opened(file.earlier_runs()?));
                 closed.insert(file)
             }
         };
@@ -193,7 +196,7 @@ impl State {
     }
 }
 
-fn open_patiently(path: &std::path::Path) -> Result<History, Error> {
+fn open_with_retries(path: &std::path::Path) -> Result<History, Error> {
     let began = Instant::now();
     loop {
         match History::open(path) {

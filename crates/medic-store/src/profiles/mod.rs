@@ -15,7 +15,7 @@ use crate::state::StateFile;
 pub const PATCH_FILE: &str = "cordis.patch.yml";
 const MANIFEST: &str = "package.json";
 
-/// The folders of a home's profiles, by name.
+/// The folders of a home's profiles, sorted by name.
 pub fn folders(home: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(home.join("profiles")).into_iter().flatten().flatten();
     let is_profile = |folder: &PathBuf| folder.join(PATCH_FILE).exists() || folder.join(MANIFEST).exists();
@@ -26,7 +26,7 @@ pub fn folders(home: &Path) -> Vec<PathBuf> {
 
 fn read_document(path: &Path) -> Document {
     let content = match fs::read(path) {
-        // dsh too reads on past bytes that aren't UTF-8, such as a comment saved in GBK.
+        // Like dsh, we accept bytes that aren't UTF-8, such as a comment saved in GBK.
         Ok(bytes) => yaml::parse(&String::from_utf8_lossy(&bytes)),
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(Value::Null),
         Err(error) => Err(Unreadable::Io(error.to_string())),

@@ -1,4 +1,4 @@
-//! YAML as dsh reads it. A plain `Value` would lose the `!!js` tag, and take the expression for the setting.
+//! Reads YAML as dsh does. A plain `Value` would lose the `!!js` tag, so an expression would look like a setting's value.
 
 use std::fmt;
 
@@ -10,7 +10,7 @@ use serde_saphyr::{NonFiniteFloatPolicy, Tagged};
 const EXPRESSION_TAG: &str = "tag:yaml.org,2002:js";
 
 pub(super) fn parse(text: &str) -> Result<Value, Unreadable> {
-    // To dsh, `no` and `on` are words, and `.inf` spoils only its own setting.
+    // For dsh, `no` and `on` are strings, and `.inf` makes only one setting invalid, not the file.
     let options =
         serde_saphyr::options! { strict_booleans: true, non_finite_float_policy: NonFiniteFloatPolicy::AsString };
     match serde_saphyr::from_str_with_options(text, options) {
