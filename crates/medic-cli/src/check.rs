@@ -9,9 +9,10 @@ use medic_core::text::{Lang, Text};
 use medic_view::timers::TimerBoard;
 use serde_json::json;
 
-use crate::App;
+use crate::app::App;
+use crate::display::safe_path;
 use crate::error::Error;
-use crate::output::{HEADING, shown};
+use crate::output::HEADING;
 
 /// A mistake in a shared file is listed once, with all the profiles that it affects.
 struct ListedMistake {
@@ -46,27 +47,27 @@ fn check(profile: &Profile, saved: Saved) -> Vec<Mistake> {
     found
 }
 
-fn findings(app: &App, profiles: &[(Option<String>, Profile)]) -> Vec<ListedMistake> {
+fn list_mistakes(app: &App, profiles: &[(Option<String>, Profile)]) -> Vec<ListedMistake> {
     let state = app.home.state_file();
     let saved = state.read().map_err(|error| Mistake {
         kind: MistakeKind::UnreadableFile,
-        file: shown(state.path()),
+        file: safe_path(state.path()),
         problem: state.advice(&error),
         fix: None,
     });
-    let mut findings: Vec<ListedMistake> = Vec::new();
+    let mut listed: Vec<ListedMistake> = Vec::new();
     for (name, profile) in profiles {
         let found = check(profile, saved.clone().unwrap_or_default());
         for mistake in found.into_iter().chain(saved.clone().err()) {
-            match findings.iter_mut().find(|finding| finding.mistake == mistake) {
+            match listed.iter_mut().find(|entry| entry.mistake == mistake) {
                 Some(known) if known.profiles.last() == name.as_ref() => {}
                 Some(known) => known.profiles.extend(name.clone()),
-                None => findings.push(ListedMistake { mistake, profiles: name.iter().cloned().collect() }),
+                None => listed.push(ListedMistake { mistake, profiles: name.iter().cloned().collect() }),
             }
         }
     }
-    findings.sort_by_key(|finding| finding.mistake.kind.is_warning());
-    findings
+    listed.sort_by_key(|entry| entry.mistake.kind.is_warning());
+    listed
 }
 
 fn severity(mistake: &Mistake) -> Text {
@@ -87,9 +88,9 @@ fn block(ListedMistake { mistake, profiles }: &ListedMistake, lang: Lang) -> Str
 
 pub(crate) fn run(app: &App) -> Result<(), Error> {
     let (profiles, lang) = (app.home.profiles(), app.out.lang);
-    let findings = findings(app, &profiles);
+    let listed = list_mistakes(app, &profiles);
     if app.out.json {
-        for ListedMistake { mistake, profiles } in &findings {
+        for ListedMistake { mistake, profiles } in &listed {
             app.out.print_json(&json!({
                 "severity": severity(mistake).en,
                 "kind": mistake.kind,
@@ -99,14 +100,14 @@ pub(crate) fn run(app: &App) -> Result<(), Error> {
                 "fix": mistake.fix.as_ref().map(|fix| fix.get(lang)),
             }))?;
         }
-    } else if !findings.is_empty() {
-        app.out.print(&findings.iter().map(|finding| block(finding, lang)).collect::<Vec<_>>().join("\n"))?;
+    } else if !listed.is_empty() {
+        app.out.print(&listed.iter().map(|entry| block(entry, lang)).collect::<Vec<_>>().join("\n"))?;
     }
-    let mistakes = findings.iter().filter(|finding| !finding.mistake.kind.is_warning()).count();
+    let mistakes = listed.iter().filter(|entry| !entry.mistake.kind.is_warning()).count();
     if mistakes > 0 {
         return Err(Error::Mistakes(mistakes));
     }
-    let (home, count) = (shown(app.home.root()), profiles.iter().filter(|(name, _)| name.is_some()).count());
+    let (home, count) = (safe_path(app.home.root()), profiles.iter().filter(|(name, _)| name.is_some()).count());
     app.out.print_nothing(&text!(
         "No mistakes found in {home} (profiles: {count}).",
         "{home} 中没有发现错误（profile：{count} 个）。"

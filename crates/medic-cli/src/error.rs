@@ -1,13 +1,13 @@
 //! Why the command gave no answer, and what the user can do about it.
 
-use std::io::{self, ErrorKind};
+use std::io;
 use std::path::PathBuf;
 
 use medic_core::text;
 use medic_core::text::Text;
 use medic_store::logs;
 
-use crate::output::{Output, shown};
+use crate::display::safe_path;
 
 const EXIT_NO_ANSWER: u8 = 1;
 const EXIT_USAGE: u8 = 2;
@@ -15,7 +15,8 @@ const MAX_CANDIDATES_SHOWN: usize = 5;
 
 #[derive(Debug)]
 pub(crate) enum Error {
-    Usage(Text),
+    Usage(clap::Error),
+    JsonAndMarkdown,
     BadSince(String),
     NoInput,
     NoSuchCause {
@@ -35,28 +36,26 @@ pub(crate) enum Error {
     Log(PathBuf, logs::Error),
     /// Nothing was found, but some of what was searched couldn't be read.
     Inconclusive(Text),
-    /// `check` has listed this many.
+    /// `check` has listed this many mistakes.
     Mistakes(usize),
     Read(PathBuf, io::Error),
     Write(io::Error),
 }
 
 impl Error {
-    /// Tells the user, and returns the exit code.
-    pub(crate) fn report(self, out: Output) -> u8 {
-        let code = match &self {
-            // Whoever was reading has seen all they want.
-            Self::Write(error) if error.kind() == ErrorKind::BrokenPipe => return 0,
-            Self::Usage(_) | Self::BadSince(_) | Self::NoInput | Self::NoSuchCause { .. } => EXIT_USAGE,
+    pub(crate) fn exit_code(&self) -> u8 {
+        match self {
+            Self::Usage(_) | Self::JsonAndMarkdown | Self::BadSince(_) | Self::NoInput | Self::NoSuchCause { .. } => {
+                EXIT_USAGE
+            }
             _ => EXIT_NO_ANSWER,
-        };
-        out.warn(&self.advice());
-        code
+        }
     }
 
-    fn advice(self) -> Text {
+    pub(crate) fn advice(&self) -> Text {
         match self {
-            Self::Usage(problem) => problem.then(&text!("See dsh-medic --help.", "请查看 dsh-medic --help。")),
+            Self::Usage(error) => Text::same(error.to_string()),
+            Self::JsonAndMarkdown => text!("Give either --json or --markdown.", "--json 和 --markdown 只能选一个。"),
             Self::BadSince(value) => text!(
                 "--since can't read \"{value}\". Give a length of time (7d, 12h), a date as year-month-day (2026-09-30), or all.",
                 "--since 无法识别“{value}”。请给出时长（7d、12h）、年-月-日格式的日期（2026-09-30）或 all。"
@@ -73,7 +72,7 @@ impl Error {
                 text!("No cause has the id {id}.", "没有 id 为 {id} 的原因。").then(&hint)
             }
             Self::IsALog(path) => {
-                let path = shown(&path);
+                let path = safe_path(path);
                 text!("That is a session log. Run: dsh-medic why {path}", "这是会话日志。请运行：dsh-medic why {path}")
             }
             Self::NotText => text!(
@@ -84,7 +83,7 @@ impl Error {
                 "\"{name}\" is no file or folder, and begins no session's id.",
                 "“{name}”不是文件或文件夹，也没有以它开头的会话 id。"
             )
-            .then(&searched),
+            .then(searched),
             Self::AmbiguousSession { name, ids } => {
                 let (count, some) = (ids.len(), ids[..ids.len().min(MAX_CANDIDATES_SHOWN)].join(", "));
                 text!(
@@ -92,13 +91,13 @@ impl Error {
                     "有 {count} 个会话的 id 以“{name}”开头，例如 {some}。请给出更长的 id。"
                 )
             }
-            Self::Log(path, error) => error.advice(&path),
+            Self::Log(path, error) => error.advice(path),
             Self::Inconclusive(searched) => {
-                text!("No failures are in the part that could be read.", "能读取的部分中没有失败记录。").then(&searched)
+                text!("No failures are in the part that could be read.", "能读取的部分中没有失败记录。").then(searched)
             }
             Self::Mistakes(count) => text!("Mistakes found: {count}.", "共发现 {count} 处错误。"),
             Self::Read(path, error) => {
-                let path = shown(&path);
+                let path = safe_path(path);
                 text!("{path} can't be read: {error}.", "无法读取 {path}：{error}。")
             }
             Self::Write(error) => text!("The output can't be written: {error}.", "无法写入输出：{error}。"),

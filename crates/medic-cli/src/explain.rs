@@ -14,9 +14,10 @@ use medic_core::text::Text;
 use medic_core::verdict::Verdict;
 use medic_store::logs;
 
+use crate::app::App;
 use crate::error::Error;
 use crate::output::styled;
-use crate::{App, paste};
+use crate::paste;
 
 /// Only this much of the input is read.
 const MAX_INPUT_BYTES: usize = 4 << 20;
@@ -44,7 +45,7 @@ pub(crate) fn run(app: &App, input: &[OsString], provider: &str) -> Result<(), E
     }
 }
 
-/// The plugin saw the wire, so the cause in its own block outranks the words pasted with it.
+/// The cause in a pasted `medic:` block. The plugin saw the whole response, so we prefer its cause to the other text.
 fn cause_in_block(text: &str) -> Option<Cause> {
     let mut headings = text.lines().filter(|line| line.contains("medic: session="));
     headings.next_back()?.trim_end().strip_suffix(']')?.rsplit('[').next()?.parse().ok()
@@ -71,11 +72,12 @@ fn read_input(app: &App, input: &[OsString]) -> Result<String, Error> {
         return read_text(app, io::stdin(), "-".into());
     }
     let path = app.home.typed_path(input[0].as_ref());
-    // A folder that shares its name with a cause, such as `auth`, is not what the user means.
-    if input.len() > 1 || !(path.exists() && !path.is_dir() || looks_like_file(input[0].as_ref())) {
+    // The user doesn't mean a folder that has the name of a cause, such as `auth`.
+    let is_file = path.exists() && !path.is_dir() || looks_like_file(input[0].as_ref());
+    if input.len() > 1 || !is_file {
         return Ok(input.iter().map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" "));
     }
-    // A pipe can be read only once.
+    // We check only a regular file, because a pipe can't be read twice.
     if path.is_file() && logs::is_log(&path) {
         return Err(Error::IsALog(path));
     }
@@ -98,7 +100,7 @@ fn read_text(app: &App, source: impl Read, path: PathBuf) -> Result<String, Erro
         let size = MAX_INPUT_BYTES >> 20;
         app.out.warn(&text!("Only the first {size} MiB of the input were read.", "只读取了输入的前 {size} MiB。"));
     }
-    // A status line and headers are evidence even before a body that isn't text.
+    // We can still use the status line and the headers when the body isn't text.
     if bytes.contains(&0) && !bytes.starts_with(b"HTTP/") {
         return Err(Error::NotText);
     }

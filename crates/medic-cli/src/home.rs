@@ -22,7 +22,7 @@ pub(crate) struct Preferences {
     pub(crate) locale: Option<String>,
     /// The plugin's settings, with those edited in the Web UI, for the user's own rules.
     pub(crate) settings: Settings,
-    /// A line for each file whose settings had to be left out.
+    /// A warning for each settings file that couldn't be read.
     pub(crate) unreadable: Vec<Text>,
 }
 
@@ -30,14 +30,19 @@ impl Home {
     /// `$DSH_HOME`, or else `~/.dsh`, read as dsh reads them.
     pub(crate) fn find() -> Self {
         let named = env::var_os("DSH_HOME").filter(|name| !name.to_string_lossy().trim().is_empty());
-        let root = PathBuf::from(named.unwrap_or_else(|| "~/.dsh".into()));
-        let in_user_home = root.strip_prefix("~").ok().and_then(|rest| Some(env::home_dir()?.join(rest)));
-        Self { root: in_user_home.unwrap_or(root).components().collect() }
+        let mut root = PathBuf::from(named.unwrap_or_else(|| "~/.dsh".into()));
+        if let Ok(rest) = root.strip_prefix("~")
+            && let Some(user_home) = env::home_dir()
+        {
+            root = user_home.join(rest);
+        }
+        Self { root: root.components().collect() }
     }
 
-    /// The home that a folder is, if it is one.
+    /// `None` unless the folder has dsh's logs or our history.
     pub(crate) fn at(folder: &Path) -> Option<Self> {
-        Some(Self { root: folder.into() }).filter(|home| home.sessions().is_dir() || home.history().is_file())
+        let home = Self { root: folder.into() };
+        if home.sessions().is_dir() || home.history().is_file() { Some(home) } else { None }
     }
 
     pub(crate) fn sessions(&self) -> PathBuf {
@@ -60,7 +65,7 @@ impl Home {
         StateFile::in_dir(&self.state_dir())
     }
 
-    /// Every profile with its name. A home that has none yet gives a nameless one, so that its own files are read.
+    /// Every profile with its name. If there is none yet, this gives one without a name, so that we still read the home's files.
     pub(crate) fn profiles(&self) -> Vec<(Option<String>, Profile)> {
         let folders = profiles::folders(&self.root);
         if folders.is_empty() {
@@ -76,13 +81,15 @@ impl Home {
         (here.parent() == Some(&profiles)).then_some(here)
     }
 
-    /// A path as the user meant it. `dsh plugin exec` changes folder, but the shell's `PWD` still names theirs.
+    /// Resolves a path that the user typed. `dsh plugin exec` moves to the profile's folder, but `PWD` still names theirs.
     pub(crate) fn typed_path(&self, path: &Path) -> PathBuf {
-        let typed_in = env::var_os("PWD").filter(|_| self.running_profile().is_some());
-        typed_in.map_or_else(|| path.into(), |folder| Path::new(&folder).join(path))
+        match env::var_os("PWD") {
+            Some(users_folder) if self.running_profile().is_some() => Path::new(&users_folder).join(path),
+            _ => path.into(),
+        }
     }
 
-    /// The patch files, the one with the last word first: the home's, then the running profile's, then the newest.
+    /// The patch files in order of priority: the home's, the running profile's, and then the others, newest first.
     fn patch_files(&self) -> Vec<PathBuf> {
         let (mut folders, running) = (profiles::folders(&self.root), self.running_profile());
         folders.sort_by_cached_key(|folder| {
@@ -92,7 +99,7 @@ impl Home {
         std::iter::once(&self.root).chain(&folders).map(|folder| folder.join(PATCH_FILE)).collect()
     }
 
-    /// A file that can't be read doesn't stop the command, since a broken dsh is when people come here.
+    /// A file that can't be read doesn't stop the command, because people often run it when dsh is broken.
     pub(crate) fn preferences(&self) -> Preferences {
         let patches: Vec<_> = self.patch_files().iter().map(|file| profiles::read_patch(file)).collect();
         let dsh_settings = profiles::read_settings(&self.root);

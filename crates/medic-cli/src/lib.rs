@@ -1,10 +1,14 @@
 //! The `dsh-medic` command.
 
+mod app;
 mod args;
 mod check;
+mod command;
+mod display;
 mod error;
 mod explain;
 mod home;
+mod in_history;
 mod logged;
 mod output;
 mod paste;
@@ -16,44 +20,22 @@ mod why;
 
 use std::ffi::OsString;
 
+use app::App;
 use args::Request;
 use error::Error;
 use home::{Home, Preferences};
-use medic_core::config::settings::{Route, Settings};
-use medic_core::diagnose::Context;
 use medic_core::redact::Redactor;
 use medic_core::text::Lang;
 use output::Output;
 
-/// What every subcommand works with.
-struct App {
-    home: Home,
-    settings: Settings,
-    /// A log or a paste doesn't say what the key was, so this knows the keys in the environment.
-    redactor: Redactor,
-    out: Output,
-}
-
-impl App {
-    /// dsh's settings may have changed since a failure, so a verdict claims no current values.
-    fn context<'a>(&'a self, provider: &'a str, model: &'a str) -> Context<'a> {
-        Context {
-            provider,
-            model,
-            settings: self.settings.for_route(&Route { provider: provider.into(), model: model.into() }),
-            ..Context::default()
-        }
-    }
-
-    fn answer(&self, request: Request) -> Result<(), Error> {
-        match request {
-            Request::Why { target, keep } => scan::with_threads(|| why::run(self, target.as_deref(), keep)),
-            Request::Explain { input, provider } => explain::run(self, &input, &provider),
-            Request::Report { since, markdown } => scan::with_threads(|| report::run(self, &since, markdown)),
-            Request::Tasks { since } => scan::with_threads(|| tasks::run(self, &since)),
-            Request::Check => check::run(self),
-            Request::Print(text) => self.out.print(&text),
-        }
+fn answer(app: &App, request: Request) -> Result<(), Error> {
+    match request {
+        Request::Why { target, keep } => scan::with_threads(|| why::run(app, target.as_deref(), keep)),
+        Request::Explain { input, provider } => explain::run(app, &input, &provider),
+        Request::Report { since, markdown } => scan::with_threads(|| report::run(app, &since, markdown)),
+        Request::Tasks { since } => scan::with_threads(|| tasks::run(app, &since)),
+        Request::Check => check::run(app),
+        Request::Print(text) => app.out.print(&text),
     }
 }
 
@@ -72,16 +54,21 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
     let home = Home::find();
     let Preferences { locale, settings, unreadable } = home.preferences();
     let out = Output { lang: lang_of(args::language_in(&args).or(locale)), json: false };
-    let outcome = args::parse(args, out.lang).and_then(|(request, json)| {
-        if !matches!(request, Request::Check | Request::Print(_)) {
-            for line in &unreadable {
-                out.warn(line);
-            }
+    let (request, json) = match args::parse(args, out.lang) {
+        Ok(parsed) => parsed,
+        Err(error) => return out.fail(&error),
+    };
+    // `check` lists unreadable files itself, and help doesn't use the settings.
+    if !matches!(request, Request::Check | Request::Print(_)) {
+        for line in &unreadable {
+            out.warn(line);
         }
-        let variables =
-            std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        App { home, settings, redactor: Redactor::for_environment(variables), out: Output { json, ..out } }
-            .answer(request)
-    });
-    outcome.map_or_else(|error| error.report(out), |()| 0)
+    }
+    let variables =
+        std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    let app = App { home, settings, redactor: Redactor::for_environment(variables), out: Output { json, ..out } };
+    match answer(&app, request) {
+        Ok(()) => 0,
+        Err(error) => out.fail(&error),
+    }
 }

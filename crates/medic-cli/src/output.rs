@@ -1,12 +1,9 @@
 //! Answers go to standard output, and all else to standard error.
 
-use std::io::Write;
-use std::path::Path;
+use std::io::{ErrorKind, Write};
 
 use anstyle::{AnsiColor, Style};
-use jiff::Timestamp;
-use jiff::tz::TimeZone;
-use medic_core::redact::{Redactor, printable};
+use medic_core::redact::printable;
 use medic_core::text::{Lang, Text};
 use serde::Serialize;
 
@@ -34,7 +31,7 @@ impl Output {
         self.print(&serde_json::to_string(value).map_err(|error| Error::Write(error.into()))?)
     }
 
-    /// Says that there is nothing to show, without putting prose where JSON is expected.
+    /// Says why there is nothing to show. With `--json` it goes to standard error, so that standard output is only JSON.
     pub(crate) fn print_nothing(self, reason: &Text) -> Result<(), Error> {
         if self.json {
             self.warn(reason);
@@ -47,9 +44,20 @@ impl Output {
         // There is nowhere left to report a failure to write here.
         let _ = writeln!(anstream::stderr(), "dsh-medic: {}", printable(text.get(self.lang)));
     }
+
+    /// Tells the user why the command failed, and returns the exit code.
+    pub(crate) fn fail(self, error: &Error) -> u8 {
+        match error {
+            // The reader closed the pipe, as `head` does, and wants no more.
+            Error::Write(error) if error.kind() == ErrorKind::BrokenPipe => return 0,
+            Error::Usage(error) => _ = error.print(),
+            _ => self.warn(&error.advice()),
+        }
+        error.exit_code()
+    }
 }
 
-/// Picks out the headings and labels of verdict blocks.
+/// Adds colour to the headings and labels of verdict blocks.
 pub(crate) fn styled(blocks: &str) -> String {
     let lines = blocks.lines().map(|line| match line.split_once(':') {
         Some(("medic", _)) => format!("{HEADING}{line}{HEADING:#}"),
@@ -58,19 +66,4 @@ pub(crate) fn styled(blocks: &str) -> String {
         None => line.into(),
     });
     lines.collect::<Vec<_>>().join("\n")
-}
-
-/// An argument as an error repeats it. It may be a paste in the wrong place, keys and all.
-pub(crate) fn echoed(argument: &str) -> String {
-    Redactor::for_names().quote(argument)
-}
-
-pub(crate) fn shown(path: &Path) -> String {
-    printable(&path.to_string_lossy())
-}
-
-/// A time on the user's clock.
-pub(crate) fn local_time(at_ms: u64) -> String {
-    let time = at_ms.try_into().ok().and_then(|ms| Timestamp::from_millisecond(ms).ok()).unwrap_or(Timestamp::MAX);
-    time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
 }

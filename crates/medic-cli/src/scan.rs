@@ -1,26 +1,24 @@
-//! The two sources, history and logs: reading them, and telling the user what couldn't be read.
+//! Reads history and the logs, and tells the user what couldn't be read.
 
-use std::collections::{HashMap, HashSet};
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
-use medic_core::record::{Place, Purpose};
 use medic_core::text;
 use medic_core::text::Text;
 use medic_store::history::{self, History};
-use medic_store::logs::{self, Call, Catalog, Log, LogFile, Reader};
+use medic_store::logs::{self, Catalog, Log, LogFile, Reader};
 use rayon::prelude::*;
-use serde::Serialize;
 
-use crate::output::{Output, shown};
+use crate::display::safe_path;
+use crate::output::Output;
 
 /// Each thread has buffers of its own, so this bounds memory on a machine with many cores.
 const MAX_THREADS: usize = 8;
 /// A scan that ends sooner shows no progress bar.
-const QUIET_TIME: Duration = Duration::from_millis(300);
+const PROGRESS_BAR_DELAY: Duration = Duration::from_millis(300);
 const MAX_WARNINGS: usize = 5;
 
 /// Runs `work` with the threads that listing and reading logs share.
@@ -29,55 +27,6 @@ pub(crate) fn with_threads<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     match rayon::ThreadPoolBuilder::new().num_threads(cores.min(MAX_THREADS)).build() {
         Ok(pool) => pool.install(work),
         Err(_) => work(),
-    }
-}
-
-/// Where a failure is known from.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Source {
-    History,
-    Log,
-}
-
-/// What history accounts for. The logs tell of the same calls, with thinner evidence.
-#[derive(Debug, Default)]
-pub(crate) struct Covered(HashMap<String, HashSet<Part>>);
-
-#[derive(Debug, PartialEq, Eq, Hash)]
-enum Part {
-    Steps {
-        turn: u32,
-    },
-    Tools {
-        turn: u32,
-    },
-    /// `/compact` runs outside any turn, so a compaction is known by its time.
-    Compaction {
-        second: u64,
-    },
-}
-
-impl Part {
-    fn of(purpose: Purpose, turn: u32, at_ms: u64) -> Option<Self> {
-        match purpose {
-            Purpose::Step => Some(Self::Steps { turn }),
-            Purpose::Tool => Some(Self::Tools { turn }),
-            Purpose::Compaction => Some(Self::Compaction { second: at_ms / 1000 }),
-            Purpose::Title | Purpose::Other => None,
-        }
-    }
-}
-
-impl Covered {
-    pub(crate) fn add(&mut self, place: &Place, purpose: Purpose) {
-        self.0.entry(place.session.clone()).or_default().extend(Part::of(purpose, place.turn, place.at_ms));
-    }
-
-    pub(crate) fn has(&self, session: &str, call: &Call) -> bool {
-        let nearby = [call.at_ms, call.at_ms.saturating_sub(1000), call.at_ms.saturating_add(1000)];
-        let mut parts = nearby.into_iter().filter_map(|at_ms| Part::of(call.purpose(), call.turn, at_ms));
-        self.0.get(session).is_some_and(|covered| parts.any(|part| covered.contains(&part)))
     }
 }
 
@@ -92,10 +41,10 @@ pub(crate) struct Scan {
 
 impl Scan {
     pub(crate) fn new(folder: PathBuf, history: PathBuf, out: Output) -> Self {
-        Self::over(Catalog::of(&folder), folder, history, out)
+        Self::with_catalog(Catalog::of(&folder), folder, history, out)
     }
 
-    pub(crate) fn over(catalog: Catalog, folder: PathBuf, history: PathBuf, out: Output) -> Self {
+    pub(crate) fn with_catalog(catalog: Catalog, folder: PathBuf, history: PathBuf, out: Output) -> Self {
         let scan = Self { catalog, folder, history, out, problems: AtomicUsize::new(0) };
         for (folder, error) in &scan.catalog.unlisted {
             scan.warn(&error.advice(folder));
@@ -120,7 +69,7 @@ impl Scan {
 
     /// Says where we looked.
     pub(crate) fn searched(&self) -> Text {
-        let (count, folder, history) = (self.catalog.files.len(), shown(&self.folder), shown(&self.history));
+        let (count, folder, history) = (self.catalog.files.len(), safe_path(&self.folder), safe_path(&self.history));
         let absent = if self.history.exists() { Text::default() } else { text!(" (not there)", "（不存在）") };
         text!(
             "Looked in {folder} (session logs: {count}) and {history}{absent}.",
@@ -129,12 +78,13 @@ impl Scan {
         )
     }
 
-    /// `None` when there is no history, or it can't be used. The logs then answer alone.
+    /// `None` when there is no history, or it can't be used. The command then uses only the logs.
     pub(crate) fn open_history(&self) -> Option<History> {
         self.or_warn(History::open_read_only(&self.history))
     }
 
-    pub(crate) fn ask<T: Default>(
+    /// Runs a query. If there is no history or the query fails, this gives the default value.
+    pub(crate) fn query_history<T: Default>(
         &self,
         history: Option<&History>,
         query: impl FnOnce(&History) -> Result<T, history::Error>,
@@ -146,8 +96,8 @@ impl Scan {
         result.inspect_err(|error| self.warn(&error.advice(&self.history))).unwrap_or_default()
     }
 
-    /// Reads logs in parallel, starting them in order for as long as `files` yields any.
-    /// Each thread folds its logs into a value of its own.
+    /// Reads logs in parallel, and starts them in the order of `files`.
+    /// Each thread calls `add` on a value of its own, and the result has all those values.
     pub(crate) fn fold<'a, T: Default + Send>(
         &self,
         files: impl Iterator<Item = &'a LogFile> + Clone + Send,
@@ -158,13 +108,13 @@ impl Scan {
             let warn = |error: &logs::Error| bar.suspend(|| self.warn(&error.advice(&file.path)));
             match reader.read(&file.path) {
                 Ok(log) => {
-                    log.flaw.iter().for_each(warn);
+                    log.read_error.iter().for_each(warn);
                     add(&mut sum, file, log);
                 }
                 Err(error) if is_harmless(file, &error) => {}
                 Err(error) => warn(&error),
             }
-            if bar.is_hidden() && bar.elapsed() > QUIET_TIME {
+            if bar.is_hidden() && bar.elapsed() > PROGRESS_BAR_DELAY {
                 bar.set_draw_target(ProgressDrawTarget::stderr());
             }
             bar.inc(file.bytes);
@@ -181,7 +131,7 @@ impl Scan {
     }
 }
 
-/// A log that dsh is only now creating or has just deleted, or some other program's JSON lines.
+/// Whether the error needs no warning: dsh is creating the log or has just deleted it, or the file is another program's.
 fn is_harmless(file: &LogFile, error: &logs::Error) -> bool {
     match error {
         logs::Error::Empty => true,

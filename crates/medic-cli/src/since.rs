@@ -5,17 +5,28 @@ use jiff::{Span, Timestamp, ZonedDateTime};
 use medic_core::text;
 use medic_core::text::Text;
 
-use crate::output::local_time;
+use crate::display::{local_time, safe_argument};
+use crate::error::Error;
 
-/// The start of the period, in ms since the epoch. A date without a zone is on the user's clock.
-pub(crate) fn parse(value: &str, now: &ZonedDateTime) -> Option<u64> {
+/// The start of the period, in ms since the epoch.
+pub(crate) fn start_ms(value: &str) -> Result<u64, Error> {
+    parse(value, &ZonedDateTime::now()).ok_or_else(|| Error::BadSince(safe_argument(value)))
+}
+
+/// A date without a zone is in the user's time zone.
+fn parse(value: &str, now: &ZonedDateTime) -> Option<u64> {
     let value = value.trim().to_lowercase();
     if value == "all" {
         return Some(0);
     }
-    let length = || now.checked_sub(value.parse::<Span>().ok()?.abs()).ok();
-    let date = || value.replace('/', "-").parse::<DateTime>().ok()?.to_zoned_datetime(now.time_zone().clone()).ok();
-    let start = value.parse::<Timestamp>().ok().or_else(|| Some(length().or_else(date)?.timestamp()))?;
+    let start = if let Ok(time) = value.parse::<Timestamp>() {
+        time
+    } else if let Ok(length) = value.parse::<Span>() {
+        now.checked_sub(length.abs()).ok()?.timestamp()
+    } else {
+        let date: DateTime = value.replace('/', "-").parse().ok()?;
+        date.to_zoned_datetime(now.time_zone().clone()).ok()?.timestamp()
+    };
     Some(start.as_millisecond().try_into().unwrap_or(0))
 }
 

@@ -1,18 +1,19 @@
-//! A report as tables for a terminal, or as Markdown for strangers.
+//! A report as tables for a terminal, or as Markdown for a public bug report.
 
 use comfy_table::{CellAlignment, Table, presets};
 use medic_core::config::dsh::DshSettings;
 use medic_core::diagnose::explain;
-use medic_core::redact::{Anonymizer, Redactor};
+use medic_core::redact::{Anonymizer, Redactor, printable};
 use medic_core::stats::Percentiles;
 use medic_core::text;
 use medic_core::text::{Lang, Text};
 
-use super::suggestion::Suggestion;
-use super::{Report, period};
-use crate::output::{HEADING, local_time};
+use super::content::{Report, Suggestion};
+use crate::display::local_time;
+use crate::output::HEADING;
+use crate::since::period;
 
-struct Page<'a> {
+struct Renderer<'a> {
     report: &'a Report,
     lang: Lang,
     markdown: bool,
@@ -27,7 +28,7 @@ pub(super) fn tables(report: &Report, searched: &Text, lang: Lang) -> String {
         )),
         None => searched.clone(),
     };
-    Page { report, lang, markdown: false, anonymizer: Anonymizer::default() }.render(footer.get(lang))
+    Renderer { report, lang, markdown: false, anonymizer: Anonymizer::default() }.render(footer.get(lang))
 }
 
 pub(super) fn markdown(report: &Report, lang: Lang) -> String {
@@ -38,10 +39,10 @@ pub(super) fn markdown(report: &Report, lang: Lang) -> String {
     );
     let anonymizer =
         Anonymizer::new(&DshSettings::default(), report.routes.iter().map(|it| it.route.provider.as_str()));
-    Page { report, lang, markdown: true, anonymizer }.render(footer.get(lang))
+    Renderer { report, lang, markdown: true, anonymizer }.render(footer.get(lang))
 }
 
-impl Page<'_> {
+impl Renderer<'_> {
     fn render(&self, footer: &str) -> String {
         let calls = text!("Model calls {period}", "{period}的模型调用", period = period(self.report.since_ms));
         let sections = [
@@ -69,12 +70,12 @@ impl Page<'_> {
         format!("{}/{}", safe(provider), safe(model))
     }
 
-    /// The first `words` columns are text, and the rest are figures. A table without rows is empty.
-    fn table(&self, header: &[Text], words: usize, rows: impl Iterator<Item = Vec<String>>) -> String {
+    /// The first `text_columns` columns are text, and the rest are figures. A table without rows is empty.
+    fn table(&self, header: &[Text], text_columns: usize, rows: impl Iterator<Item = Vec<String>>) -> String {
         let mut table = Table::new();
         table.load_style(if self.markdown { presets::ASCII_MARKDOWN } else { presets::NOTHING });
         table.set_header(header.iter().map(|title| title.get(self.lang))).add_rows(rows);
-        for column in table.column_iter_mut().skip(words) {
+        for column in table.column_iter_mut().skip(text_columns) {
             column.set_cell_alignment(CellAlignment::Right);
         }
         if table.is_empty() { String::new() } else { table.trim_fmt() }
@@ -147,9 +148,11 @@ impl Page<'_> {
     fn change(&self, Suggestion { cost, provider, model, cause, fix, .. }: &Suggestion) -> String {
         let route = provider.as_ref().zip(model.as_ref()).map(|(provider, model)| self.route(provider, model));
         let scope = route.zip(*cause).map(|(route, cause)| text!(" on {route} [{cause}]", "（{route} [{cause}]）"));
-        // A verdict's own fix names the user's files and routes.
-        let usual = cause.filter(|_| self.markdown).map(|cause| explain(cause).fix.get(self.lang).replace('<', "\\<"));
-        let fix = usual.unwrap_or_else(|| medic_core::redact::printable(fix));
+        let fix = match cause {
+            // A verdict's own fix names the user's files and routes, so Markdown has the general fix for the cause.
+            Some(cause) if self.markdown => explain(*cause).fix.get(self.lang).replace('<', "\\<"),
+            _ => printable(fix),
+        };
         text!("{lost}{scope}: {fix}", "{lost}{scope}：{fix}", lost = cost, scope = scope.unwrap_or_default())
             .get(self.lang)
             .into()

@@ -4,8 +4,9 @@ use medic_core::text;
 use medic_core::text::{Lang, Text};
 use medic_core::turn_state::TurnState;
 
-use super::Task;
-use crate::output::{HEADING, local_time};
+use super::task::Task;
+use crate::display::local_time;
+use crate::output::HEADING;
 
 pub(super) fn list(tasks: &[Task], period: &Text, lang: Lang) -> String {
     let (all, unfinished) = (tasks.len(), tasks.iter().filter(|task| task.ended != TurnState::Finished).count());
@@ -35,20 +36,22 @@ fn entry(task: &Task, lang: Lang) -> String {
         (text!("time lost: ", "损失时间："), (task.lost_ms > 0).then(|| Text::duration(task.lost_ms))),
         (text!("resume: ", "继续："), (task.ended != TurnState::Finished).then(|| how_to_resume(task))),
     ];
-    lines.extend(
-        fields.iter().filter_map(|(label, it)| Some(format!("  {}{}", label.get(lang), it.as_ref()?.get(lang)))),
-    );
+    for (label, value) in fields {
+        if let Some(value) = value {
+            lines.push(format!("  {}{}", label.get(lang), value.get(lang)));
+        }
+    }
     lines.join("\n")
 }
 
 fn how_to_resume(task: &Task) -> Text {
-    let in_web_ui = || {
-        text!(
+    match &task.resume {
+        Some(command) => Text::same(command),
+        None => text!(
             "run dsh --profile web, and open this conversation in the sidebar",
             "运行 dsh --profile web，然后在侧边栏中打开这个对话"
-        )
-    };
-    task.resume.as_ref().map_or_else(in_web_ui, Text::same)
+        ),
+    }
 }
 
 fn state_name(state: TurnState) -> Text {

@@ -7,7 +7,7 @@ use medic_core::redact::printable;
 use medic_core::text;
 use medic_core::text::Lang;
 
-/// PowerShell takes each of these for a single quote.
+/// PowerShell treats each of these as a single quote.
 const POWERSHELL_QUOTES: [char; 5] = ['\'', '‘', '’', '‚', '‛'];
 
 #[derive(Debug, Clone, Copy)]

@@ -3,32 +3,34 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use medic_core::stats::TimeLost;
-use medic_store::logs::{Call, Fault, Header, Log, TurnSummary};
+use medic_store::logs::{Fault, Header, Log, LoggedAttempt, TurnSummary};
 
+use crate::app::App;
+use crate::logged;
 use crate::scan::Scan;
-use crate::{App, logged};
 
-/// The little that is kept of a log, so that a long period takes little memory.
+/// A summary of one log. We keep no more, so that a long period takes little memory.
 pub(super) struct Session {
     pub(super) header: Header,
     pub(super) title: Option<String>,
     pub(super) can_resume_headless: bool,
     pub(super) last_turn: Option<TurnSummary>,
-    /// The last failed request of the turns that reach into the period.
-    pub(super) last_failure: Option<Call>,
+    /// The last failed request of the turns that were active in the period.
+    pub(super) last_failure: Option<LoggedAttempt>,
     /// The time that those turns spent on failed requests and waits.
     pub(super) time_lost: TimeLost,
 }
 
 impl Session {
     fn of(app: &App, log: Log, since_ms: u64) -> Self {
-        let turns: Vec<_> = log.all_turns.iter().filter(|turn| turn.at_ms >= since_ms).collect();
-        let is_in_period = |call: &&Call| turns.first().is_some_and(|first| call.turn >= first.number);
-        let failures = log.calls.iter().filter(is_in_period).filter(|it| matches!(it.fault, Some(Fault::Request(_))));
+        let turns: Vec<_> = log.turns.iter().filter(|turn| turn.at_ms >= since_ms).collect();
+        let is_in_period = |attempt: &&LoggedAttempt| turns.first().is_some_and(|first| attempt.turn >= first.number);
+        let failures =
+            log.attempts.iter().filter(is_in_period).filter(|it| matches!(it.fault, Some(Fault::Request(_))));
         let mut time_lost = TimeLost::default();
-        for call in failures.clone() {
-            if let Some(verdict) = logged::verdict(app, call) {
-                time_lost.add_failure(call.purpose(), verdict.cause, call.total_ms);
+        for attempt in failures.clone() {
+            if let Some(verdict) = logged::verdict(app, attempt) {
+                time_lost.add_failure(attempt.purpose(), verdict.cause, attempt.total_ms);
             }
         }
         for turn in &turns {
@@ -37,7 +39,7 @@ impl Session {
         Self {
             time_lost,
             last_failure: failures.clone().next_back().cloned(),
-            last_turn: log.all_turns.last().copied(),
+            last_turn: log.turns.last().copied(),
             can_resume_headless: log.can_resume_headless(),
             title: log.title,
             header: log.header,
@@ -74,9 +76,10 @@ pub(super) fn conversations(app: &App, scan: &Scan, since_ms: u64) -> Vec<Conver
     roots.into_iter().map(with_subagents).collect()
 }
 
-/// A subagent can work for hours while its parent's log stays untouched, so parents are read whatever their age.
+/// A subagent can work for hours while dsh writes nothing to its parent's log, so we also read older parents.
 fn read_with_parents(app: &App, scan: &Scan, since_ms: u64) -> BTreeMap<String, Session> {
-    let (mut to_read, mut unread): (Vec<_>, Vec<_>) = scan.catalog.files.iter().partition(|it| it.may_reach(since_ms));
+    let (mut to_read, mut unread): (Vec<_>, Vec<_>) =
+        scan.catalog.files.iter().partition(|it| it.was_written_since(since_ms));
     let mut sessions = BTreeMap::new();
     while !to_read.is_empty() {
         let read =
@@ -90,7 +93,9 @@ fn read_with_parents(app: &App, scan: &Scan, since_ms: u64) -> BTreeMap<String, 
 
 fn root_id<'a>(sessions: &'a BTreeMap<String, Session>, id: &'a str) -> &'a str {
     let (mut root, mut seen) = (id, HashSet::new());
-    while let Some(parent) = sessions[root].header.delegated_by().filter(|parent| sessions.contains_key(*parent)) {
+    while let Some(parent) = sessions[root].header.delegated_by()
+        && sessions.contains_key(parent)
+    {
         // Damaged logs can name each other as parents.
         if !seen.insert(parent) {
             return id;

@@ -1,7 +1,6 @@
-//! Which conversation `why` is about.
+//! Finds the conversation that `why` shows.
 
 use std::collections::{BTreeSet, HashSet};
-use std::ffi::OsStr;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -9,25 +8,14 @@ use medic_core::record::Place;
 use medic_store::history::History;
 use medic_store::logs::{Catalog, Header, LogFile, Reader};
 
-use crate::App;
+use super::scope::Selector;
+use crate::display::safe_argument;
 use crate::error::Error;
-use crate::home::Home;
-use crate::output::echoed;
 use crate::scan::Scan;
 
-/// A lost turn is preferred to failures up to this much later. Without a bound, a turn that was lost months ago would
-/// hide today's trouble, and every log would have to be read.
+/// We prefer a lost turn to a failure that came up to this much later. Without the limit, a turn that was lost months
+/// ago would hide today's failures, and we would have to read every log.
 pub(super) const LOST_TURN_PREFERRED_MS: u64 = 24 * 3_600_000;
-
-pub(super) enum Wanted {
-    /// The conversation with the latest lost turn, or else the latest failure.
-    /// History has a say only when the logs are its own home's.
-    Latest {
-        ask_history: bool,
-    },
-    IdPrefix(String),
-    File(LogFile),
-}
 
 /// A session and its subagents.
 pub(super) struct Conversation {
@@ -39,7 +27,7 @@ pub(super) struct Conversation {
 }
 
 impl Conversation {
-    /// One that only history remembers.
+    /// A conversation that is in history, but whose logs are gone.
     fn without_logs(id: String) -> Self {
         Self { root: id.clone(), id, files: Vec::new(), sessions: HashSet::new() }
     }
@@ -58,58 +46,23 @@ impl Conversation {
     }
 }
 
-/// Where to look, and for what.
-pub(super) fn scope(app: &App, target: Option<&OsStr>) -> Result<(Scan, Wanted), Error> {
-    let whole = |home: &Home| Scan::new(home.sessions(), home.history(), app.out);
-    let Some(target) = target else { return Ok((whole(&app.home), Wanted::Latest { ask_history: true })) };
-    let path = app.home.typed_path(target.as_ref());
-    if !path.exists() {
-        return Ok((whole(&app.home), Wanted::IdPrefix(target.to_string_lossy().into())));
-    }
-    if let Some(home) = Home::at(&path) {
-        return Ok((whole(&home), Wanted::Latest { ask_history: true }));
-    }
-    let path = std::path::absolute(&path).map_err(|error| Error::Read(path, error))?;
-    let (catalog, wanted) = if path.is_dir() {
-        let catalog = Catalog::of(&path);
-        let own = catalog.files.iter().find(|file| file.has_dsh_name() && file.path.parent() == Some(&path));
-        let wanted = own.cloned().map_or(Wanted::Latest { ask_history: false }, Wanted::File);
-        (catalog, wanted)
-    } else {
-        (Catalog::default(), Wanted::File(LogFile::at(&path).map_err(|error| Error::Read(path.clone(), error))?))
-    };
-    let sessions = if let Wanted::File(file) = &wanted { sessions_folder(file) } else { None };
-    let home = sessions.and_then(Path::parent).and_then(Home::at).unwrap_or_else(|| app.home.clone());
-    let scan = match (sessions, &wanted) {
-        (Some(sessions), _) => Scan::new(sessions.into(), home.history(), app.out),
-        (None, Wanted::File(file)) if catalog.files.is_empty() => {
-            Scan::over(Catalog::only(file), path, home.history(), app.out)
-        }
-        _ => Scan::over(catalog, path, home.history(), app.out),
-    };
-    Ok((scan, wanted))
-}
-
-/// The folder above `--<project>--/<session>/`, where a log lies in dsh's layout. Its subagents are under it too.
-fn sessions_folder(file: &LogFile) -> Option<&Path> {
-    let project = file.path.ancestors().nth(2)?;
-    let name = project.file_name()?.to_str()?;
-    project.parent().filter(|_| name.starts_with("--") || name == "_no-cwd")
-}
-
 /// `None` when no conversation had a failure.
 pub(super) fn conversation(
     scan: &Scan,
     history: Option<&History>,
-    wanted: Wanted,
+    selector: Selector,
 ) -> Result<Option<Conversation>, Error> {
-    match wanted {
-        Wanted::Latest { ask_history } => Ok(latest(scan, history.filter(|_| ask_history))),
-        Wanted::IdPrefix(name) => {
+    match selector {
+        Selector::Latest { use_history: true } => Ok(latest(scan, history)),
+        Selector::Latest { use_history: false } => Ok(latest(scan, None)),
+        Selector::IdPrefix(name) => {
             let id = complete_id(scan, history, name)?;
-            log_of(scan, &id).map_or(Ok(Conversation::without_logs(id)), |file| in_file(scan, file.clone())).map(Some)
+            match log_of(scan, &id) {
+                Some(file) => in_file(scan, file.clone()).map(Some),
+                None => Ok(Some(Conversation::without_logs(id))),
+            }
         }
-        Wanted::File(file) => in_file(scan, file).map(Some),
+        Selector::File(file) => in_file(scan, file).map(Some),
     }
 }
 
@@ -122,71 +75,77 @@ fn in_file(scan: &Scan, file: LogFile) -> Result<Conversation, Error> {
     Ok(Conversation::of(&scan.catalog, file, header))
 }
 
-/// Takes an id as a block prints it, with or without `session=` and `session-`.
+/// Finds the whole id from its start, which may be typed with or without `session=` and `session-`.
 fn complete_id(scan: &Scan, history: Option<&History>, name: String) -> Result<String, Error> {
     let typed = name.trim().trim_start_matches("session=").to_lowercase();
-    let remembered = scan.ask(history, History::troubled_sessions);
-    let known = scan.catalog.files.iter().map(LogFile::folder_name).chain(remembered.iter().map(String::as_str));
+    let in_history = scan.query_history(history, History::troubled_sessions);
+    let known = scan.catalog.files.iter().map(LogFile::folder_name).chain(in_history.iter().map(String::as_str));
     let begins = |id: &str| id.starts_with(&typed) || id.trim_start_matches("session-").starts_with(&typed);
     let ids: BTreeSet<_> = known.filter(|id| begins(&id.to_lowercase())).collect();
     match ids.iter().find(|id| ids.len() == 1 || id.eq_ignore_ascii_case(&typed)) {
         Some(id) => Ok((*id).into()),
-        None if ids.is_empty() => Err(Error::NoSuchSession { name: echoed(&name), searched: scan.searched() }),
+        None if ids.is_empty() => Err(Error::NoSuchSession { name: safe_argument(&name), searched: scan.searched() }),
         None => Err(Error::AmbiguousSession { name, ids: ids.into_iter().map(String::from).collect() }),
     }
 }
 
-/// A failure or a lost turn, and where it is known from.
-struct Lead<'a> {
+/// A failure or a lost turn that `why` might show.
+struct Candidate<'a> {
     at_ms: u64,
     is_lost_turn: bool,
-    origin: Origin<'a>,
+    found_in: FoundIn<'a>,
 }
 
-enum Origin<'a> {
+enum FoundIn<'a> {
     History { conversation: String },
     Log(&'a LogFile, Header),
 }
 
-impl Lead<'_> {
-    fn watched(place: Place, is_lost_turn: bool) -> Self {
-        Self { at_ms: place.at_ms, is_lost_turn, origin: Origin::History { conversation: place.conversation } }
+impl Candidate<'_> {
+    fn in_history(place: Place, is_lost_turn: bool) -> Self {
+        Self { at_ms: place.at_ms, is_lost_turn, found_in: FoundIn::History { conversation: place.conversation } }
     }
 
-    /// The lead with the highest rank wins.
+    /// The candidate with the highest rank wins.
     fn rank(&self) -> u64 {
         self.at_ms.saturating_add(if self.is_lost_turn { LOST_TURN_PREFERRED_MS } else { 0 })
     }
 
     fn path(&self) -> Option<&Path> {
-        if let Origin::Log(file, _) = self.origin { Some(&file.path) } else { None }
+        if let FoundIn::Log(file, _) = self.found_in { Some(&file.path) } else { None }
     }
 }
 
-/// Reads from the newest log back, until none of the rest can outrank the best lead so far.
+/// Reads the logs, newest first, and stops when the rest are too old to beat the best candidate.
 fn latest(scan: &Scan, history: Option<&History>) -> Option<Conversation> {
-    let failure = scan.ask(history, |history| history.latest_failures(0)).into_iter().next();
-    let lost = scan.ask(history, History::latest_lost_turn);
-    let watched = [failure.map(|it| Lead::watched(it.place, false)), lost.map(|it| Lead::watched(it.place, true))];
-    let best_rank = AtomicU64::new(watched.iter().flatten().map(Lead::rank).max().unwrap_or(0));
-    let may_outrank =
-        |file: &&LogFile| file.may_reach(best_rank.load(Ordering::Relaxed).saturating_sub(LOST_TURN_PREFERRED_MS));
-    let logged = scan.fold(scan.catalog.files.iter().take_while(may_outrank), |leads: &mut Vec<_>, file, log| {
-        let failure = log.calls.iter().rfind(|call| call.fault.is_some()).map(|call| (call.at_ms, false));
-        let lost = log.all_turns.iter().rfind(|turn| turn.state.is_lost()).map(|turn| (turn.at_ms, true));
-        for (at_ms, is_lost_turn) in failure.into_iter().chain(lost) {
-            let lead = Lead { at_ms, is_lost_turn, origin: Origin::Log(file, log.header.clone()) };
-            best_rank.fetch_max(lead.rank(), Ordering::Relaxed);
-            leads.push(lead);
-        }
-    });
-    let leads = watched.into_iter().flatten().chain(logged.into_iter().flatten());
-    match leads.max_by(|a, b| (a.rank(), a.path()).cmp(&(b.rank(), b.path())))?.origin {
-        Origin::Log(file, header) => {
+    let failure = scan.query_history(history, |history| history.latest_failures(0)).into_iter().next();
+    let lost = scan.query_history(history, History::latest_lost_turn);
+    let from_history = [
+        failure.map(|it| Candidate::in_history(it.place, false)),
+        lost.map(|it| Candidate::in_history(it.place, true)),
+    ];
+    let best_rank = AtomicU64::new(from_history.iter().flatten().map(Candidate::rank).max().unwrap_or(0));
+    let may_outrank = |file: &&LogFile| {
+        file.was_written_since(best_rank.load(Ordering::Relaxed).saturating_sub(LOST_TURN_PREFERRED_MS))
+    };
+    let from_logs =
+        scan.fold(scan.catalog.files.iter().take_while(may_outrank), |candidates: &mut Vec<_>, file, log| {
+            let failure =
+                log.attempts.iter().rfind(|attempt| attempt.fault.is_some()).map(|attempt| (attempt.at_ms, false));
+            let lost = log.turns.iter().rfind(|turn| turn.state.is_lost()).map(|turn| (turn.at_ms, true));
+            for (at_ms, is_lost_turn) in failure.into_iter().chain(lost) {
+                let candidate = Candidate { at_ms, is_lost_turn, found_in: FoundIn::Log(file, log.header.clone()) };
+                best_rank.fetch_max(candidate.rank(), Ordering::Relaxed);
+                candidates.push(candidate);
+            }
+        });
+    let candidates = from_history.into_iter().flatten().chain(from_logs.into_iter().flatten());
+    match candidates.max_by(|a, b| (a.rank(), a.path()).cmp(&(b.rank(), b.path())))?.found_in {
+        FoundIn::Log(file, header) => {
             let (file, header) = scan.catalog.root_of(file, header);
             Some(Conversation::of(&scan.catalog, file, header))
         }
-        Origin::History { conversation: id } => {
+        FoundIn::History { conversation: id } => {
             let with_logs = log_of(scan, &id).and_then(|file| in_file(scan, file.clone()).ok());
             Some(with_logs.unwrap_or_else(|| Conversation::without_logs(id)))
         }

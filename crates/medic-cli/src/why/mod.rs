@@ -1,34 +1,42 @@
 //! `dsh-medic why`: the verdicts of one conversation.
 
+mod failures;
 mod find;
+mod scope;
 
 use std::cmp::Reverse;
 use std::ffi::OsStr;
 
-use find::{Conversation, LOST_TURN_PREFERRED_MS, Wanted};
+use failures::{Failures, failures};
+use find::{Conversation, LOST_TURN_PREFERRED_MS};
 use medic_core::record::{Attempt, Place, Purpose};
 use medic_core::redact::printable;
 use medic_core::text;
 use medic_core::text::Text;
 use medic_core::turn_state::TurnState;
 use medic_core::verdict::Verdict;
-use medic_store::history::History;
-use medic_store::logs::Call;
 use medic_view::endings::Endings;
 use medic_view::why::{Folded, fold, render};
+use scope::{Selector, scope};
 use serde::Serialize;
 
+use crate::app::App;
+use crate::display::local_time;
 use crate::error::Error;
-use crate::output::{local_time, styled};
-use crate::scan::{Covered, Scan, Source};
-use crate::{App, logged};
+use crate::output::styled;
+use crate::scan::Scan;
 
-/// As many as history returns.
-const MAX_LOGGED_FAILURES: usize = 2000;
+/// Where we found a failure.
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Source {
+    History,
+    Log,
+}
 
 /// A line of `--json`.
 #[derive(Serialize)]
-struct Line<'a> {
+struct JsonLine<'a> {
     #[serde(flatten)]
     verdict: Verdict<String>,
     next: Option<&'a str>,
@@ -43,13 +51,13 @@ struct Line<'a> {
 }
 
 pub(crate) fn run(app: &App, target: Option<&OsStr>, keep: Option<usize>) -> Result<(), Error> {
-    let (scan, wanted) = find::scope(app, target)?;
+    let (scan, selector) = scope(app, target)?;
     let history = scan.open_history();
-    let prefers_lost_turn = matches!(wanted, Wanted::Latest { .. });
-    let conversation = find::conversation(&scan, history.as_ref(), wanted)?;
-    let Failures { watched, logged, endings } =
+    let prefers_lost_turn = matches!(selector, Selector::Latest { .. });
+    let conversation = find::conversation(&scan, history.as_ref(), selector)?;
+    let Failures { from_history, from_logs, endings } =
         conversation.as_ref().map(|it| failures(app, &scan, history.as_ref(), it)).unwrap_or_default();
-    let mut all: Vec<_> = watched.iter().cloned().chain(logged).collect();
+    let mut all: Vec<_> = from_history.iter().cloned().chain(from_logs).collect();
     all.sort_by_key(|attempt| Reverse(attempt.place.at_ms));
     let mut folded = fold(all, usize::MAX);
     let (Some(conversation), Some(latest)) = (&conversation, folded.first()) else {
@@ -60,7 +68,7 @@ pub(crate) fn run(app: &App, target: Option<&OsStr>, keep: Option<usize>) -> Res
     let keep = keep.unwrap_or(app.settings.keep.try_into().unwrap_or(usize::MAX)).min(folded.len());
     let older = folded.split_off(keep).len();
     if app.out.json {
-        return folded.iter().try_for_each(|entry| print_line(app, entry, &watched, &endings));
+        return folded.iter().try_for_each(|entry| print_json_line(app, entry, &from_history, &endings));
     }
     for entry in &mut folded {
         entry.attempt.next = endings.next_line(&entry.attempt);
@@ -77,17 +85,20 @@ pub(crate) fn run(app: &App, target: Option<&OsStr>, keep: Option<usize>) -> Res
         order = order
     );
     let all = keep + older;
-    let more = (older > 0).then(|| {
+    let more = if older > 0 {
         text!(
             "Older verdicts: {older}. Add --keep {all} to see them.",
             "还有 {older} 条更早的结论，加上 --keep {all} 即可查看。"
         )
-    });
-    let (blocks, more) = (styled(&render(&folded, lang)), more.unwrap_or_default());
+    } else {
+        Text::default()
+    };
+    let blocks = styled(&render(&folded, lang));
     app.out.print(&format!("{}\n\n{blocks}\n\n{}", heading.get(lang), more.get(lang)))
 }
 
-/// Returns whether the order changed. `folded` is newest first.
+/// Moves the failures of the latest lost turn to the front of `folded`, which is newest first.
+/// Returns whether the order changed.
 fn move_lost_turn_first(folded: &mut [Folded], endings: &Endings) -> bool {
     let Some(lost) = folded.iter().position(|it| endings.of(&it.attempt).is_some_and(TurnState::is_lost)) else {
         return false;
@@ -100,14 +111,14 @@ fn move_lost_turn_first(folded: &mut [Folded], endings: &Endings) -> bool {
     true
 }
 
-fn print_line(
+fn print_json_line(
     app: &App,
     Folded { attempt, count, .. }: &Folded,
-    watched: &[Attempt],
+    from_history: &[Attempt],
     endings: &Endings,
 ) -> Result<(), Error> {
     let Some(verdict) = &attempt.verdict else { return Ok(()) };
-    app.out.print_json(&Line {
+    app.out.print_json(&JsonLine {
         verdict: verdict.in_lang(app.out.lang),
         next: attempt.next.as_ref().map(|next| next.get(app.out.lang)),
         ended: endings.of(attempt),
@@ -116,49 +127,8 @@ fn print_line(
         attempt: attempt.attempt,
         purpose: attempt.purpose,
         count: *count,
-        source: if watched.contains(attempt) { Source::History } else { Source::Log },
+        source: if from_history.contains(attempt) { Source::History } else { Source::Log },
     })
-}
-
-/// A conversation's failures, newest first.
-#[derive(Default)]
-struct Failures {
-    /// Those that history has.
-    watched: Vec<Attempt>,
-    /// Those that only the logs have.
-    logged: Vec<Attempt>,
-    endings: Endings,
-}
-
-fn failures(app: &App, scan: &Scan, history: Option<&History>, conversation: &Conversation) -> Failures {
-    let mut watched = scan.ask(history, |history| history.failures(&conversation.root));
-    watched.retain(|attempt| conversation.includes(&attempt.place.session));
-    let mut covered = Covered::default();
-    for attempt in &watched {
-        covered.add(&attempt.place, attempt.purpose);
-    }
-    let keep_newest = |calls: &mut Vec<(String, Call)>| {
-        calls.sort_by(|(a_id, a), (b_id, b)| (b.at_ms, b_id).cmp(&(a.at_ms, a_id)));
-        calls.truncate(MAX_LOGGED_FAILURES);
-    };
-    let per_thread = scan.fold(conversation.files.iter(), |(kept, turns): &mut (Vec<_>, Vec<_>), _, log| {
-        let id = log.header.id;
-        let failed = log.calls.into_iter().rev().filter(|call| call.fault.is_some() && !covered.has(&id, call));
-        kept.extend(failed.take(MAX_LOGGED_FAILURES).map(|call| (id.clone(), call)));
-        keep_newest(kept);
-        turns.push((id, log.all_turns));
-    });
-    let (calls, turns): (Vec<_>, Vec<_>) = per_thread.into_iter().unzip();
-    let mut endings = Endings::recorded(&scan.ask(history, |history| history.turns_of(&conversation.root)));
-    for (session, turns) in turns.into_iter().flatten() {
-        for turn in turns {
-            endings.add_logged(&session, turn.number, turn.at_ms, turn.state);
-        }
-    }
-    let mut calls = calls.into_iter().flatten().collect();
-    keep_newest(&mut calls);
-    let logged = calls.iter().map(|(session, call)| logged::attempt(app, call, session, &conversation.root));
-    Failures { watched, logged: logged.collect(), endings }
 }
 
 fn nothing_found(app: &App, scan: &Scan, conversation: Option<&Conversation>) -> Result<(), Error> {

@@ -4,9 +4,10 @@ use crate::rig::Home;
 fn help_is_whole_in_both_languages() {
     let home = Home::new();
     for lang in ["en", "zh"] {
-        let pages = [&[][..], &["why"], &["explain"], &["report"], &["check"], &["completions"]]
-            .map(|page| home.finish(&mut home.command(&[page, &["--help", "--lang", lang]].concat()), b"").stdout);
-        insta::assert_snapshot!(format!("help_{lang}"), pages.join("\n---\n"));
+        let helps = [&[][..], &["why"], &["explain"], &["report"], &["check"], &["completions"]].map(|command| {
+            home.finish(&mut home.command(&[command, &["--help", "--lang", lang]].concat()), b"").stdout
+        });
+        insta::assert_snapshot!(format!("help_{lang}"), helps.join("\n---\n"));
     }
     assert_eq!(home.run(&["--version"]).stdout, format!("dsh-medic {}\n", env!("CARGO_PKG_VERSION")));
 }
@@ -32,6 +33,30 @@ fn a_wrong_command_line_exits_with_2_and_says_what_is_wrong() {
         ran.stderr
     });
     insta::assert_snapshot!(problems.concat());
+}
+
+#[test]
+fn a_wrong_command_line_is_repeated_without_keys_or_terminal_codes() {
+    let home = Home::new();
+    let typed = "\u{1b}]0;title\u{7}\u{1b}[2J\u{9b}2J\r\u{202e} sk-abcdefghijklmnopqr";
+    let (option, value) = (format!("--x{typed}"), format!("--json={typed}"));
+    let lines: [&[&str]; 7] = [
+        &[typed],
+        &["why", "a", typed],
+        &["why", &option],
+        &["why", &value],
+        &["why", "-n", typed],
+        &["completions", typed],
+        &["report", "--since", typed],
+    ];
+    for args in lines {
+        // With colour on, nothing downstream strips a code.
+        let ran = home.finish(home.command(args).env("CLICOLOR_FORCE", "1"), b"");
+        assert!(ran.code == Some(2) && ran.stderr.contains("[redacted]"), "{}", ran.stderr);
+        for unsafe_text in ["abcdefgh", "2J", "title", "\r", "\u{202e}"] {
+            assert!(!ran.stderr.contains(unsafe_text), "{:?}", ran.stderr);
+        }
+    }
 }
 
 #[test]

@@ -9,7 +9,7 @@ fn troubled() -> Home {
     let home = Home::new();
     home.log("a", None, &[finished(0, &[THROTTLED]), lost(10, &[THROTTLED, THROTTLED]), lost(20, &["terminated"])]);
     home.log("b", None, &[finished(0, &[]), lost(10, &[THROTTLED]), lost(20, &[BROKE]), lost(90_000, &[BROKE])]);
-    home.watch("b", 4, 90_001, Cause::BalanceExhausted, Outcome::Lost);
+    home.record("b", 4, 90_001, Cause::BalanceExhausted, Outcome::Lost);
     home
 }
 

@@ -87,8 +87,8 @@ impl Home {
         self.write(&format!("sessions/--work--/{id}/session.v4.jsonl"), lines.concat())
     }
 
-    /// Records a turn that the plugin watched: one failure, and the end.
-    pub(crate) fn watch(&self, session: &str, turn: u32, second: u64, cause: Cause, outcome: Outcome) {
+    /// Writes one failure and the turn's end to history.
+    pub(crate) fn record(&self, session: &str, turn: u32, second: u64, cause: Cause, outcome: Outcome) {
         let place = Place {
             at_ms: EPOCH_MS + second * 1000,
             session: session.into(),

@@ -72,9 +72,9 @@ fn subagents_count_toward_their_conversation_even_when_its_own_log_is_old() {
 fn history_corrects_the_cause_and_the_end() {
     let home = Home::new();
     home.log("offline", None, &[lost(20, &["Connection error."])]);
-    home.watch("offline", 1, 21, Cause::Dns, Outcome::Lost);
+    home.record("offline", 1, 21, Cause::Dns, Outcome::Lost);
     home.log("unfinished", None, &[finished(10, &[])]);
-    home.watch("unfinished", 1, 11, Cause::ServerClosed, Outcome::Lost);
+    home.record("unfinished", 1, 11, Cause::ServerClosed, Outcome::Lost);
     let ran = home.run(&["tasks", "--since=all", "--json"]);
     assert_eq!((ran.column("cause"), ran.column("ended")), (json!(["dns", "server-closed"]), json!(["lost", "lost"])));
 }

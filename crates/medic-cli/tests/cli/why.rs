@@ -27,7 +27,7 @@ fn a_lost_turn_comes_before_the_next_days_recovered_failures() {
     let ran = home.run(&["why", "--json"]);
     assert_eq!((ran.column("session"), ran.column("ended")), (json!(["dead", "dead"]), json!(["lost", "finished"])));
     assert_eq!(home.run(&["why", "dead", "--json"]).column("ended"), json!(["finished", "lost"]));
-    home.watch("watched", 1, 30, Cause::Dns, Outcome::Lost);
+    home.record("watched", 1, 30, Cause::Dns, Outcome::Lost);
     assert_eq!(home.run(&["why", "--json"]).column("session"), json!(["watched"]));
     home.log("two-days-on", None, &[finished(2 * 86_400, &[THROTTLED])]);
     assert_eq!(home.run(&["why", "--json"]).column("session"), json!(["two-days-on"]));
@@ -63,7 +63,7 @@ fn a_conversation_is_named_by_an_id_prefix_a_file_or_a_folder() {
 fn history_speaks_for_the_turns_that_it_watched_and_logs_for_the_rest() {
     let home = Home::new();
     let file = home.log("s", None, &[lost(10, &[BROKE]), lost(20, &["Connection error."])]);
-    home.watch("s", 2, 21, Cause::Dns, Outcome::Lost);
+    home.record("s", 2, 21, Cause::Dns, Outcome::Lost);
     let ran = home.run(&["why", "--json"]);
     assert_eq!(
         (ran.column("cause"), ran.column("source")),

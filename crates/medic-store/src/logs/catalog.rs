@@ -10,7 +10,9 @@ use std::time::UNIX_EPOCH;
 
 use rayon::prelude::*;
 
-use super::{Error, Header, Reader};
+use super::error::Error;
+use super::header::Header;
+use super::reader::Reader;
 
 /// From a dsh home down to its logs: `sessions/<project>/<session>/`.
 const MAX_DEPTH: u32 = 3;
@@ -30,8 +32,9 @@ pub struct LogFile {
 
 impl LogFile {
     fn new(path: PathBuf, metadata: &Metadata) -> Self {
-        let age = metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-        let modified_ms = age.and_then(|age| age.as_millis().try_into().ok()).unwrap_or(u64::MAX);
+        let since_epoch = metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+        let modified_ms =
+            since_epoch.and_then(|since_epoch| since_epoch.as_millis().try_into().ok()).unwrap_or(u64::MAX);
         Self { path, bytes: metadata.len(), modified_ms }
     }
 
@@ -40,8 +43,8 @@ impl LogFile {
         Ok(Self::new(path.into(), &path.metadata()?))
     }
 
-    /// Whether it can hold an event of this time or later.
-    pub fn may_reach(&self, at_ms: u64) -> bool {
+    /// Whether the file was written late enough to hold an event of this time or later.
+    pub fn was_written_since(&self, at_ms: u64) -> bool {
         self.modified_ms.saturating_add(FILE_TIME_SLACK_MS) >= at_ms
     }
 
@@ -81,7 +84,7 @@ impl Catalog {
         catalog
     }
 
-    /// A log, and nothing else.
+    /// A catalog of one log.
     pub fn only(file: &LogFile) -> Self {
         Self { files: vec![file.clone()], unlisted: Vec::new() }
     }
@@ -112,9 +115,14 @@ impl Catalog {
 
     /// The log of the session that the user talked to, above a subagent at any depth.
     pub fn root_of(&self, file: &LogFile, header: Header) -> (LogFile, Header) {
-        let (mut root, mut seen, mut reader) = ((file.clone(), header), HashSet::new(), Reader::default());
-        while let Some(parent) = root.1.delegated_by().filter(|parent| seen.insert((*parent).to_owned())) {
-            // Logs that were moved out of dsh's layout are known only by their headers.
+        let mut root = (file.clone(), header);
+        let (mut seen, mut reader) = (HashSet::new(), Reader::default());
+        while let Some(parent) = root.1.delegated_by() {
+            // Damaged logs can name each other as parents.
+            if !seen.insert(parent.to_owned()) {
+                break;
+            }
+            // dsh names a log's folder after the session. If the user has moved the log, only its header has the id.
             let (named, others): (Vec<_>, Vec<_>) = self.files.iter().partition(|file| file.folder_name() == parent);
             let mut headers =
                 named.into_iter().chain(others).filter_map(|file| Some((file, reader.header(&file.path).ok()?)));
@@ -126,31 +134,34 @@ impl Catalog {
 
     /// The logs and ids of a session's subagents, at any depth.
     pub fn subagents_of(&self, session: &Header) -> Vec<(&LogFile, String)> {
-        let later = self.files.par_iter().filter(|file| file.may_reach(session.created_at));
+        let later = self.files.par_iter().filter(|file| file.was_written_since(session.created_at));
         let headers = later.map_init(Reader::default, |reader, file| Some((file, reader.header(&file.path).ok()?)));
-        let mut strangers: Vec<_> = headers.flatten().filter(|(_, header)| header.delegated_by().is_some()).collect();
-        let (mut family, mut files) = (HashSet::from([session.id.clone()]), Vec::new());
+        let mut candidates: Vec<_> = headers.flatten().filter(|(_, header)| header.delegated_by().is_some()).collect();
+        let (mut known_ids, mut files) = (HashSet::from([session.id.clone()]), Vec::new());
         loop {
-            let is_child = |header: &Header| header.delegated_by().is_some_and(|parent| family.contains(parent));
-            let children: Vec<_> = strangers.extract_if(.., |(_, header)| is_child(header)).collect();
+            let is_child = |header: &Header| header.delegated_by().is_some_and(|parent| known_ids.contains(parent));
+            let children: Vec<_> = candidates.extract_if(.., |(_, header)| is_child(header)).collect();
             if children.is_empty() {
                 return files;
             }
             let children = children.into_iter().map(|(file, header)| (file, header.id));
-            files.extend(children.filter(|(_, id)| family.insert(id.clone())));
+            files.extend(children.filter(|(_, id)| known_ids.insert(id.clone())));
         }
     }
 }
 
-/// When dsh upgrades a log it leaves the old one beside it, so of dsh's own names only the newest format counts.
+/// The logs in one folder. When dsh upgrades a log it keeps the old file, so we take only the newest format.
 fn current_logs(entries: &[DirEntry]) -> Vec<LogFile> {
     let logs = entries.iter().filter_map(|entry| {
         let format = format_in_name(stem(entry.file_name().to_str()?)?);
-        // Asking the entry is quicker than asking by path, but doesn't follow a link.
-        let metadata = entry.metadata().ok().filter(Metadata::is_file).or_else(|| entry.path().metadata().ok())?;
+        // The entry's own metadata is quicker to get, but doesn't follow a link.
+        let metadata = match entry.metadata() {
+            Ok(metadata) if metadata.is_file() => metadata,
+            _ => entry.path().metadata().ok()?,
+        };
         metadata.is_file().then(|| (format, LogFile::new(entry.path(), &metadata)))
     });
-    let (generations, renamed): (Vec<_>, Vec<_>) = logs.partition(|(format, _)| format.is_some());
-    let newest = generations.into_iter().min_by_key(|(format, file)| Reverse((*format, file.modified_ms)));
+    let (named_by_dsh, renamed): (Vec<_>, Vec<_>) = logs.partition(|(format, _)| format.is_some());
+    let newest = named_by_dsh.into_iter().min_by_key(|(format, file)| Reverse((*format, file.modified_ms)));
     newest.into_iter().chain(renamed).map(|(_, file)| file).collect()
 }

@@ -1,25 +1,28 @@
-//! One line of a log, reduced to what it says about model calls.
+//! Parses one line of a log, and keeps only what it says about model calls.
 //!
-//! Searching a line for `"name":` is safe without parsing it: inside a JSON string every quote is escaped, so text
-//! from a prompt or a tool can't pass for a member.
+//! Nearly all of a log is prompts, replies and tool output. To be fast, we read a line's type first, and then only the
+//! members that we need for that type.
 
 use std::sync::LazyLock;
 
 use medic_core::evidence::Failure;
 use medic_core::turn_state::TurnState;
-use memchr::memmem::{Finder, FinderRev};
+use memchr::memmem::Finder;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::Value;
+use serde_json::value::RawValue;
 
-use super::{AfterFailure, MAX_MESSAGE_BYTES, Target, label};
+use super::limits::{safe_name, short_message};
+use super::log::{AfterFailure, RequestConfig};
+use super::partial_json::{Envelope, envelope, value_at};
 
-/// The plugin logs a wait behind another conversation's failure as a retry under this key.
+/// When the plugin holds a call back because another conversation failed, it logs a retry with this policy key.
 const HOLD_POLICY: &str = "medic:hold";
 /// dsh ends a shell's output with at most this many lines of markers.
 const SHELL_MARKER_LINES: usize = 4;
-/// A line in another layout is parsed whole, which takes many times its size in memory.
-const MAX_REWRITTEN_BYTES: usize = 1 << 20;
+
+/// A tool's result without these words is no timeout, so we don't parse it.
+static TIMEOUT_WORDS: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new("timed out after "));
 
 pub(super) struct Event {
     pub(super) seq: u64,
@@ -30,13 +33,14 @@ pub(super) struct Event {
 pub(super) enum Kind {
     TurnStart(u32),
     StepStart(u32),
-    Request(Target),
-    Route(Target),
+    RequestConfig(RequestConfig),
+    /// A provider and a model, without the output limit.
+    Route(RequestConfig),
     /// Output that lasted until this time.
     Content(u64),
     /// The end of a call: when its output began and ended, if the event says, and how the call ended.
     Finish(Option<(u64, u64)>, Finish),
-    /// A wait, with the failure that it answers unless it is a hold.
+    /// The start of a wait, with the failure that caused it. A call that was only held back has no failure.
     Wait(Option<(Failure, AfterFailure)>),
     WaitOver,
     ToolCall {
@@ -46,12 +50,14 @@ pub(super) enum Kind {
     ToolTimeout {
         id: String,
         limit_ms: Option<u64>,
+        /// Only the tool's output says so. That counts only for a shell, because other tools may print any text.
         shell_only: bool,
     },
     CompactionEnd(Option<String>),
     TurnEnd(TurnState, Option<Failure>),
     Title(String),
     PresetSelected,
+    /// The events before this one were copied from the parent session.
     InheritedEnd,
     Other,
 }
@@ -63,104 +69,45 @@ pub(super) enum Finish {
     Failed(Failure),
 }
 
-/// Searches with a needle that is prepared once.
-macro_rules! after {
-    ($needle:literal in $line:expr) => {{
-        static FINDER: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new($needle));
-        FINDER.find($line).map(|at| &$line[at + $needle.len()..])
-    }};
-}
-
 /// `None` when the line is damaged.
 pub(super) fn parse(line: &[u8]) -> Option<Event> {
-    parse_as_dsh_writes(line).or_else(|| {
-        // Another tool has reordered or respaced it.
-        let value: Value = serde_json::from_slice(Some(line).filter(|it| it.len() <= MAX_REWRITTEN_BYTES)?).ok()?;
-        let either = |key, packed_key| value.get(key).or(value.get(packed_key)).and_then(Value::as_u64).unwrap_or(0);
-        let (seq, time) = (either("seq", "seq0"), either("time", "time0"));
-        let event = json!({ "type": value["type"].as_str()?, "seq": seq, "time": time, "data": value["data"] });
-        parse_as_dsh_writes(event.to_string().as_bytes())
-    })
-}
-
-/// Reads `{"type":"…","seq":1,"time":2,"data":…`. A packed row of format 0 has `seq0` and `time0` instead.
-fn parse_as_dsh_writes(line: &[u8]) -> Option<Event> {
-    let rest = line.strip_prefix(br#"{"type":""#)?;
-    let (name, rest) = rest.split_at(memchr::memchr(b'"', rest)?);
-    let (seq, rest) = number_of(rest.strip_prefix(br#"","seq"#)?)?;
-    let (at_ms, rest) = number_of(rest.strip_prefix(br#","time"#)?)?;
-    Some(Event { seq, at_ms, kind: kind(name, at_ms, rest.strip_prefix(br#","data":"#)?)? })
-}
-
-fn kind(name: &[u8], at_ms: u64, data: &[u8]) -> Option<Kind> {
-    let count = |digits| u32::try_from(number(digits)?.0).ok();
-    Some(match name {
-        b"assistant/chunk" if after!(br#""type":"finish""# in data).is_some() => Kind::Finish(None, finish(data)?),
-        b"assistant/chunk" if after!(br#""type":"usage""# in data).is_some() => Kind::Other,
-        b"assistant/chunk" => Kind::Content(at_ms),
-        b"text-chunks" | b"reasoning-chunks" | b"tool-call-chunks" => Kind::Content(packed_end(at_ms, data)),
-        b"assistant/message" => reply(data)?,
-        b"assistant/attempt" => failed_attempt(data)?,
-        b"turn/start" => Kind::TurnStart(count(after!(br#""turn":"# in data)?)?),
-        b"step/start" => Kind::StepStart(count(after!(br#""step":"# in data)?)?),
-        b"request/header" => Kind::Request(target(after!(br#""config":"# in data)?)?),
-        b"request/context" => Kind::Route(target(data)?),
-        b"llm/retry" => wait(data)?,
-        b"llm/retry-started" => Kind::WaitOver,
-        b"tool/call" => Kind::ToolCall {
-            id: label(&leading::<String>(after!(br#""callId":"# in data)?)?),
-            tool: label(&leading::<String>(after!(br#""name":"# in data)?)?),
-        },
-        b"tool/result" if after!(b"timed out after " in data).is_some() => tool_timeout(data)?,
-        b"compaction/end" => compaction_end(data)?,
-        b"turn/end" => turn_end(data)?,
-        b"session/title" => Kind::Title(label(&leading::<String>(after!(br#""title":"# in data)?)?)),
-        b"agent-preset/selected" => Kind::PresetSelected,
-        b"session/end-seed" if after!(br#""inherited":true"# in data).is_some() => Kind::InheritedEnd,
+    let Envelope { event_type, seq, at_ms } = envelope(line)?;
+    let name_at = |member| value_at::<String>(line, &["data", member]).as_deref().map(safe_name);
+    let kind = match &*event_type {
+        "text-chunks" | "reasoning-chunks" | "tool-call-chunks" => {
+            Kind::Content(last_chunk_ms(at_ms, value_at(line, &["data", "dt"])))
+        }
+        "assistant/chunk" => single_chunk(at_ms, value_at(line, &["data", "chunk"])?)?,
+        "assistant/message" => reply(value_at(line, &["data"])?)?,
+        "assistant/attempt" => failed_attempt(value_at(line, &["data", "stream"])?)?,
+        "turn/start" => Kind::TurnStart(value_at(line, &["data", "turn"])?),
+        "step/start" => Kind::StepStart(value_at(line, &["data", "step"])?),
+        "request/header" => Kind::RequestConfig(safe_config(value_at(line, &["data", "header", "config"])?)),
+        "request/context" => Kind::Route(safe_config(value_at(line, &["data"])?)),
+        "llm/retry" => wait(value_at(line, &["data"])?),
+        "llm/retry-started" => Kind::WaitOver,
+        "tool/call" => Kind::ToolCall { id: name_at("callId")?, tool: name_at("name")? },
+        "tool/result" if TIMEOUT_WORDS.find(line).is_some() => {
+            value_at(line, &["data"]).and_then(tool_timeout).unwrap_or(Kind::Other)
+        }
+        "compaction/end" => compaction_end(value_at(line, &["data"])?),
+        "turn/end" => turn_end(value_at(line, &["data", "reason"])?),
+        "session/title" => Kind::Title(name_at("title")?),
+        "agent-preset/selected" => Kind::PresetSelected,
+        "session/end-seed" if value_at(line, &["data", "inherited"]) == Some(true) => Kind::InheritedEnd,
         _ => Kind::Other,
-    })
+    };
+    Some(Event { seq, at_ms, kind })
 }
 
-/// The JSON value that `bytes` begin with.
-fn leading<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
-    T::deserialize(&mut serde_json::Deserializer::from_slice(bytes)).ok()
+fn short_failure(failure: Failure) -> Failure {
+    Failure { message: short_message(failure.message), code: safe_name(&failure.code), ..failure }
 }
 
-fn number(bytes: &[u8]) -> Option<(u64, &[u8])> {
-    let (digits, rest) = bytes.split_at(bytes.iter().take_while(|byte| byte.is_ascii_digit()).count());
-    let value = digits.iter().try_fold(0u64, |sum, digit| sum.checked_mul(10)?.checked_add(u64::from(digit - b'0')))?;
-    (!digits.is_empty()).then_some((value, rest))
-}
-
-/// The number after the end of a member's name, `":` or `0":`.
-fn number_of(bytes: &[u8]) -> Option<(u64, &[u8])> {
-    number(bytes.strip_prefix(b"0").unwrap_or(bytes).strip_prefix(b"\":")?)
-}
-
-/// A packed row lists the gaps between its chunks.
-fn packed_end(start_ms: u64, row: &[u8]) -> u64 {
-    let (mut end_ms, mut gaps) = (start_ms, after!(br#""dt":["# in row).unwrap_or_default());
-    while let Some((gap, rest)) = number(gaps) {
-        end_ms = end_ms.saturating_add(gap);
-        gaps = rest.strip_prefix(b",").unwrap_or_default();
-    }
-    end_ms
-}
-
-fn bounded(mut message: String) -> String {
-    let end = (0..=MAX_MESSAGE_BYTES.min(message.len())).rfind(|end| message.is_char_boundary(*end));
-    message.truncate(end.unwrap_or(0));
-    message.shrink_to_fit();
-    message
-}
-
-fn bounded_failure(failure: Failure) -> Failure {
-    Failure { message: bounded(failure.message), code: label(&failure.code), ..failure }
-}
-
-fn target(bytes: &[u8]) -> Option<Target> {
-    let target: Target = leading(bytes)?;
-    Some(Target { provider: label(&target.provider), model: label(&target.model), ..target })
+fn safe_config(mut config: RequestConfig) -> RequestConfig {
+    config.provider = safe_name(&config.provider);
+    config.model = safe_name(&config.model);
+    config
 }
 
 /// Why a call or a turn ended.
@@ -174,105 +121,186 @@ struct Reason {
     aborted_by: Value,
 }
 
-fn finish(chunks: &[u8]) -> Option<Finish> {
-    static REASON: LazyLock<FinderRev<'static>> = LazyLock::new(|| FinderRev::new(br#""reason":{"#));
-    // Without a finish chunk, the user stopped the reply.
-    let Some(at) = REASON.rfind(chunks) else { return Some(Finish::Cancelled) };
-    let reason: Reason = leading(&chunks[at + REASON.needle().len() - 1..])?;
+/// One chunk of a call's stream.
+#[derive(Deserialize)]
+struct Chunk {
+    #[serde(default, rename = "type")]
+    kind: ChunkKind,
+    reason: Option<Box<Reason>>,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum ChunkKind {
+    Usage,
+    Finish,
+    #[default]
+    #[serde(other)]
+    Content,
+}
+
+/// An entry of `stream`, in formats 3 and 4. It holds one chunk, or several chunks of output packed together.
+#[derive(Deserialize)]
+struct StreamEntry<'a> {
+    #[serde(alias = "time0")]
+    time: Option<u64>,
+    /// The gaps between packed chunks. Only a failed attempt needs them, so they are parsed later.
+    #[serde(borrow)]
+    dt: Option<&'a RawValue>,
+    chunk: Option<Chunk>,
+}
+
+impl StreamEntry<'_> {
+    fn is_content(&self) -> bool {
+        self.chunk.as_ref().is_none_or(|chunk| chunk.kind == ChunkKind::Content)
+    }
+
+    fn end_ms(&self) -> Option<u64> {
+        let gaps = self.dt.and_then(|raw| serde_json::from_str(raw.get()).ok());
+        Some(last_chunk_ms(self.time?, gaps))
+    }
+}
+
+/// dsh logs packed chunks with the time of the first, and the gaps between them.
+fn last_chunk_ms(first_ms: u64, gaps_ms: Option<Vec<i64>>) -> u64 {
+    gaps_ms.into_iter().flatten().fold(first_ms, u64::saturating_add_signed)
+}
+
+fn finish(reason: Option<Box<Reason>>) -> Option<Finish> {
+    // A stream has no finish chunk when the user stopped the reply.
+    let Some(reason) = reason else { return Some(Finish::Cancelled) };
     Some(match reason.kind.as_str() {
-        "error" => Finish::Failed(bounded_failure(reason.failure?)),
+        "error" => Finish::Failed(short_failure(reason.failure?)),
         "aborted" => Finish::Cancelled,
         "max-tokens" => Finish::MaxTokens,
         _ => Finish::Done,
     })
 }
 
-/// Format 0 logs each chunk as an event. Later formats put a call's chunks in the event that ends it.
-fn reply(data: &[u8]) -> Option<Kind> {
-    let Some(stream) = after!(br#""stream":["# in data) else { return Some(Kind::Other) };
-    let first_ms = after!(br#""time"# in stream).and_then(number_of).map(|(ms, _)| (ms, ms));
-    Some(Kind::Finish(first_ms, finish(stream)?))
+fn finish_of_stream(stream: Vec<StreamEntry<'_>>) -> Option<Finish> {
+    finish(stream.into_iter().rev().find_map(|entry| entry.chunk?.reason))
 }
 
-fn failed_attempt(data: &[u8]) -> Option<Kind> {
-    #[derive(Deserialize)]
-    struct Attempt {
-        stream: Vec<Row>,
-    }
-    #[derive(Deserialize)]
-    struct Row {
-        #[serde(alias = "time0")]
-        time: u64,
-        #[serde(default)]
-        dt: Vec<i64>,
-        chunk: Option<Chunk>,
-    }
-    #[derive(Deserialize)]
-    struct Chunk {
-        r#type: String,
-    }
-    let is_content = |row: &&Row| row.chunk.as_ref().is_none_or(|it| !matches!(&*it.r#type, "usage" | "finish"));
-    let rows = leading::<Attempt>(data)?.stream;
-    let end_ms = |row: &Row| row.dt.iter().fold(row.time, |ms, gap| ms.saturating_add_signed(*gap));
-    let content = rows.iter().find(is_content).map(|row| row.time).zip(rows.iter().rfind(is_content).map(end_ms));
-    Some(Kind::Finish(content, finish(data)?))
+/// Format 0 logs a chunk as an event of its own.
+fn single_chunk(at_ms: u64, chunk: Chunk) -> Option<Kind> {
+    Some(match chunk.kind {
+        ChunkKind::Content => Kind::Content(at_ms),
+        ChunkKind::Usage => Kind::Other,
+        ChunkKind::Finish => Kind::Finish(None, finish(chunk.reason)?),
+    })
 }
 
-fn wait(data: &[u8]) -> Option<Kind> {
-    #[derive(Default, Deserialize)]
-    #[serde(rename_all = "camelCase", default)]
-    struct Planned {
-        policy_key: String,
-        retry: u32,
-        max_retries: Option<u64>,
-        delay_ms: f64,
-        failure: Failure,
+#[derive(Deserialize)]
+struct Reply<'a> {
+    #[serde(borrow)]
+    stream: Option<Vec<StreamEntry<'a>>>,
+}
+
+fn reply(Reply { stream }: Reply<'_>) -> Option<Kind> {
+    // Format 0 has no `stream`. There, the finish chunk has already ended the call.
+    let Some(stream) = stream else { return Some(Kind::Other) };
+    let first_ms = stream.iter().find_map(|entry| entry.time);
+    Some(Kind::Finish(first_ms.map(|ms| (ms, ms)), finish_of_stream(stream)?))
+}
+
+fn failed_attempt(stream: Vec<StreamEntry<'_>>) -> Option<Kind> {
+    let first_ms = stream.iter().find(|entry| entry.is_content()).and_then(|entry| entry.time);
+    let last_ms = stream.iter().rfind(|entry| entry.is_content()).and_then(StreamEntry::end_ms);
+    Some(Kind::Finish(first_ms.zip(last_ms), finish_of_stream(stream)?))
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct PlannedRetry {
+    policy_key: String,
+    retry: u32,
+    max_retries: Option<u64>,
+    delay_ms: f64,
+    failure: Failure,
+}
+
+fn wait(PlannedRetry { policy_key, retry, max_retries, delay_ms, failure }: PlannedRetry) -> Kind {
+    if policy_key.starts_with(HOLD_POLICY) {
+        return Kind::Wait(None);
     }
-    let Planned { policy_key, retry, max_retries, delay_ms, failure } = leading(data)?;
     #[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "a float cast saturates")]
     let delay_ms = delay_ms.round() as u64;
-    let after_failure = AfterFailure::Retry { retry, of: max_retries.and_then(|max| max.try_into().ok()), delay_ms };
-    Some(Kind::Wait((!policy_key.starts_with(HOLD_POLICY)).then(|| (bounded_failure(failure), after_failure))))
+    let of = max_retries.and_then(|max| max.try_into().ok());
+    Kind::Wait(Some((short_failure(failure), AfterFailure::Retry { retry, of, delay_ms })))
 }
 
-fn compaction_end(data: &[u8]) -> Option<Kind> {
-    #[derive(Deserialize)]
-    struct CompactionEnd {
-        error: Option<String>,
-    }
-    // dsh logs the user's stopping a compaction as an error too.
-    let is_failure = |error: &String| !error.contains("aborted") && !error.contains("cancelled");
-    Some(Kind::CompactionEnd(leading::<CompactionEnd>(data)?.error.filter(is_failure).map(bounded)))
+#[derive(Deserialize)]
+struct CompactionEnd {
+    error: Option<String>,
 }
 
-fn turn_end(data: &[u8]) -> Option<Kind> {
-    #[derive(Deserialize)]
-    struct TurnEnd {
-        reason: Reason,
-    }
-    let Reason { kind, failure, aborted_by } = leading::<TurnEnd>(data)?.reason;
-    Some(match kind.as_str() {
-        "error" => Kind::TurnEnd(TurnState::Lost, Some(bounded_failure(failure.unwrap_or_default()))),
+fn compaction_end(CompactionEnd { error }: CompactionEnd) -> Kind {
+    Kind::CompactionEnd(match error {
+        // dsh also logs an error when the user stops a compaction, but that is no failure.
+        Some(error) if error.contains("aborted") || error.contains("cancelled") => None,
+        error => error.map(short_message),
+    })
+}
+
+fn turn_end(Reason { kind, failure, aborted_by }: Reason) -> Kind {
+    match kind.as_str() {
+        "error" => Kind::TurnEnd(TurnState::Lost, Some(short_failure(failure.unwrap_or_default()))),
         "completed" => Kind::TurnEnd(TurnState::Finished, None),
         "max-tokens" => Kind::TurnEnd(TurnState::CutOff, None),
         "aborted" if aborted_by["kind"] == "user" => Kind::TurnEnd(TurnState::Stopped, None),
         _ => Kind::TurnEnd(TurnState::Interrupted, None),
-    })
+    }
 }
 
-/// Most tools report a timeout as an error code, but the shells only mark their output.
-fn tool_timeout(data: &[u8]) -> Option<Kind> {
-    let Some(text) = after!(br#""text":"# in data).and_then(leading::<String>) else { return Some(Kind::Other) };
-    let id = label(&leading::<String>(after!(br#""callId":"# in data)?)?);
-    let limit = |line: &str, words: &str| Some(number(line.strip_prefix(words)?.as_bytes())?.0);
-    if after!(br#""code":"TOOL_TIMEOUT""# in data).is_some() {
-        let limit_ms = limit(&text, "Error: tool call timed out after ");
+#[derive(Deserialize)]
+struct ToolResult {
+    message: ToolMessage,
+    error: Option<Failure>,
+}
+
+#[derive(Deserialize)]
+struct ToolMessage {
+    source: ToolSource,
+    content: Vec<Block>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ToolSource {
+    call_id: String,
+}
+
+#[derive(Deserialize)]
+struct Block {
+    text: Option<String>,
+    /// dsh 0.1 puts a tool's text inside a second block.
+    #[serde(default)]
+    content: Vec<Block>,
+}
+
+fn first_text(blocks: Vec<Block>) -> Option<String> {
+    blocks.into_iter().find_map(|block| block.text.or_else(|| first_text(block.content)))
+}
+
+/// The number that follows `prefix` at the start of `text`.
+fn number_after(prefix: &str, text: &str) -> Option<u64> {
+    text.strip_prefix(prefix)?.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+}
+
+/// `None` when the result is no timeout.
+fn tool_timeout(ToolResult { message, error }: ToolResult) -> Option<Kind> {
+    let (id, text) = (safe_name(&message.source.call_id), first_text(message.content)?);
+    // Most tools report a timeout with an error code.
+    if error.is_some_and(|error| error.code == "TOOL_TIMEOUT") {
+        let limit_ms = number_after("Error: tool call timed out after ", &text);
         return Some(Kind::ToolTimeout { id, limit_ms, shell_only: false });
     }
-    let marked = text.lines().rev().take(SHELL_MARKER_LINES).find_map(|line| limit(line, "[timed out after "));
-    let persistent = || Some(limit(&text, "Your command timed out after ")?.saturating_mul(1000));
-    Some(match marked.or_else(persistent) {
-        None => Kind::Other,
-        limit_ms => Kind::ToolTimeout { id, limit_ms, shell_only: true },
-    })
+    // A shell adds a marker to the end of its output.
+    let mut last_lines = text.lines().rev().take(SHELL_MARKER_LINES);
+    if let Some(limit_ms) = last_lines.find_map(|line| number_after("[timed out after ", line)) {
+        return Some(Kind::ToolTimeout { id, limit_ms: Some(limit_ms), shell_only: true });
+    }
+    // A persistent shell says it at the start, in seconds.
+    let seconds = number_after("Your command timed out after ", &text)?;
+    Some(Kind::ToolTimeout { id, limit_ms: Some(seconds.saturating_mul(1000)), shell_only: true })
 }

@@ -1,4 +1,4 @@
-//! A log's lines, bounded in length and in sum.
+//! Splits a log into lines, and limits the length of each line and of the whole log.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Take};
@@ -7,13 +7,15 @@ use std::path::Path;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use zstd::zstd_safe::{DCtx, MAGICNUMBER, ResetDirective};
 
-use super::{Error, Header, MAX_LINE_BYTES, MAX_LOG_BYTES};
+use super::error::Error;
+use super::header::Header;
+use super::limits::{MAX_LINE_BYTES, MAX_LOG_BYTES};
 
-/// A buffer that holds a header.
+/// The size of the buffer for reading only the header.
 pub(super) const PEEK_BYTES: usize = 1 << 10;
-/// A buffer for reading a whole log.
+/// The size of the buffer for reading a whole log.
 pub(super) const SCAN_BYTES: usize = 64 << 10;
-/// 32 MiB. dsh writes with a window of 2 MiB, and a frame's own claim decides how much memory it gets.
+/// 32 MiB. zstd allocates the window that a frame asks for, so we limit it. dsh's frames ask for 2 MiB.
 const MAX_WINDOW_LOG: u32 = 25;
 
 /// A short line counts as this long against [`MAX_LOG_BYTES`], which bounds the number of lines too.
@@ -74,7 +76,7 @@ impl<'a> Lines<'a> {
         Ok(())
     }
 
-    /// Passes a run of blank lines at once, since a few kilobytes of zstd can hold billions.
+    /// Skips many blank lines at once, because a few kilobytes of zstd can hold billions.
     fn skip_blanks(&mut self) {
         let buffered = self.text.get_ref().buffer();
         let blanks = buffered.len() - buffered.trim_ascii_start().len();

@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::Read;
 
+use medic_core::record::Outcome;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
@@ -50,7 +51,7 @@ fn faults(log: &Log) -> Vec<String> {
         Fault::Request(failure) => failure.message.clone(),
         other => format!("{other:?}"),
     };
-    log.calls.iter().filter_map(|call| call.fault.as_ref()).map(words).collect()
+    log.attempts.iter().filter_map(|call| call.fault.as_ref()).map(words).collect()
 }
 
 #[test]
@@ -60,14 +61,18 @@ fn reads_each_format_plain_and_compressed() {
         let expected =
             [r#"429: {"message":"Rate limit reached"}"#, "terminated", r#"402: {"message":"Insufficient Balance"}"#];
         assert_eq!(faults(&log), expected, "{text}");
-        let places: Vec<_> = log.calls.iter().map(|it| (it.turn, it.attempt, it.first_content_ms.is_some())).collect();
+        let places: Vec<_> =
+            log.attempts.iter().map(|it| (it.turn, it.attempt, it.first_content_ms.is_some())).collect();
         assert_eq!(places, [(1, 1, false), (1, 2, true), (1, 3, false)]);
-        assert!(matches!(log.calls[1].after_failure, Some(AfterFailure::Retry { retry: 2, of: Some(2), .. })));
-        assert_eq!(log.calls[2].after_failure, Some(AfterFailure::TurnFailed));
-        let target = Target { provider: "local".into(), model: "test-model".into(), max_tokens: Some(4096) };
-        assert_eq!(*log.calls[0].target, target);
-        assert!(matches!(log.turns[..], [TurnEnd { outcome: Outcome::Lost, last_failure: 2, waited_ms: 50.., .. }]));
-        assert!(log.flaw.is_none());
+        assert!(matches!(log.attempts[1].after_failure, Some(AfterFailure::Retry { retry: 2, of: Some(2), .. })));
+        assert_eq!(log.attempts[2].after_failure, Some(AfterFailure::TurnFailed));
+        let config = RequestConfig { provider: "local".into(), model: "test-model".into(), max_tokens: Some(4096) };
+        assert_eq!(*log.attempts[0].config, config);
+        assert!(matches!(
+            log.troubled_turns[..],
+            [TroubledTurnEnd { outcome: Outcome::Lost, last_failure: 2, waited_ms: 50.., .. }]
+        ));
+        assert!(log.read_error.is_none());
     }
 }
 
@@ -88,7 +93,10 @@ fn a_log_saved_again_by_another_tool_reads_the_same() {
         ];
         let expected = read(text).unwrap();
         for log in forms.map(|bytes| read(bytes).unwrap()) {
-            assert_eq!((&log.calls, &log.turns, log.flaw.is_none()), (&expected.calls, &expected.turns, true));
+            assert_eq!(
+                (&log.attempts, &log.troubled_turns, log.read_error.is_none()),
+                (&expected.attempts, &expected.troubled_turns, true)
+            );
         }
     }
 }
@@ -102,9 +110,9 @@ fn a_log_cut_at_any_byte_gives_the_failures_before_the_cut() {
             match read_with(&mut reader, &bytes[..cut]) {
                 Err(error) => assert!(matches!(error, Error::Empty) && most == 0, "at {cut}: {error}"),
                 Ok(log) => {
-                    assert!(log.flaw.is_none() && all.starts_with(&faults(&log)), "at {cut}: {log:?}");
-                    assert!(log.calls.len() >= most, "at {cut}");
-                    most = log.calls.len();
+                    assert!(log.read_error.is_none() && all.starts_with(&faults(&log)), "at {cut}: {log:?}");
+                    assert!(log.attempts.len() >= most, "at {cut}");
+                    most = log.attempts.len();
                 }
             }
         }
@@ -115,9 +123,9 @@ fn a_log_cut_at_any_byte_gives_the_failures_before_the_cut() {
 #[test]
 fn damage_is_reported_and_the_rest_is_kept() {
     let log = read([frames(REAL[0]), vec![7; 64]].concat()).unwrap();
-    assert!(matches!((log.calls.len(), log.flaw), (3, Some(Error::Io(_)))));
+    assert!(matches!((log.attempts.len(), log.read_error), (3, Some(Error::Io(_)))));
     let log = read(REAL[0].replacen('\n', "\noops\n", 1)).unwrap();
-    assert!(matches!((log.calls.len(), log.flaw), (3, Some(Error::BadLines(1)))));
+    assert!(matches!((log.attempts.len(), log.read_error), (3, Some(Error::BadLines(1)))));
 }
 
 #[test]
@@ -138,7 +146,7 @@ fn silence_runs_from_the_last_output_in_either_layout() {
     let old = read(format!("{HEADER}{}{packed}\n{ending}", lines(std::slice::from_ref(&step)))).unwrap();
     let stream = json!([{ "time0": 3000, "dt": [500, 1500] }, { "time": 305_000, "chunk": finish }]);
     let new = log_of(&[step, ("assistant/attempt", 305_000, json!({ "stream": stream }))]);
-    for Call { first_content_ms, last_silence_ms, total_ms, .. } in [&old.calls[0], &new.calls[0]] {
+    for LoggedAttempt { first_content_ms, last_silence_ms, total_ms, .. } in [&old.attempts[0], &new.attempts[0]] {
         assert_eq!((*first_content_ms, *last_silence_ms, *total_ms), (Some(2000), 300_000, Some(304_000)));
     }
 }
@@ -153,7 +161,10 @@ fn a_hold_is_a_wait_but_no_failure_and_a_wait_counts_as_long_as_it_lasted() {
         ("turn/end", 520, json!({ "reason": { "kind": "aborted", "reason": { "kind": "user" } } })),
     ]);
     assert_eq!(faults(&log), ["medic:1"]);
-    assert_eq!(log.turns, [TurnEnd { at_ms: 520, outcome: Outcome::Cancelled, waited_ms: 320, last_failure: 0 }]);
+    assert_eq!(
+        log.troubled_turns,
+        [TroubledTurnEnd { at_ms: 520, outcome: Outcome::Cancelled, waited_ms: 320, last_failure: 0 }]
+    );
 }
 
 #[test]
@@ -173,8 +184,11 @@ fn a_fork_leaves_its_parents_failures_to_the_parent() {
     ];
     for fork in forks {
         let log = read(&fork).unwrap();
-        assert_eq!((faults(&log), log.turns.len(), &*log.calls[0].target.provider), (vec!["its own".into()], 1, "p"));
-        assert!(read(fork.split_inclusive('\n').take(3).collect::<String>()).unwrap().calls.is_empty());
+        assert_eq!(
+            (faults(&log), log.troubled_turns.len(), &*log.attempts[0].config.provider),
+            (vec!["its own".into()], 1, "p")
+        );
+        assert!(read(fork.split_inclusive('\n').take(3).collect::<String>()).unwrap().attempts.is_empty());
     }
 }
 
@@ -212,13 +226,24 @@ fn finds_hidden_failures_but_not_text_that_only_looks_like_one() {
 }
 
 #[test]
+fn finds_a_persistent_shells_timeout_in_the_nested_blocks_of_older_formats() {
+    let content =
+        json!([{ "type": "tool-result", "content": [{ "text": "Your command timed out after 30 seconds" }] }]);
+    let log = log_of(&[
+        ("tool/call", 1, json!({ "callId": "a", "name": "bash" })),
+        ("tool/result", 2, json!({ "message": { "source": { "callId": "a" }, "content": content } })),
+    ]);
+    assert_eq!(faults(&log), [r#"ToolTimeout { tool: "bash", limit_ms: Some(30000) }"#]);
+}
+
+#[test]
 fn a_huge_line_and_deep_json_cost_only_themselves() {
     let huge = zstd::encode_all(std::io::repeat(b'x').take(20 * MAX_LINE_BYTES as u64), 1).unwrap();
     let deep = format!("\n{{\"data\":{}\n", "[".repeat(10_000));
     let long = lines(&[("turn/end", 1, lost(&"长".repeat(MAX_MESSAGE_BYTES)))]);
     let mut reader = Reader::default();
     let log = read_with(&mut reader, [frames(HEADER), huge, frames(&deep), frames(&long)].concat()).unwrap();
-    assert!(matches!(log.flaw, Some(Error::BadLines(2))));
+    assert!(matches!(log.read_error, Some(Error::BadLines(2))));
     assert_eq!(faults(&log), ["长".repeat(MAX_MESSAGE_BYTES / 3)]);
     assert!(reader.line.capacity() <= 2 * MAX_LINE_BYTES);
 }
@@ -227,10 +252,10 @@ fn a_huge_line_and_deep_json_cost_only_themselves() {
 fn bombs_stop_at_the_limits() {
     let failures = zstd::encode_all(lines(&[("turn/end", 1, lost(&"x".repeat(16_000)))]).as_bytes(), 1).unwrap();
     let log = read([frames(HEADER), failures.repeat(3000)].concat()).unwrap();
-    assert!(matches!(log.flaw, Some(Error::TooLarge)) && log.calls.len() * 16_000 < MAX_KEPT_BYTES);
+    assert!(matches!(log.read_error, Some(Error::TooLarge)) && log.attempts.len() * 16_000 < MAX_KEPT_BYTES);
 
     let filler = zstd::encode_all(std::io::repeat(b'x').take(MAX_LOG_BYTES / 64), 1).unwrap();
-    assert!(matches!(read([frames(HEADER), filler.repeat(65)].concat()).unwrap().flaw, Some(Error::TooLarge)));
+    assert!(matches!(read([frames(HEADER), filler.repeat(65)].concat()).unwrap().read_error, Some(Error::TooLarge)));
 
     let mut greedy = zstd::Encoder::new(Vec::new(), 1).unwrap();
     greedy.window_log(27).unwrap();
@@ -285,9 +310,9 @@ proptest! {
             bytes.splice(at..bytes.len().min(at + length), new.bytes());
         }
         if let Ok(log) = read(bytes) {
-            prop_assert!(log.turns.is_sorted_by(|a, b| a.last_failure < b.last_failure));
-            prop_assert!(log.turns.iter().all(|turn| matches!(log.calls[turn.last_failure].fault, Some(Fault::Request(_) | Fault::MaxTokens))));
-            let mut names = log.calls.iter().flat_map(|call| [&call.target.provider, &call.target.model]).chain([&log.header.id]);
+            prop_assert!(log.troubled_turns.is_sorted_by(|a, b| a.last_failure < b.last_failure));
+            prop_assert!(log.troubled_turns.iter().all(|turn| matches!(log.attempts[turn.last_failure].fault, Some(Fault::Request(_) | Fault::MaxTokens))));
+            let mut names = log.attempts.iter().flat_map(|call| [&call.config.provider, &call.config.model]).chain([&log.header.id]);
             prop_assert!(names.all(|name| !name.contains(char::is_control)));
         }
     }

@@ -1,12 +1,22 @@
-//! A piece of advice in one language, as a member of `changes` in `report --json`.
+//! What a report holds. `report --json` prints these types.
 
 use medic_core::cause::Cause;
-use medic_core::stats::Advice;
+use medic_core::stats::{Advice, RouteFigures};
 use medic_core::text::{Lang, Text};
 use medic_core::verdict::Change;
 use serde::Serialize;
 
-/// One change. Without a route and a cause, it is to let the plugin retry.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Report {
+    pub(super) since_ms: u64,
+    /// The time of history's first record, if that is later than the period's start.
+    pub(super) history_begins_ms: Option<u64>,
+    pub(super) routes: Vec<RouteFigures>,
+    pub(super) changes: Vec<Suggestion>,
+}
+
+/// One piece of advice, in one language. If it has no route and no cause, the advice is to let the plugin retry.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Suggestion {
