@@ -65,7 +65,8 @@ impl Home {
         StateFile::in_dir(&self.state_dir())
     }
 
-    /// Every profile with its name. If there is none yet, this gives one without a name, so that we still read the home's files.
+    /// Every profile with its name.
+    /// If there is none yet, this gives one without a name, so that we still read the home's files.
     pub(crate) fn profiles(&self) -> Vec<(Option<String>, Profile)> {
         let folders = profiles::folders(&self.root);
         if folders.is_empty() {
@@ -81,7 +82,8 @@ impl Home {
         (here.parent() == Some(&profiles)).then_some(here)
     }
 
-    /// Resolves a path that the user typed. `dsh plugin exec` moves to the profile's folder, but `PWD` still names theirs.
+    /// Resolves a path that the user typed.
+    /// `dsh plugin exec` moves to the profile's folder, but `PWD` still names theirs.
     pub(crate) fn typed_path(&self, path: &Path) -> PathBuf {
         match env::var_os("PWD") {
             Some(users_folder) if self.running_profile().is_some() => Path::new(&users_folder).join(path),

@@ -31,7 +31,8 @@ impl Output {
         self.print(&serde_json::to_string(value).map_err(|error| Error::Write(error.into()))?)
     }
 
-    /// Says why there is nothing to show. With `--json` it goes to standard error, so that standard output is only JSON.
+    /// Says why there is nothing to show.
+    /// With `--json` it goes to standard error, so that standard output is only JSON.
     pub(crate) fn print_nothing(self, reason: &Text) -> Result<(), Error> {
         if self.json {
             self.warn(reason);

@@ -131,7 +131,8 @@ impl Scan {
     }
 }
 
-/// Whether the error needs no warning: dsh is creating the log or has just deleted it, or the file is another program's.
+/// Whether the error needs no warning: dsh is creating the log or has just deleted it, or the file is another
+/// program's.
 fn is_harmless(file: &LogFile, error: &logs::Error) -> bool {
     match error {
         logs::Error::Empty => true,

@@ -1,4 +1,5 @@
-//! Lets only the owner read our folder and files, as dsh does for its own. On Windows they inherit the home's access list.
+//! Lets only the owner read our folder and files, as dsh does for its own.
+//! On Windows they inherit the home's access list.
 
 use std::fs::{self, OpenOptions};
 use std::io;

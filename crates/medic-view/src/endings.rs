@@ -1,4 +1,5 @@
-//! How the turn of each stored failure ended. A failure's `next` line says only what we planned at the time, so we add this.
+//! How the turn of each stored failure ended.
+//! A failure's `next` line says only what we planned at the time, so we add this.
 
 use std::collections::HashMap;
 

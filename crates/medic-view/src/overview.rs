@@ -107,7 +107,6 @@ fn note(provider: &Provider, source: Source) -> Option<Text> {
         return Some(text!("This provider keeps no settings that dsh can edit.", "该提供方没有可由 dsh 编辑的设置。"));
     }
     match (&provider.own_policy, source) {
-        (None, _) => None,
         (Some(_), Source::Medic) => Some(text!(
             "The strategy is force, so this provider's own policy is set aside.",
             "当前应用方式为 force，该提供方自己的策略不会生效。"
@@ -116,7 +115,7 @@ fn note(provider: &Provider, source: Source) -> Option<Text> {
             "This policy comes from a config layer beneath your settings. Saving overrides it.",
             "此策略来自用户设置之下的配置层，保存后将覆盖它。"
         )),
-        (Some(_), _) => None,
+        _ => None,
     }
 }
 

@@ -34,7 +34,8 @@ pub(crate) fn handling(cause: Cause) -> Text {
     }
 }
 
-/// Tries a rule on the latest failures. History keeps only an error's message, so we miss a match elsewhere in its body.
+/// Tries a rule on the latest failures.
+/// History keeps only an error's message, so we miss a match elsewhere in its body.
 pub fn rule_preview(typed: &Value, failures: &[Attempt]) -> Result<RulePreview, Vec<Problem>> {
     let rule = parse_rule(typed)?;
     let rule_text = printable(&rule.text).to_lowercase();

@@ -41,7 +41,8 @@ pub(super) fn place(row: &Row<'_>) -> rusqlite::Result<Place> {
     })
 }
 
-/// Version 0.1.0 stored the request's whole path, which may hold a token. We mask it, or `/why` would copy it to dsh's log.
+/// Version 0.1.0 stored the request's whole path, which may hold a token.
+/// We mask it, or `/why` would copy it to dsh's log.
 fn without_path_tokens(mut verdict: Verdict) -> Verdict {
     let redactor = Redactor::for_names();
     for text in [&mut verdict.evidence.en, &mut verdict.evidence.zh].into_iter().chain(&mut verdict.quote) {

@@ -81,7 +81,8 @@ impl Worker {
     }
 
     fn send(&self, job: Job) {
-        // This fails only after the thread has panicked, and then a caller that waits for a reply sees its channel close.
+        // This fails only after the thread has panicked, and then a caller that waits for a reply sees its
+        // channel close.
         let _ = self.jobs.send(job);
     }
 

@@ -7,14 +7,13 @@ use std::sync::LazyLock;
 
 use medic_core::evidence::Failure;
 use medic_core::turn_state::TurnState;
-use memchr::memmem::Finder;
+use memchr::memmem::{Finder, FinderRev};
 use serde::Deserialize;
 use serde_json::Value;
-use serde_json::value::RawValue;
 
-use super::limits::{safe_name, short_message};
+use super::limits::{safe_name, short_message, short_name};
 use super::log::{AfterFailure, RequestConfig};
-use super::partial_json::{Envelope, envelope, value_at};
+use super::partial_json::{Envelope, envelope, first_member, last_member, value_at};
 
 /// When the plugin holds a call back because another conversation failed, it logs a retry with this policy key.
 const HOLD_POLICY: &str = "medic:hold";
@@ -23,6 +22,8 @@ const SHELL_MARKER_LINES: usize = 4;
 
 /// A tool's result without these words is no timeout, so we don't parse it.
 static TIMEOUT_WORDS: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new("timed out after "));
+static GAPS: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(r#""dt""#));
+static REASON: LazyLock<FinderRev<'static>> = LazyLock::new(|| FinderRev::new(r#""reason""#));
 
 pub(super) struct Event {
     pub(super) seq: u64,
@@ -43,6 +44,7 @@ pub(super) enum Kind {
     /// The start of a wait, with the failure that caused it. A call that was only held back has no failure.
     Wait(Option<(Failure, AfterFailure)>),
     WaitOver,
+    /// The id and the name are not yet safe to print.
     ToolCall {
         id: String,
         tool: String,
@@ -72,13 +74,13 @@ pub(super) enum Finish {
 /// `None` when the line is damaged.
 pub(super) fn parse(line: &[u8]) -> Option<Event> {
     let Envelope { event_type, seq, at_ms } = envelope(line)?;
-    let name_at = |member| value_at::<String>(line, &["data", member]).as_deref().map(safe_name);
+    let name_at = |member| value_at(line, &["data", member]).map(short_name);
     let kind = match &*event_type {
         "text-chunks" | "reasoning-chunks" | "tool-call-chunks" => {
-            Kind::Content(last_chunk_ms(at_ms, value_at(line, &["data", "dt"])))
+            Kind::Content(last_chunk_ms(at_ms, &first_member::<Vec<_>>(line, &GAPS).unwrap_or_default()))
         }
         "assistant/chunk" => single_chunk(at_ms, value_at(line, &["data", "chunk"])?)?,
-        "assistant/message" => reply(value_at(line, &["data"])?)?,
+        "assistant/message" => reply(line)?,
         "assistant/attempt" => failed_attempt(value_at(line, &["data", "stream"])?)?,
         "turn/start" => Kind::TurnStart(value_at(line, &["data", "turn"])?),
         "step/start" => Kind::StepStart(value_at(line, &["data", "step"])?),
@@ -92,7 +94,7 @@ pub(super) fn parse(line: &[u8]) -> Option<Event> {
         }
         "compaction/end" => compaction_end(value_at(line, &["data"])?),
         "turn/end" => turn_end(value_at(line, &["data", "reason"])?),
-        "session/title" => Kind::Title(name_at("title")?),
+        "session/title" => Kind::Title(safe_name(&name_at("title")?)),
         "agent-preset/selected" => Kind::PresetSelected,
         "session/end-seed" if value_at(line, &["data", "inherited"]) == Some(true) => Kind::InheritedEnd,
         _ => Kind::Other,
@@ -126,7 +128,7 @@ struct Reason {
 struct Chunk {
     #[serde(default, rename = "type")]
     kind: ChunkKind,
-    reason: Option<Box<Reason>>,
+    reason: Option<Reason>,
 }
 
 #[derive(Default, PartialEq, Deserialize)]
@@ -141,32 +143,31 @@ enum ChunkKind {
 
 /// An entry of `stream`, in formats 3 and 4. It holds one chunk, or several chunks of output packed together.
 #[derive(Deserialize)]
-struct StreamEntry<'a> {
+struct StreamEntry {
     #[serde(alias = "time0")]
     time: Option<u64>,
-    /// The gaps between packed chunks. Only a failed attempt needs them, so they are parsed later.
-    #[serde(borrow)]
-    dt: Option<&'a RawValue>,
+    /// The gaps between packed chunks.
+    #[serde(default)]
+    dt: Vec<i64>,
     chunk: Option<Chunk>,
 }
 
-impl StreamEntry<'_> {
+impl StreamEntry {
     fn is_content(&self) -> bool {
         self.chunk.as_ref().is_none_or(|chunk| chunk.kind == ChunkKind::Content)
     }
 
     fn end_ms(&self) -> Option<u64> {
-        let gaps = self.dt.and_then(|raw| serde_json::from_str(raw.get()).ok());
-        Some(last_chunk_ms(self.time?, gaps))
+        Some(last_chunk_ms(self.time?, &self.dt))
     }
 }
 
 /// dsh logs packed chunks with the time of the first, and the gaps between them.
-fn last_chunk_ms(first_ms: u64, gaps_ms: Option<Vec<i64>>) -> u64 {
-    gaps_ms.into_iter().flatten().fold(first_ms, u64::saturating_add_signed)
+fn last_chunk_ms(first_ms: u64, gaps_ms: &[i64]) -> u64 {
+    gaps_ms.iter().copied().fold(first_ms, u64::saturating_add_signed)
 }
 
-fn finish(reason: Option<Box<Reason>>) -> Option<Finish> {
+fn finish(reason: Option<Reason>) -> Option<Finish> {
     // A stream has no finish chunk when the user stopped the reply.
     let Some(reason) = reason else { return Some(Finish::Cancelled) };
     Some(match reason.kind.as_str() {
@@ -175,10 +176,6 @@ fn finish(reason: Option<Box<Reason>>) -> Option<Finish> {
         "max-tokens" => Finish::MaxTokens,
         _ => Finish::Done,
     })
-}
-
-fn finish_of_stream(stream: Vec<StreamEntry<'_>>) -> Option<Finish> {
-    finish(stream.into_iter().rev().find_map(|entry| entry.chunk?.reason))
 }
 
 /// Format 0 logs a chunk as an event of its own.
@@ -190,23 +187,18 @@ fn single_chunk(at_ms: u64, chunk: Chunk) -> Option<Kind> {
     })
 }
 
-#[derive(Deserialize)]
-struct Reply<'a> {
-    #[serde(borrow)]
-    stream: Option<Vec<StreamEntry<'a>>>,
+/// A reply's stream is long, so we read only its first entry and the finish chunk at its end.
+fn reply(line: &[u8]) -> Option<Kind> {
+    // Format 0 has no `stream`. There, a finish chunk has already ended the call.
+    let Some(first) = value_at::<StreamEntry>(line, &["data", "stream", "0"]) else { return Some(Kind::Other) };
+    Some(Kind::Finish(first.time.map(|ms| (ms, ms)), finish(last_member(line, &REASON))?))
 }
 
-fn reply(Reply { stream }: Reply<'_>) -> Option<Kind> {
-    // Format 0 has no `stream`. There, the finish chunk has already ended the call.
-    let Some(stream) = stream else { return Some(Kind::Other) };
-    let first_ms = stream.iter().find_map(|entry| entry.time);
-    Some(Kind::Finish(first_ms.map(|ms| (ms, ms)), finish_of_stream(stream)?))
-}
-
-fn failed_attempt(stream: Vec<StreamEntry<'_>>) -> Option<Kind> {
+fn failed_attempt(stream: Vec<StreamEntry>) -> Option<Kind> {
     let first_ms = stream.iter().find(|entry| entry.is_content()).and_then(|entry| entry.time);
     let last_ms = stream.iter().rfind(|entry| entry.is_content()).and_then(StreamEntry::end_ms);
-    Some(Kind::Finish(first_ms.zip(last_ms), finish_of_stream(stream)?))
+    let reason = stream.into_iter().rev().find_map(|entry| entry.chunk?.reason);
+    Some(Kind::Finish(first_ms.zip(last_ms), finish(reason)?))
 }
 
 #[derive(Default, Deserialize)]
@@ -289,7 +281,7 @@ fn number_after(prefix: &str, text: &str) -> Option<u64> {
 
 /// `None` when the result is no timeout.
 fn tool_timeout(ToolResult { message, error }: ToolResult) -> Option<Kind> {
-    let (id, text) = (safe_name(&message.source.call_id), first_text(message.content)?);
+    let (id, text) = (short_name(message.source.call_id), first_text(message.content)?);
     // Most tools report a timeout with an error code.
     if error.is_some_and(|error| error.code == "TOOL_TIMEOUT") {
         let limit_ms = number_after("Error: tool call timed out after ", &text);

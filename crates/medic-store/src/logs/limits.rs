@@ -14,9 +14,14 @@ pub const MAX_KEPT_BYTES: usize = 32 << 20;
 pub const MAX_MESSAGE_BYTES: usize = 16 << 10;
 const MAX_NAME_CHARS: usize = 200;
 
-/// Cuts a name or an id from a log to the limit, and makes it safe to print.
+/// Cuts a name or an id from a log to the limit.
+pub(super) fn short_name(name: String) -> String {
+    if name.len() <= MAX_NAME_CHARS { name } else { name.chars().take(MAX_NAME_CHARS).collect() }
+}
+
+/// Cuts a name or an id to the limit, and makes it safe to print.
 pub(super) fn safe_name(name: &str) -> String {
-    printable(&name.chars().take(MAX_NAME_CHARS).collect::<String>())
+    printable(&short_name(name.into()))
 }
 
 /// Cuts an error message to [`MAX_MESSAGE_BYTES`].

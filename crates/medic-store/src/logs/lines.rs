@@ -68,7 +68,15 @@ impl<'a> Lines<'a> {
 
     fn read_line(&mut self) -> io::Result<()> {
         self.line.clear();
-        let length = (&mut self.text).take(MAX_LINE_BYTES as u64).read_until(b'\n', self.line)?;
+        let buffered = self.text.fill_buf()?;
+        // Most lines are whole in the buffer, and `memchr` finds their end much faster than `read_until` does.
+        if let Some(end) = memchr::memchr(b'\n', buffered) {
+            self.line.extend_from_slice(&buffered[..=end]);
+            self.text.consume(end + 1);
+        } else {
+            (&mut self.text).take(MAX_LINE_BYTES as u64).read_until(b'\n', self.line)?;
+        }
+        let length = self.line.len();
         if length == MAX_LINE_BYTES && !self.line.ends_with(b"\n") {
             self.text.skip_until(b'\n')?;
         }

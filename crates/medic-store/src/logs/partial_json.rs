@@ -1,13 +1,14 @@
-//! Reads the start of a line of JSON with serde, and stops before the long text that follows.
+//! Reads a part of a line of JSON with serde, and leaves the long text in the rest of the line unread.
 //!
-//! `serde_json` returns an error when a visitor leaves an object unfinished. So each visitor here writes its result to a
-//! variable of the caller, and the caller ignores that error.
+//! `serde_json` returns an error when a visitor leaves an object unfinished. So each visitor here writes its result
+//! to a variable of the caller, and the caller ignores that error.
 
 use std::borrow::Cow;
 use std::fmt;
 
+use memchr::memmem::{Finder, FinderRev};
 use serde::Deserialize;
-use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
+use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
 /// The members that every event has. dsh writes them before `data`.
 pub(super) struct Envelope<'a> {
@@ -54,7 +55,8 @@ impl<'de> Visitor<'de> for EnvelopeVisitor<'_, 'de> {
     }
 }
 
-/// Reads the value at a path of member names, such as `["data", "turn"]`. `None` when it is missing or damaged.
+/// Reads the value at a path of member names, such as `["data", "turn"]`. In an array, `"0"` names the first item.
+/// `None` when the value is missing or damaged.
 pub(super) fn value_at<'de, T: Deserialize<'de>>(line: &'de [u8], path: &[&str]) -> Option<T> {
     let mut found = None;
     let _ = PathVisitor { path, found: &mut found }.deserialize(&mut serde_json::Deserializer::from_slice(line));
@@ -72,7 +74,7 @@ impl<'de, T: Deserialize<'de>> DeserializeSeed<'de> for PathVisitor<'_, T> {
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
         if !self.path.is_empty() {
-            return deserializer.deserialize_map(self);
+            return deserializer.deserialize_any(self);
         }
         *self.found = Some(T::deserialize(deserializer)?);
         Ok(())
@@ -83,7 +85,14 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for PathVisitor<'_, T> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
+        f.write_str("an object or an array")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+        if self.path[0] == "0" {
+            items.next_element_seed(Self { path: &self.path[1..], found: self.found })?;
+        }
+        Ok(())
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<(), A::Error> {
@@ -97,6 +106,26 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for PathVisitor<'_, T> {
     }
 }
 
+/// Reads the first member, at any depth, that has this name and holds an object or an array. `name` has its quotes.
+///
+/// This is quicker than [`value_at`], but is right only for a name that no other object in the line uses.
+/// Text from a prompt or a reply never matches, because JSON escapes every quote inside a string.
+pub(super) fn first_member<'de, T: Deserialize<'de>>(line: &'de [u8], name: &Finder<'_>) -> Option<T> {
+    read_one(name.find_iter(line).map(|at| &line[at + name.needle().len()..]))
+}
+
+/// Like [`first_member`], but searches from the end of the line.
+pub(super) fn last_member<'de, T: Deserialize<'de>>(line: &'de [u8], name: &FinderRev<'_>) -> Option<T> {
+    read_one(name.rfind_iter(line).map(|at| &line[at + name.needle().len()..]))
+}
+
+/// We parse only one match, because trying every match could take quadratic time on a hostile line.
+fn read_one<'de, T: Deserialize<'de>>(text_after_matches: impl Iterator<Item = &'de [u8]>) -> Option<T> {
+    let mut values = text_after_matches.filter_map(|text| text.trim_ascii_start().strip_prefix(b":"));
+    let value = values.find(|value| matches!(value.trim_ascii_start(), [b'{' | b'[', ..]))?;
+    T::deserialize(&mut serde_json::Deserializer::from_slice(value)).ok()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -108,6 +137,14 @@ mod tests {
         assert_eq!((&*event_type, seq, at_ms), ("a/b", 1, 2));
         assert_eq!(value_at(line, &["data", "turn"]), Some(3));
         assert_eq!(value_at::<String>(line, &["data", "text"]), None);
+    }
+
+    #[test]
+    fn a_name_inside_text_is_no_member() {
+        let line = br#"{"a":[{"n":[1]},{"n" : [2]}],"n":4,"texts":["n","\"n\":[3]"]}"#;
+        assert_eq!(value_at(line, &["a", "0", "n"]), Some([1]));
+        assert_eq!(first_member(line, &Finder::new(r#""n""#)), Some([1]));
+        assert_eq!(last_member(line, &FinderRev::new(r#""n""#)), Some([2]));
     }
 
     #[test]

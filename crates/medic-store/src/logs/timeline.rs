@@ -12,6 +12,7 @@ use medic_core::turn_state::TurnState;
 use super::error::Error;
 use super::event::{Event, Finish, Kind};
 use super::header::Header;
+use super::limits::safe_name;
 use super::log::{AfterFailure, Fault, Log, LoggedAttempt, RequestConfig, TroubledTurnEnd, TurnSummary};
 
 /// Far more than a model asks for in one step.
@@ -88,7 +89,7 @@ impl Timeline {
             }
             Kind::RequestConfig(config) => self.set_config(config, at_ms),
             Kind::Route(config) => {
-                self.set_config(RequestConfig { max_tokens: self.config.max_tokens, ..config }, at_ms)
+                self.set_config(RequestConfig { max_tokens: self.config.max_tokens, ..config }, at_ms);
             }
             Kind::Content(until_ms) => {
                 self.content_ms = Some((self.content_ms.map_or(at_ms, |(first_ms, _)| first_ms), until_ms));
@@ -114,7 +115,7 @@ impl Timeline {
                 if let Some(tool) = self.tools.remove(&id)
                     && (!shell_only || matches!(&*tool, "bash" | "pwsh"))
                 {
-                    self.keep_fault(at_ms, Fault::ToolTimeout { tool, limit_ms });
+                    self.keep_fault(at_ms, Fault::ToolTimeout { tool: safe_name(&tool), limit_ms });
                 }
             }
             Kind::CompactionEnd(error) => {
@@ -190,7 +191,8 @@ impl Timeline {
         });
     }
 
-    /// Records what followed a failure. If the adapter threw the error, dsh logged no finish chunk, so the call ends here.
+    /// Records what followed a failure.
+    /// If the adapter threw the error, dsh logged no finish chunk, so the call ends here.
     fn set_after_failure(&mut self, at_ms: u64, failure: Failure, after_failure: AfterFailure) {
         if self.turn.pending_failure.is_none() {
             self.end_call(at_ms, Finish::Failed(failure));

@@ -1,4 +1,5 @@
-//! Reads YAML as dsh does. A plain `Value` would lose the `!!js` tag, so an expression would look like a setting's value.
+//! Reads YAML as dsh does.
+//! A plain `Value` would lose the `!!js` tag, so an expression would look like a setting's value.
 
 use std::fmt;
 

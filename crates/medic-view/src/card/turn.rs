@@ -48,7 +48,8 @@ fn logged_card(active: &ActiveConfig, end: &TurnEnd) -> Option<Card> {
         }
         None => Ending::MaxTokens,
     };
-    // The user may have applied the fix since. The verdict needs the settings from before that, and the cause finds them.
+    // The user may have applied the fix since the failure.
+    // We find that fix by the cause, and diagnose again with the settings from before it.
     let cause = verdict_of(&ending, &active.dsh)?.cause;
     let dsh = dsh_settings_before_fix(active, &fix_id(place, cause));
     let verdict = verdict_of(&ending, &dsh);
