@@ -89,9 +89,7 @@ pub(super) fn parse(line: &[u8]) -> Option<Event> {
         "llm/retry" => wait(value_at(line, &["data"])?),
         "llm/retry-started" => Kind::WaitOver,
         "tool/call" => Kind::ToolCall { id: name_at("callId")?, tool: name_at("name")? },
-        "tool/result" if TIMEOUT_WORDS.find(line).is_some() => {
-            value_at(line, &["data"]).and_then(tool_timeout).unwrap_or(Kind::Other)
-        }
+        "tool/result" if TIMEOUT_WORDS.find(line).is_some() => tool_timeout(line).unwrap_or(Kind::Other),
         "compaction/end" => compaction_end(value_at(line, &["data"])?),
         "turn/end" => turn_end(value_at(line, &["data", "reason"])?),
         "session/title" => Kind::Title(safe_name(&name_at("title")?)),
@@ -128,7 +126,7 @@ struct Reason {
 struct Chunk {
     #[serde(default, rename = "type")]
     kind: ChunkKind,
-    reason: Option<Reason>,
+    reason: Option<Box<Reason>>,
 }
 
 #[derive(Default, PartialEq, Deserialize)]
@@ -145,7 +143,7 @@ enum ChunkKind {
 #[derive(Deserialize)]
 struct StreamEntry {
     #[serde(alias = "time0")]
-    time: Option<u64>,
+    time: u64,
     /// The gaps between packed chunks.
     #[serde(default)]
     dt: Vec<i64>,
@@ -157,8 +155,8 @@ impl StreamEntry {
         self.chunk.as_ref().is_none_or(|chunk| chunk.kind == ChunkKind::Content)
     }
 
-    fn end_ms(&self) -> Option<u64> {
-        Some(last_chunk_ms(self.time?, &self.dt))
+    fn end_ms(&self) -> u64 {
+        last_chunk_ms(self.time, &self.dt)
     }
 }
 
@@ -167,7 +165,7 @@ fn last_chunk_ms(first_ms: u64, gaps_ms: &[i64]) -> u64 {
     gaps_ms.iter().copied().fold(first_ms, u64::saturating_add_signed)
 }
 
-fn finish(reason: Option<Reason>) -> Option<Finish> {
+fn finish(reason: Option<Box<Reason>>) -> Option<Finish> {
     // A stream has no finish chunk when the user stopped the reply.
     let Some(reason) = reason else { return Some(Finish::Cancelled) };
     Some(match reason.kind.as_str() {
@@ -189,14 +187,19 @@ fn single_chunk(at_ms: u64, chunk: Chunk) -> Option<Kind> {
 
 /// A reply's stream is long, so we read only its first entry and the finish chunk at its end.
 fn reply(line: &[u8]) -> Option<Kind> {
+    #[derive(Deserialize)]
+    struct FirstEntry {
+        #[serde(alias = "time0")]
+        time: Option<u64>,
+    }
     // Format 0 has no `stream`. There, a finish chunk has already ended the call.
-    let Some(first) = value_at::<StreamEntry>(line, &["data", "stream", "0"]) else { return Some(Kind::Other) };
+    let Some(first) = value_at::<FirstEntry>(line, &["data", "stream", "0"]) else { return Some(Kind::Other) };
     Some(Kind::Finish(first.time.map(|ms| (ms, ms)), finish(last_member(line, &REASON))?))
 }
 
 fn failed_attempt(stream: Vec<StreamEntry>) -> Option<Kind> {
-    let first_ms = stream.iter().find(|entry| entry.is_content()).and_then(|entry| entry.time);
-    let last_ms = stream.iter().rfind(|entry| entry.is_content()).and_then(StreamEntry::end_ms);
+    let first_ms = stream.iter().find(|entry| entry.is_content()).map(|entry| entry.time);
+    let last_ms = stream.iter().rfind(|entry| entry.is_content()).map(StreamEntry::end_ms);
     let reason = stream.into_iter().rev().find_map(|entry| entry.chunk?.reason);
     Some(Kind::Finish(first_ms.zip(last_ms), finish(reason)?))
 }
@@ -244,46 +247,19 @@ fn turn_end(Reason { kind, failure, aborted_by }: Reason) -> Kind {
     }
 }
 
-#[derive(Deserialize)]
-struct ToolResult {
-    message: ToolMessage,
-    error: Option<Failure>,
-}
-
-#[derive(Deserialize)]
-struct ToolMessage {
-    source: ToolSource,
-    content: Vec<Block>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct ToolSource {
-    call_id: String,
-}
-
-#[derive(Deserialize)]
-struct Block {
-    text: Option<String>,
-    /// dsh 0.1 puts a tool's text inside a second block.
-    #[serde(default)]
-    content: Vec<Block>,
-}
-
-fn first_text(blocks: Vec<Block>) -> Option<String> {
-    blocks.into_iter().find_map(|block| block.text.or_else(|| first_text(block.content)))
-}
-
 /// The number that follows `prefix` at the start of `text`.
 fn number_after(prefix: &str, text: &str) -> Option<u64> {
     text.strip_prefix(prefix)?.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
 }
 
 /// `None` when the result is no timeout.
-fn tool_timeout(ToolResult { message, error }: ToolResult) -> Option<Kind> {
-    let (id, text) = (short_name(message.source.call_id), first_text(message.content)?);
+fn tool_timeout(line: &[u8]) -> Option<Kind> {
+    let id = short_name(value_at(line, &["data", "message", "source", "callId"])?);
+    let text: String = value_at(line, &["data", "message", "content", "0", "text"])
+        // dsh 0.1 puts a tool's text inside a second block.
+        .or_else(|| value_at(line, &["data", "message", "content", "0", "content", "0", "text"]))?;
     // Most tools report a timeout with an error code.
-    if error.is_some_and(|error| error.code == "TOOL_TIMEOUT") {
+    if value_at(line, &["data", "error", "code"]) == Some("TOOL_TIMEOUT") {
         let limit_ms = number_after("Error: tool call timed out after ", &text);
         return Some(Kind::ToolTimeout { id, limit_ms, shell_only: false });
     }
