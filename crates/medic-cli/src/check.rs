@@ -6,7 +6,7 @@ use medic_core::mistakes::{self, Mistake, MistakeKind};
 use medic_core::redact::printable;
 use medic_core::text;
 use medic_core::text::{Lang, Text};
-use medic_view::timers::TimerBoard;
+use medic_view::timers::TimersView;
 use serde_json::json;
 
 use crate::app::App;
@@ -25,7 +25,7 @@ fn timer_warnings(profile: &Profile, active: &ActiveConfig) -> Vec<Mistake> {
     let mut warnings = Vec::new();
     for provider in &active.dsh.providers {
         let id = &provider.id;
-        for warning in TimerBoard::from(active.dsh.timers(id, &settings)).warnings {
+        for warning in TimersView::from(active.dsh.timers(id, &settings)).warnings {
             let problem = text!("{id}: {warning}", "{id}：{warning}", warning = warning);
             warnings.push(Mistake {
                 kind: MistakeKind::PointlessTimer,
@@ -66,7 +66,7 @@ fn list_mistakes(app: &App, profiles: &[(Option<String>, Profile)]) -> Vec<Liste
             }
         }
     }
-    listed.sort_by_key(|entry| entry.mistake.kind.is_warning());
+    tiny_sort::stable::sort_by_key(&mut listed, |entry| entry.mistake.kind.is_warning());
     listed
 }
 

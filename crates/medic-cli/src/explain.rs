@@ -118,7 +118,7 @@ fn print(app: &App, verdict: &Verdict) -> Result<(), Error> {
     if app.out.json {
         return app.out.print_json(&verdict.in_lang(lang));
     }
-    let lines = medic_view::block::indented(verdict, Some(&retry_advice(verdict)), lang);
+    let lines = medic_view::block::indented(verdict, Some(&retry_advice(verdict)), None, lang);
     app.out.print(&styled(&format!("medic: [{}]\n{lines}", verdict.cause)))
 }
 

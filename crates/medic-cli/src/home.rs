@@ -94,7 +94,7 @@ impl Home {
     /// The patch files in order of priority: the home's, the running profile's, and then the others, newest first.
     fn patch_files(&self) -> Vec<PathBuf> {
         let (mut folders, running) = (profiles::folders(&self.root), self.running_profile());
-        folders.sort_by_cached_key(|folder| {
+        tiny_sort::stable::sort_by_key(&mut folders, |folder| {
             let is_running = running.as_deref().and_then(Path::file_name) == folder.file_name();
             Reverse((is_running, folder.join(PATCH_FILE).metadata().and_then(|it| it.modified()).ok()))
         });

@@ -3,6 +3,7 @@
 //!
 //! Nothing here does I/O or reads a clock: time and the random seed are arguments.
 
+pub mod anonymizer;
 pub mod cause;
 pub mod config;
 pub mod decide;

@@ -82,8 +82,8 @@ impl Medic {
 
     /// Notes a call's first output.
     #[napi(catch_unwind)]
-    pub fn answering(&mut self, call: u32) {
-        self.0.engine.answering(call, self.0.now());
+    pub fn note_first_output(&mut self, call: u32) {
+        self.0.engine.note_first_output(call, self.0.now());
     }
 
     /// The body that a call is to be sent with in place of dsh's, if it differs.

@@ -103,7 +103,7 @@ impl Plugin {
         self.engine.take_records().into_iter().for_each(|record| history.write(record));
         for news in history.news() {
             match news {
-                News::Opened(earlier_runs) => self.engine.recall(earlier_runs, self.now()),
+                News::Opened(earlier_runs) => self.engine.add_earlier_runs(earlier_runs, self.now()),
                 News::Trouble(line) => self.engine.say(&line),
             }
         }

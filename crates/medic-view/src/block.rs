@@ -9,15 +9,20 @@ use medic_core::verdict::Verdict;
 
 /// The block for a failed attempt, without a final newline. A successful attempt has none.
 pub fn block(attempt: &Attempt, lang: Lang) -> Option<String> {
+    repeated_block(attempt, None, lang)
+}
+
+/// The same, with a line that says how many attempts failed in this way.
+pub(crate) fn repeated_block(attempt: &Attempt, repeats: Option<&Text>, lang: Lang) -> Option<String> {
     let verdict = attempt.verdict.as_ref()?;
     // We print the whole id, because dsh needs all of it to resume a session.
     let (session, turn) = (printable(&attempt.place.session), attempt.place.turn);
     let heading = format!("medic: session={session} turn {turn} attempt {} [{}]", attempt.attempt, verdict.cause);
-    Some(format!("{heading}\n{}", indented(verdict, attempt.next.as_ref(), lang)))
+    Some(format!("{heading}\n{}", indented(verdict, attempt.next.as_ref(), repeats, lang)))
 }
 
 /// The lines under a block's heading. We mark a likely verdict here. A guess already says that it is one.
-pub fn indented(verdict: &Verdict, next: Option<&Text>, lang: Lang) -> String {
+pub fn indented(verdict: &Verdict, next: Option<&Text>, repeats: Option<&Text>, lang: Lang) -> String {
     let mut verdict = verdict.clone();
     if verdict.certainty == Certainty::Likely {
         verdict.verdict = verdict.verdict.then(&text!("(likely)", "（很可能）"));
@@ -27,9 +32,10 @@ pub fn indented(verdict: &Verdict, next: Option<&Text>, lang: Lang) -> String {
     let lines = verdict.lines(lang).into_iter().chain(extras);
     let written =
         lines.filter(|(_, line)| !line.is_empty()).map(|(label, line)| format!("  {label}: {}", printable(line)));
-    // The YAML isn't indented, so that it can be copied as it stands.
+    let repeats = repeats.map(|repeats| format!("  ({})", repeats.get(lang)));
+    // The YAML comes last and isn't indented, so that it can be copied as it stands.
     let snippets = verdict.snippets.iter().map(|it| format!("  paste: {}\n{}", printable(it.how.get(lang)), it.yaml));
-    written.chain(snippets).collect::<Vec<_>>().join("\n")
+    written.chain(repeats).chain(snippets).collect::<Vec<_>>().join("\n")
 }
 
 #[cfg(test)]

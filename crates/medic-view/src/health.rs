@@ -40,7 +40,7 @@ pub struct CauseHealth {
 
 /// How long successful calls took, compared with the timer that limits them.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
-pub struct Spread {
+pub struct TimesAgainstLimit {
     /// The 50th, 95th and 99th percentiles.
     pub percentiles: [Text; 3],
     /// The limit of the timer that fires first.
@@ -81,9 +81,9 @@ pub struct RouteHealth {
     /// The worst cause first.
     pub causes: Vec<CauseHealth>,
     /// The time to the first byte.
-    pub first_byte: Option<Spread>,
+    pub first_byte: Option<TimesAgainstLimit>,
     /// The longest silence within a call.
-    pub silence: Option<Spread>,
+    pub silence: Option<TimesAgainstLimit>,
     /// Says when calls come close to a timer.
     pub warning: Option<Text>,
 }
@@ -119,9 +119,9 @@ pub struct Recorded {
     pub trouble: Option<Text>,
 }
 
-fn spread(Percentiles { p50, p95, p99 }: Percentiles, limit_ms: u64) -> Spread {
+fn spread(Percentiles { p50, p95, p99 }: Percentiles, limit_ms: u64) -> TimesAgainstLimit {
     let percent = (p99.saturating_mul(100) / limit_ms.max(1)).min(100);
-    Spread {
+    TimesAgainstLimit {
         percentiles: [p50, p95, p99].map(Text::duration),
         limit: span(limit_ms),
         percent,

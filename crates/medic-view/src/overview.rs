@@ -15,7 +15,7 @@ use ts_rs::TS;
 use crate::edits::{EditView, edits};
 use crate::rule_preview::handling;
 use crate::schedule::{Schedule, policy_line};
-use crate::timers::TimerBoard;
+use crate::timers::TimersView;
 
 /// Error codes that the form offers, besides those that we retry by default.
 const OTHER_CODES: [&str; 2] = ["STREAM_CLOSED", "MALFORMED_RESPONSE"];
@@ -50,7 +50,7 @@ pub struct ProviderView {
     /// What the user should know before editing.
     pub note: Option<Text>,
     /// Its timers.
-    pub timers: TimerBoard,
+    pub timers: TimersView,
     /// The plugin's settings for it and for its models.
     pub levels: Levels,
 }

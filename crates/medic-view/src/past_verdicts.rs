@@ -16,7 +16,7 @@ const MAX_VERDICTS: usize = 20;
 /// How a failure's turn ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS)]
 #[serde(rename_all = "lowercase")]
-pub enum Fate {
+pub enum TurnResult {
     /// It finished.
     Saved,
     /// A failure ended it.
@@ -31,7 +31,7 @@ pub struct PastVerdict {
     /// The failure.
     pub card: Card,
     /// How its turn ended.
-    pub fate: Fate,
+    pub fate: TurnResult,
 }
 
 /// The latest failures, with repeats folded. Both lists are newest first.
@@ -39,9 +39,9 @@ pub fn past_verdicts(active: &ActiveConfig, failures: Vec<Attempt>, turns: &[Tro
     let endings = Endings::recorded(turns);
     let entry = |folded: &Folded| {
         let (fate, tag) = match endings.of(&folded.attempt) {
-            Some(TurnState::Finished) => (Fate::Saved, Some(text!("Turn saved", "本轮已挽回"))),
-            Some(state) if state.is_lost() => (Fate::Lost, Some(text!("Turn lost", "本轮失败"))),
-            _ => (Fate::Neither, None),
+            Some(TurnState::Finished) => (TurnResult::Saved, Some(text!("Turn saved", "本轮已挽回"))),
+            Some(state) if state.is_lost() => (TurnResult::Lost, Some(text!("Turn lost", "本轮失败"))),
+            _ => (TurnResult::Neither, None),
         };
         let mut card = card(active, &folded.attempt, folded.repeats())?;
         card.tags.splice(..0, tag);

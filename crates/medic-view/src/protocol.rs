@@ -31,7 +31,7 @@ pub enum PageRequest {
     Mistakes,
     /// The schedule that a policy would give if it were saved.
     Schedule {
-        /// The route; absent for the plugin's own policy.
+        /// The provider's id; absent for the plugin's own policy.
         provider: Option<String>,
         /// The flat policy as typed. The plugin's own may come with `maxWaitMs` and `unattended`.
         #[ts(type = "unknown")]
@@ -166,7 +166,7 @@ pub enum PageReply {
         /// Absent when the session isn't waiting.
         line: Option<Box<WaitLine>>,
         /// A wait may begin. A compaction or a subagent can work while the session has no turn.
-        is_at_work: bool,
+        is_busy: bool,
     },
     /// Answers [`PageRequest::Continue`].
     Continued {

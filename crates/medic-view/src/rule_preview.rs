@@ -55,7 +55,7 @@ pub fn rule_preview(typed: &Value, failures: &[Attempt]) -> Result<RulePreview, 
     let (total, changed) = (verdicts.len(), count_all(&errors_by_cause));
 
     let mut groups: Vec<_> = errors_by_cause.into_iter().collect();
-    groups.sort_by_key(|(_, errors)| Reverse(errors.len()));
+    tiny_sort::stable::sort_by_key(&mut groups, |(_, errors)| Reverse(errors.len()));
     let line = |(cause, errors): (Cause, Vec<&str>)| {
         let (count, latest) = (errors.len(), errors[0]);
         text!(
@@ -68,7 +68,7 @@ pub fn rule_preview(typed: &Value, failures: &[Attempt]) -> Result<RulePreview, 
     Ok(RulePreview {
         summary: text!(
             "Of {total} recent failures, this rule matches {matched} and would change {changed}.",
-            "在最近的 {total} 次失败中，此规则匹配 {matched} 次，会改变其中 {changed} 次的诊断。"
+            "在最近的 {total} 次失败中，此规则匹配 {matched} 次，会改变其中 {changed} 次的结论。"
         ),
         changes: groups.into_iter().map(line).collect(),
     })

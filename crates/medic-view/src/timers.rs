@@ -22,7 +22,7 @@ pub struct TimerView {
 
 /// All the timers of a route.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
-pub struct TimerBoard {
+pub struct TimersView {
     /// The timers whose limits we know.
     pub timers: Vec<TimerView>,
     /// A warning for each timer that has no effect, because another fires first.
@@ -87,7 +87,7 @@ fn warnings(timers: &Timers) -> Vec<Text> {
     warnings
 }
 
-impl From<Timers> for TimerBoard {
+impl From<Timers> for TimersView {
     fn from(timers: Timers) -> Self {
         // The timers in the order in which they start, because of two equal limits the earlier one fires first.
         // The last value says whether the timer still runs after the headers.
@@ -147,7 +147,7 @@ mod tests {
         let mut shown = String::new();
         for (provider, config) in cases {
             writeln!(shown, "{provider} {config}").unwrap();
-            let board = TimerBoard::from(dsh_with_local(provider).timers("local", &Settings::read(&config).0));
+            let board = TimersView::from(dsh_with_local(provider).timers("local", &Settings::read(&config).0));
             for timer in board.timers {
                 let first = timer.first.map(|first| format!(" ({})", first.en)).unwrap_or_default();
                 writeln!(shown, "  {}: {}{first}", timer.name.en, timer.limit.en).unwrap();

@@ -13,7 +13,7 @@ use crate::card::{Card, card};
 /// The fallback that takes over if the route goes on failing.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
-pub struct ComingMove {
+pub struct PlannedFallbackView {
     /// Its provider and model.
     pub route: String,
     /// The longest time until then.
@@ -35,7 +35,7 @@ pub struct WaitLine {
     /// The time until the next attempt, which "Retry now" would cut short; absent if it is queued or under way.
     pub left_ms: Option<u64>,
     /// Absent when no fallback is due.
-    pub coming_move: Option<ComingMove>,
+    pub planned_fallback: Option<PlannedFallbackView>,
     /// The failure with its fix, once it has happened twice in a row.
     pub card: Option<Card>,
 }
@@ -60,7 +60,9 @@ pub fn wait_line(active: &ActiveConfig, session: &str, wait: WaitView) -> WaitLi
         tags: tags.into_iter().flatten().collect(),
         detail,
         left_ms: wait.left_ms,
-        coming_move: wait.coming_move.map(|it| ComingMove { route: it.route.to_string(), in_ms: it.ready_in_ms }),
+        planned_fallback: wait
+            .planned_fallback
+            .map(|it| PlannedFallbackView { route: it.route.to_string(), in_ms: it.ready_in_ms }),
         card: wait.repeated_failure.and_then(|failure| card(active, &failure, None)),
     }
 }

@@ -3,7 +3,7 @@
 use medic_core::text;
 use medic_core::text::Lang;
 
-use crate::block::block;
+use crate::block::repeated_block;
 pub use crate::fold::{Folded, fold};
 
 /// The answer to `/why`.
@@ -11,10 +11,7 @@ pub fn render(folded: &[Folded], lang: Lang) -> String {
     if folded.is_empty() {
         return text!("No failures are on record for this conversation.", "这个对话没有失败记录。").get(lang).into();
     }
-    let entries = folded.iter().filter_map(|entry| {
-        let repeats = entry.repeats().map(|repeats| format!("\n  ({})", repeats.get(lang)));
-        Some(block(&entry.attempt, lang)? + &repeats.unwrap_or_default())
-    });
+    let entries = folded.iter().filter_map(|entry| repeated_block(&entry.attempt, entry.repeats().as_ref(), lang));
     entries.collect::<Vec<_>>().join("\n\n")
 }
 
@@ -22,9 +19,24 @@ pub fn render(folded: &[Folded], lang: Lang) -> String {
 mod tests {
     use medic_core::record::Purpose;
     use medic_core::text::Text;
+    use medic_core::verdict::Snippet;
 
     use super::*;
     use crate::block::tests::failed;
+
+    #[test]
+    fn nothing_follows_the_yaml_to_paste() {
+        let mut attempt = failed(1, 1, "EMPTY_RESPONSE", Purpose::Step);
+        let snippet = Snippet {
+            file: "a.yml".into(),
+            under: Vec::new(),
+            how: Text::same("Add this."),
+            yaml: "maxTokens: 1".into(),
+        };
+        attempt.verdict.as_mut().unwrap().snippets = vec![snippet];
+        let shown = render(&fold(vec![attempt.clone(), attempt], 10), Lang::En);
+        assert!(shown.ends_with("(2 attempts failed this way)\n  paste: Add this.\nmaxTokens: 1"), "{shown}");
+    }
 
     #[test]
     fn a_remedy_is_never_folded_away_and_gets_one_note() {

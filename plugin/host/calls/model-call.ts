@@ -149,7 +149,7 @@ export class ModelCall implements AsyncIterableIterator<Chunk> {
     this.#firstContentMs = Math.round(now - this.#startedAt)
     const id = this.#id
     if (id === undefined) return
-    this.services.driver.use((medic) => medic.answering(id))
+    this.services.driver.use((medic) => medic.noteFirstOutput(id))
     this.#watchForStall()
   }
 

@@ -33,8 +33,10 @@ function Countdowns({ line }: { line: Line }): ReactNode {
   return (
     <span className="medic-wait-times">
       <span>{line.leftMs === null ? t('tryingAgain') : t('nextTryIn', { time: countdown(line.leftMs - ageMs) })}</span>
-      {line.comingMove && (
-        <span>{t('movesIn', { route: line.comingMove.route, time: countdown(line.comingMove.inMs - ageMs) })}</span>
+      {line.plannedFallback && (
+        <span>
+          {t('movesIn', { route: line.plannedFallback.route, time: countdown(line.plannedFallback.inMs - ageMs) })}
+        </span>
       )}
     </span>
   )
@@ -76,7 +78,7 @@ function SessionWait({ session, isRunning }: { session: string; isRunning: boole
   const services = useServices()
   const signal = services.waitMayHaveChanged
   const reply = useReply({ kind: 'wait', session }, { signal })
-  const isBusy = isRunning || (reply?.kind === 'wait' && reply.isAtWork)
+  const isBusy = isRunning || (reply?.kind === 'wait' && reply.isBusy)
   useEffect(() => {
     if (!isBusy) return undefined
     const unsubscribe = services.settingsChanged.subscribe(() => signal.emit())

@@ -1,9 +1,10 @@
 //! A report as tables for a terminal, or as Markdown for a public bug report.
 
 use comfy_table::{CellAlignment, Table, presets};
+use medic_core::anonymizer::Anonymizer;
 use medic_core::config::dsh::DshSettings;
 use medic_core::diagnose::explain;
-use medic_core::redact::{Anonymizer, Redactor, printable};
+use medic_core::redact::{Redactor, printable};
 use medic_core::stats::Percentiles;
 use medic_core::text;
 use medic_core::text::{Lang, Text};

@@ -27,7 +27,7 @@ pub(crate) fn run(app: &App, since: &str) -> Result<(), Error> {
     let conversations = sessions::conversations(app, &scan, since_ms);
     let mut tasks: Vec<_> = conversations.iter().filter_map(|it| builder.build(it)).collect();
     tasks.retain(|task| task.at_ms >= since_ms);
-    tasks.sort_by_key(|task| (task.ended == TurnState::Finished, Reverse(task.at_ms)));
+    tiny_sort::stable::sort_by_key(&mut tasks, |task| (task.ended == TurnState::Finished, Reverse(task.at_ms)));
 
     let period = since::period(since_ms);
     if tasks.is_empty() {

@@ -32,7 +32,7 @@ pub(super) fn failures(app: &App, scan: &Scan, history: Option<&History>, conver
         in_history.add(&attempt.place, attempt.purpose);
     }
     let keep_newest = |attempts: &mut Vec<(String, LoggedAttempt)>| {
-        attempts.sort_by(|(a_id, a), (b_id, b)| (b.at_ms, b_id).cmp(&(a.at_ms, a_id)));
+        tiny_sort::stable::sort_by(attempts, |(a_id, a), (b_id, b)| (b.at_ms, b_id).cmp(&(a.at_ms, a_id)));
         attempts.truncate(MAX_LOGGED_FAILURES);
     };
     let per_thread = scan.fold(conversation.files.iter(), |(kept, turns): &mut (Vec<_>, Vec<_>), _, log| {

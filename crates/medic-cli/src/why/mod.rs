@@ -58,7 +58,7 @@ pub(crate) fn run(app: &App, target: Option<&OsStr>, keep: Option<usize>) -> Res
     let Failures { from_history, from_logs, endings } =
         conversation.as_ref().map(|it| failures(app, &scan, history.as_ref(), it)).unwrap_or_default();
     let mut all: Vec<_> = from_history.iter().cloned().chain(from_logs).collect();
-    all.sort_by_key(|attempt| Reverse(attempt.place.at_ms));
+    tiny_sort::stable::sort_by_key(&mut all, |attempt| Reverse(attempt.place.at_ms));
     let mut folded = fold(all, usize::MAX);
     let (Some(conversation), Some(latest)) = (&conversation, folded.first()) else {
         return nothing_found(app, &scan, conversation.as_ref());
@@ -107,7 +107,7 @@ fn move_lost_turn_first(folded: &mut [Folded], endings: &Endings) -> bool {
     if lost == 0 || folded[0].attempt.place.at_ms - at_ms > LOST_TURN_PREFERRED_MS {
         return false;
     }
-    folded.sort_by_key(|it| it.attempt.place.session != session || it.attempt.place.turn != turn);
+    tiny_sort::stable::sort_by_key(folded, |it| it.attempt.place.session != session || it.attempt.place.turn != turn);
     true
 }
 

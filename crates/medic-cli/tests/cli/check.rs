@@ -94,3 +94,18 @@ fn every_command_says_that_a_file_cannot_be_parsed_without_quoting_it() {
     }
     assert_eq!(home.run(&["--help"]).stderr, "");
 }
+
+#[test]
+fn a_file_that_dsh_would_not_start_with_is_a_mistake() {
+    let cases = [
+        ("# only a comment\n", "Add a line that holds only []."),
+        ("", "Add a line that holds only []."),
+        ("[]\n- id: medic\n", "If a line above holds only [], delete it."),
+    ];
+    for (contents, advice) in cases {
+        let home = Home::new();
+        home.write(WEB, contents);
+        let checked = home.run(&["check"]);
+        assert!(checked.code == Some(1) && checked.stdout.contains(advice), "{}", checked.stdout);
+    }
+}

@@ -133,8 +133,8 @@ impl Engine {
     }
 
     /// Adds what history knows from earlier dsh processes.
-    pub fn recall(&mut self, earlier_runs: EarlierRuns, now: Now) {
-        self.health.recall(earlier_runs, self.clock.advance(now));
+    pub fn add_earlier_runs(&mut self, earlier_runs: EarlierRuns, now: Now) {
+        self.health.add_earlier_runs(earlier_runs, self.clock.advance(now));
     }
 
     /// Takes dsh's answer to [`Effect::LookUpModel`].

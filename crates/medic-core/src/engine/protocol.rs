@@ -308,7 +308,7 @@ pub struct WaitView {
     /// The longest time until the next attempt; absent in the queue, and while that attempt is under way.
     pub left_ms: Option<u64>,
     /// The fallback that takes over if the route goes on failing, and the longest time until then.
-    pub coming_move: Option<NextRoute>,
+    pub planned_fallback: Option<NextRoute>,
     /// The task is unattended, so we keep retrying.
     pub is_unattended: bool,
     /// The session that waits, which may be a subagent of the one that was asked about.

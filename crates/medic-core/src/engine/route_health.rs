@@ -69,7 +69,7 @@ impl RouteHealth {
     }
 
     /// Adds what earlier dsh processes saw.
-    pub(super) fn recall(&mut self, earlier_runs: EarlierRuns, time: Time) {
+    pub(super) fn add_earlier_runs(&mut self, earlier_runs: EarlierRuns, time: Time) {
         self.answered.extend(earlier_runs.answered_origins);
         self.knows_history = true;
         for (route, replies) in earlier_runs.replies {

@@ -96,7 +96,7 @@ impl Waits {
             cause: Some(wait.cause),
             route: wait.route.clone(),
             left_ms: Some(wait.due_at(is_seen_down(&wait.route)).saturating_sub(now)),
-            coming_move: wait.planned_fallback.as_ref().map(from_now),
+            planned_fallback: wait.planned_fallback.as_ref().map(from_now),
             is_unattended: wait.is_unattended,
             session: wait.session.clone(),
             ..WaitView::default()

@@ -1,7 +1,5 @@
-//! Masks private text. [`Redactor`] removes keys from all that we print or store. [`Anonymizer`] also removes what
-//! would identify the author of a public report.
+//! Masks keys in all that we print or store. Start reading at [`Redactor`].
 
-mod anonymizer;
 mod escapes;
 mod known;
 mod paths;
@@ -12,7 +10,6 @@ mod redactor;
 mod tests;
 mod words;
 
-pub use anonymizer::Anonymizer;
 pub use printable::printable;
 pub(crate) use redactor::MASK;
 pub use redactor::{MAX_QUOTE_CHARS, Redactor};

@@ -200,7 +200,7 @@ impl Redactor {
 
 /// Ranges that touch or overlap get one mask.
 fn mask_ranges(text: &str, mut ranges: Vec<Range<usize>>) -> String {
-    ranges.sort_by_key(|range| range.start);
+    tiny_sort::stable::sort_by_key(&mut ranges, |range| range.start);
     let mut ranges = ranges.into_iter().peekable();
     let mut masked = String::with_capacity(text.len());
     let (mut masked_until, mut is_masking) = (0, false);

@@ -6,6 +6,7 @@ use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::*;
+use crate::anonymizer::Anonymizer;
 use crate::config::dsh::{DshSettings, Provider};
 use crate::evidence::Wire;
 

@@ -30,7 +30,7 @@ pub(super) fn fingerprints(messages: &[Json<'_>]) -> Vec<u64> {
     }
     let mut found = Vec::new();
     collect(messages, &mut found);
-    found.sort_unstable();
+    tiny_sort::unstable::sort(&mut found);
     found.dedup();
     found
 }

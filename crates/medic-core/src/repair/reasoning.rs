@@ -23,7 +23,7 @@ pub(super) fn fingerprints(messages: &[Json<'_>]) -> Vec<u64> {
         blocks.chain(message.items("reasoning_details"))
     });
     let mut found: Vec<_> = blocks.filter_map(signature).collect();
-    found.sort_unstable();
+    tiny_sort::unstable::sort(&mut found);
     found.dedup();
     found
 }

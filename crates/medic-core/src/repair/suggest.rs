@@ -123,6 +123,6 @@ fn experiments(format: Format, request: &Json<'_>) -> Vec<Edit> {
     if second_cap >= MIN_USEFUL_OUTPUT && second_cap != first_cap {
         edits.push(Edit::CapOutputLimit(second_cap));
     }
-    edits.sort_by_key(Edit::is_lossy);
+    tiny_sort::stable::sort_by_key(&mut edits, Edit::is_lossy);
     edits
 }

@@ -64,7 +64,7 @@ impl Advice {
 pub fn advise(routes: &[RouteFigures], latest_in_history: impl Fn(&Route, Cause) -> Option<Attempt>) -> Vec<Advice> {
     let causes = || routes.iter().flat_map(|figures| figures.causes.iter().map(|cause| (&figures.route, cause)));
     let mut costly: Vec<_> = causes().filter(|(_, cause)| is_worth_a_change(cause)).collect();
-    costly.sort_by_key(|(_, cause)| Reverse((turns_needing_a_fix(cause), cause.time_lost)));
+    tiny_sort::stable::sort_by_key(&mut costly, |(_, cause)| Reverse((turns_needing_a_fix(cause), cause.time_lost)));
     let fixes = costly.into_iter().map(|(route, it)| fix_for(route, it, latest_in_history(route, it.cause)));
     let mut advice: Vec<_> = fixes.filter(|it| !it.is_only_to_wait()).take(MAX_ADVICE).collect();
 
@@ -72,7 +72,7 @@ pub fn advise(routes: &[RouteFigures], latest_in_history: impl Fn(&Route, Cause)
     if turns > 0 {
         advice.push(Advice { turns, problem: None, fix: run_the_plugin() });
     }
-    advice.sort_by_key(|it| Reverse(it.turns));
+    tiny_sort::stable::sort_by_key(&mut advice, |it| Reverse(it.turns));
     advice.truncate(MAX_ADVICE);
     advice
 }

@@ -105,7 +105,7 @@ impl RouteTally {
 
     fn into_figures(self, route: Route) -> RouteFigures {
         let mut causes: Vec<_> = self.causes.into_values().collect();
-        causes.sort_by_key(|it| Reverse((it.turns_lost, it.time_lost, it.failures)));
+        tiny_sort::stable::sort_by_key(&mut causes, |it| Reverse((it.turns_lost, it.time_lost, it.failures)));
         let mut time_lost = TimeLost::default();
         for cause in &causes {
             time_lost.add(cause.time_lost);
@@ -171,8 +171,9 @@ impl Tally {
     /// The worst route first: by turns lost, then by time lost, then by failures.
     pub fn into_figures(self) -> Vec<RouteFigures> {
         let mut routes: Vec<_> = self.routes.into_iter().map(|(route, tally)| tally.into_figures(route)).collect();
-        routes
-            .sort_by_cached_key(|it| (Reverse((it.turns_lost, it.time_lost, it.failures, it.calls)), it.route.clone()));
+        tiny_sort::stable::sort_by_key(&mut routes, |it| {
+            (Reverse((it.turns_lost, it.time_lost, it.failures, it.calls)), it.route.clone())
+        });
         routes
     }
 }

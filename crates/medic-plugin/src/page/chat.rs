@@ -11,7 +11,7 @@ use medic_view::protocol::PageReply;
 /// A card must appear whatever state history is in: the log alone is enough for one.
 pub(crate) fn card(active: &ActiveConfig, history: &History, mut end: TurnEnd) -> PageReply {
     let mark = TurnMark { turn: end.place.turn, at_ms: end.place.at_ms };
-    if let Ok(session) = history.session_that_played(&end.place.session, mark) {
+    if let Ok(session) = history.session_that_ran(&end.place.session, mark) {
         end.place.session = session;
     }
     let failures = history.final_failures(&end.place).unwrap_or_default();
@@ -24,7 +24,7 @@ pub(crate) fn notes(
     session: &str,
     end: TurnMark,
 ) -> Result<PageReply, Error> {
-    let failures = history.failures_in_turn(&history.session_that_played(session, end)?, end.turn)?;
+    let failures = history.failures_in_turn(&history.session_that_ran(session, end)?, end.turn)?;
     Ok(PageReply::Notes { notes: turn_notes(active, failures) })
 }
 

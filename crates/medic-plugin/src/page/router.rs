@@ -80,11 +80,11 @@ impl Router<'_> {
             },
             PageRequest::Wait { session } => {
                 let line = self.engine.wait_of(&session, now).map(|wait| Box::new(wait_line(active, &session, wait)));
-                PageReply::Wait { line, is_at_work: self.engine.is_at_work(&session) }
+                PageReply::Wait { line, is_busy: self.engine.is_busy(&session) }
             }
             PageRequest::RetryNow { session } => {
                 self.engine.retry_now(&session);
-                PageReply::Wait { line: None, is_at_work: self.engine.is_at_work(&session) }
+                PageReply::Wait { line: None, is_busy: self.engine.is_busy(&session) }
             }
             PageRequest::Continue { session, keep_trying, .. } => {
                 if let Some(keep_trying) = keep_trying {

@@ -173,7 +173,7 @@ impl History {
     }
 
     /// The session that ran a turn of `session`'s log. That is its parent, if a fork copied the turn.
-    pub fn session_that_played(&self, session: &str, mark: TurnMark) -> Result<String, Error> {
+    pub fn session_that_ran(&self, session: &str, mark: TurnMark) -> Result<String, Error> {
         let own = "SELECT 1 FROM attempts WHERE session = ? AND turn = ? AND cause IS NOT NULL LIMIT 1";
         if !self.rows(own, (session, mark.turn), |_| Ok(()))?.is_empty() {
             return Ok(session.into());

@@ -80,7 +80,9 @@ impl Catalog {
     /// Lists a folder. One that doesn't exist has no logs.
     pub fn of(folder: &Path) -> Self {
         let mut catalog = Self::walk(folder, MAX_DEPTH);
-        catalog.files.sort_unstable_by(|a, b| (b.modified_ms, &b.path).cmp(&(a.modified_ms, &a.path)));
+        tiny_sort::unstable::sort_by(&mut catalog.files, |a, b| {
+            (b.modified_ms, &b.path).cmp(&(a.modified_ms, &a.path))
+        });
         catalog
     }
 

@@ -20,7 +20,7 @@ pub fn folders(home: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(home.join("profiles")).into_iter().flatten().flatten();
     let is_profile = |folder: &PathBuf| folder.join(PATCH_FILE).exists() || folder.join(MANIFEST).exists();
     let mut folders: Vec<_> = entries.map(|entry| entry.path()).filter(is_profile).collect();
-    folders.sort();
+    tiny_sort::stable::sort(&mut folders);
     folders
 }
 
@@ -37,8 +37,10 @@ fn read_document(path: &Path) -> Document {
 /// Reads a patch file.
 pub fn read_patch(path: &Path) -> Document {
     let mut document = read_document(path);
-    if !matches!(document.value(), Value::Null | Value::Array(_)) {
-        document.content = Err(Unreadable::NotAList);
+    match document.content {
+        Ok(Value::Null) if path.exists() => document.content = Err(Unreadable::Empty),
+        Ok(Value::Null | Value::Array(_)) | Err(_) => {}
+        Ok(_) => document.content = Err(Unreadable::NotAList),
     }
     document
 }

@@ -1,9 +1,10 @@
 //! A failure as Markdown for a public bug report.
 
+use medic_core::anonymizer::Anonymizer;
 use medic_core::config::ActiveConfig;
 use medic_core::config::settings::Settings;
 use medic_core::record::Attempt;
-use medic_core::redact::{Anonymizer, printable};
+use medic_core::redact::printable;
 use medic_core::text;
 use medic_core::text::{Lang, Text};
 use medic_core::verdict::Verdict;
@@ -13,7 +14,7 @@ fn anonymizer(active: &ActiveConfig, attempt: &Attempt, settings: &Settings) -> 
     let fallbacks = settings.fallback_for(&attempt.place.route());
     let providers = fallbacks.iter().map(|route| route.provider.as_str()).chain([attempt.place.provider.as_str()]);
     let mut anonymizer = Anonymizer::new(&active.dsh, providers);
-    anonymizer.hide_host_of(attempt.origin.as_deref().unwrap_or_default());
+    anonymizer.hide_hostname_of(attempt.origin.as_deref().unwrap_or_default());
     for model in fallbacks.iter().map(|route| &route.model).chain([&attempt.place.model]) {
         anonymizer.hide_folder_of(model);
     }

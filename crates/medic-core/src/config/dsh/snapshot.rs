@@ -89,7 +89,7 @@ impl From<DshSnapshot> for DshSettings {
                 user,
             });
         }
-        providers.sort_by(|a, b| a.id.cmp(&b.id));
+        tiny_sort::stable::sort_by(&mut providers, |a, b| a.id.cmp(&b.id));
         let known_default = Policy::dsh_default();
         let newer_default_codes = default_codes.into_iter().filter(|code| !known_default.covers(code)).collect();
         let locale = find("locale").and_then(|it| it.value["preference"].as_str()).map(String::from);

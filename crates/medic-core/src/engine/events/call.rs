@@ -88,7 +88,7 @@ impl Engine {
     }
 
     /// Notes a call's first output, which shows that its route is up.
-    pub fn answering(&mut self, id: Id, now: Now) {
+    pub fn note_first_output(&mut self, id: Id, now: Now) {
         let time = self.clock.advance(now);
         let Some((route, sent_at, served_at_once)) = self.calls.note_output(id) else { return };
         self.health.concurrency(&route).served(served_at_once, time.elapsed_ms);

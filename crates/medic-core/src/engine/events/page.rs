@@ -46,11 +46,9 @@ impl Engine {
     }
 
     /// Whether a wait may begin: the session or one of its subagents has a turn or a compaction under way.
-    pub fn is_at_work(&self, id: &str) -> bool {
-        let is_at_work = |session: &Session| session.compaction.is_some() || session.is_running();
-        self.sessions
-            .iter()
-            .any(|(own_id, session)| (own_id == id || session.conversation() == id) && is_at_work(session))
+    pub fn is_busy(&self, id: &str) -> bool {
+        let is_busy = |session: &Session| session.compaction.is_some() || session.is_running();
+        self.sessions.iter().any(|(own_id, session)| (own_id == id || session.conversation() == id) && is_busy(session))
     }
 
     /// Makes a conversation unattended for one turn, at least until `reset_at_ms`.
@@ -79,7 +77,7 @@ impl Engine {
         self.observe(session, SessionEvent::StepEnded, now);
         self.observe(session, SessionEvent::Disposed, now);
         let mut attempts = self.reporter.take_test_attempts(session);
-        attempts.sort_by_key(|attempt| attempt.attempt);
+        tiny_sort::stable::sort_by_key(&mut attempts, |attempt| attempt.attempt);
         attempts
     }
 }

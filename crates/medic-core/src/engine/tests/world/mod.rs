@@ -134,7 +134,7 @@ impl<'a> World<'a> {
         let mut world = Self { dsh_policy: dsh.dsh_policy("main"), ..Self::dsh_alone(provider) };
         let mut engine = Engine::new(7, Lang::En, one_line);
         engine.configure(settings, dsh);
-        engine.recall(EarlierRuns::default(), world.clock());
+        engine.add_earlier_runs(EarlierRuns::default(), world.clock());
         engine.poll(world.clock());
         world.engine = Some(engine);
         world
@@ -359,7 +359,7 @@ impl<'a> World<'a> {
                 self.unticked_ms += if stops_clock { ms } else { 0 };
             }
             Event::DshRetries(session) => self.call(&session, Purpose::Step),
-            Event::Answering(id) => drop(self.tell(|engine, now| engine.answering(id, now))),
+            Event::Answering(id) => drop(self.tell(|engine, now| engine.note_first_output(id, now))),
             Event::Probed(id, status) => drop(self.tell(|engine, now| engine.probed(id, status, now))),
             Event::Finish(id, evidence) => self.finish(id, *evidence),
         }

@@ -114,7 +114,7 @@ impl Anonymizer {
             anonymizer.hide_folder_of(file);
         }
         for provider in &dsh.providers {
-            anonymizer.hide_host_of(provider.value["baseURL"].as_str().unwrap_or_default());
+            anonymizer.hide_hostname_of(provider.value["baseURL"].as_str().unwrap_or_default());
             if !PUBLIC_PROVIDERS.contains(&provider.id.as_str()) {
                 let variable = provider.value["apiKeyEnv"].as_str().map(|name| (name.into(), MASK.into()));
                 let name = (provider.name.clone(), anonymizer.provider(&provider.id));
@@ -125,7 +125,7 @@ impl Anonymizer {
     }
 
     /// Also hides this URL's hostname. We must be told of it, because a hostname can be one plain word.
-    pub fn hide_host_of(&mut self, url: &str) {
+    pub fn hide_hostname_of(&mut self, url: &str) {
         let hostname = Url::parse(url).ok().and_then(|url| url.host_str().map(String::from));
         self.hostnames.extend(hostname.filter(|hostname| !is_loopback(hostname)));
     }
