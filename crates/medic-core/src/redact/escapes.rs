@@ -35,22 +35,23 @@ impl Decoded {
 
     /// `None` when there is no escape left.
     fn unescaped(&self) -> Option<Self> {
-        if (0..self.bytes.len()).all(|at| escape(&self.bytes[at..]).is_none()) {
+        let (mut bytes, mut origins, mut copied) = (Vec::new(), Vec::new(), 0);
+        for start in memchr::memchr3_iter(b'%', b'\\', b'&', &self.bytes) {
+            if start >= copied
+                && let Some((decoded, length)) = escape(&self.bytes[start..])
+            {
+                bytes.extend_from_slice(&self.bytes[copied..start]);
+                origins.extend((copied..start).map(|at| self.origin(at)));
+                bytes.extend(decoded);
+                origins.resize(bytes.len(), self.origin(start));
+                copied = start + length;
+            }
+        }
+        if copied == 0 {
             return None;
         }
-        let (mut bytes, mut origins, mut at) = (Vec::new(), Vec::new(), 0);
-        while at < self.bytes.len() {
-            let origin = self.origin(at);
-            if let Some((decoded, length)) = escape(&self.bytes[at..]) {
-                bytes.extend(decoded);
-                at += length;
-            } else {
-                bytes.push(self.bytes[at]);
-                at += 1;
-            }
-            origins.resize(bytes.len(), origin);
-        }
-        origins.push(self.origin(at));
+        bytes.extend_from_slice(&self.bytes[copied..]);
+        origins.extend((copied..=self.bytes.len()).map(|at| self.origin(at)));
         Some(Self { bytes, origins })
     }
 }

@@ -30,6 +30,9 @@ pub(super) fn is_well_known(segment: &str) -> bool {
 
 /// Finds the unknown segments of each path in `text` that leads to a model API, as in `Cannot POST /abc/v1/messages`.
 pub(super) fn find_in_api_paths(text: &[u8]) -> Vec<Range<usize>> {
+    if memchr::memchr(b'/', text).is_none() {
+        return Vec::new();
+    }
     let is_in_path = |byte: &u8| byte.is_ascii_alphanumeric() || b"/-_.~+=:@".contains(byte);
     let mut found = Vec::new();
     for (start, word) in ascii_runs(text, is_in_path).filter(|(_, word)| word.contains('/')) {

@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::paths::is_well_known;
 use super::words::ascii_runs;
 
-/// Shorter runs of letters and digits are sizes and versions, such as `8x22B`.
+/// No shorter word counts as a key. Shorter runs of letters and digits are sizes and versions, such as `8x22B`.
 const MIN_MIXED_CHARS: usize = 8;
 /// From this length on, any mix of letters and digits counts.
 const LONG_MIXED_CHARS: usize = 12;
@@ -99,18 +99,24 @@ pub(super) fn find(text: &[u8]) -> Vec<Range<usize>> {
     let lower = text.to_ascii_lowercase();
     let is_about_keys = KEY_WORDS.iter().any(|word| memchr::memmem::find(&lower, word.as_bytes()).is_some());
     let mut found = Vec::new();
-    let mut previous = "";
+    let mut last_word = "";
     for (at, word) in ascii_runs(text, |byte| byte.is_ascii_alphanumeric() || b"-_".contains(byte)) {
+        let previous = std::mem::replace(&mut last_word, word);
+        if word.len() < MIN_MIXED_CHARS {
+            continue;
+        }
         // A version's dot cuts a model's name in two, as in `Llama-3.1-405B-Instruct`.
         let continues_model = text[..at].ends_with(b".") && names_a_model(previous);
         let is_chosen_key = is_about_keys && !continues_model && may_be_chosen_key(word, previous);
         if is_chosen_key || is_uuid(word) || word.split(['-', '_']).any(is_random) {
             found.push(at..at + word.len());
         }
-        previous = word;
     }
     // `+` and `/` cut a key in base64 into pieces, some of them too short to be judged alone.
     for (at, run) in ascii_runs(text, |byte| byte.is_ascii_alphanumeric() || b"+/".contains(byte)) {
+        if run.len() < MIN_MIXED_CHARS {
+            continue;
+        }
         let is_path = run.split('/').any(|segment| segment.len() > 1 && is_well_known(segment));
         let neighbours = [text[..at].last(), text.get(at + run.len())];
         let is_in_name =

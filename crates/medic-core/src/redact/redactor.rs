@@ -201,19 +201,22 @@ impl Redactor {
 /// Ranges that touch or overlap get one mask.
 fn mask_ranges(text: &str, mut ranges: Vec<Range<usize>>) -> String {
     tiny_sort::stable::sort_by_key(&mut ranges, |range| range.start);
-    let mut ranges = ranges.into_iter().peekable();
     let mut masked = String::with_capacity(text.len());
-    let (mut masked_until, mut is_masking) = (0, false);
-    for (at, character) in text.char_indices() {
-        while let Some(range) = ranges.next_if(|range| range.start < at + character.len_utf8()) {
-            masked_until = masked_until.max(range.end);
+    // Where the last mask ends, if there has been one.
+    let mut masked_until = None;
+    for Range { mut start, mut end } in ranges.into_iter().filter(|range| !range.is_empty()) {
+        // A range counts bytes, so it may begin or end inside a character. We mask all of that character.
+        while !text.is_char_boundary(start) {
+            start -= 1;
         }
-        let was_masking = std::mem::replace(&mut is_masking, at < masked_until);
-        if !is_masking {
-            masked.push(character);
-        } else if !was_masking {
+        while end < text.len() && !text.is_char_boundary(end) {
+            end += 1;
+        }
+        if masked_until.is_none_or(|until| until < start) {
+            masked.push_str(&text[masked_until.unwrap_or(0)..start]);
             masked.push_str(MASK);
         }
+        masked_until = masked_until.max(Some(end));
     }
-    masked
+    masked + &text[masked_until.unwrap_or(0)..]
 }

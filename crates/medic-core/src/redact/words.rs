@@ -6,6 +6,6 @@ pub(super) fn ascii_runs(text: &[u8], belongs: impl Fn(&u8) -> bool) -> impl Ite
     text.split(move |byte| !byte.is_ascii() || !belongs(byte)).filter_map(move |run| {
         let start = next;
         next += run.len() + 1;
-        Some((start, str::from_utf8(run).ok().filter(|run| !run.is_empty())?))
+        if run.is_empty() { None } else { Some((start, str::from_utf8(run).ok()?)) }
     })
 }
