@@ -68,8 +68,9 @@ const oldFile = session(random, { daysAgo: 100, failureRate: 0.9 }).writeTo(clea
 const old = measure('why, only an old failure', clean, [binary, 'why'])
 const named = measure('why, that one by its id', clean, [binary, 'why', path.basename(path.dirname(oldFile))])
 const LAST_NIGHT = 20
-for (let made = 0; made < LAST_NIGHT; made++)
+for (let made = 0; made < LAST_NIGHT; made++) {
   session(random, { daysAgo: 0.1 + random() * 0.3, failureRate: FAILURE_RATE }).writeTo(large.dir)
+}
 const tasks = measure('tasks --since 12h', large, [binary, 'tasks', '--since', '12h', '--json'])
 if (tasks.stdout.trim().split('\n').length !== LAST_NIGHT) throw new Error('dsh-medic missed recent conversations')
 

@@ -62,6 +62,7 @@ async function play({ steps, settings, scripts }, plugin) {
 }
 
 const playing = FAULTS.map((fault) => Promise.all([play(fault, false), play(fault, true)]))
-for (const [index, { title }] of FAULTS.entries())
+for (const [index, { title }] of FAULTS.entries()) {
   console.log(`\n${index + 1}. ${title}\n${(await playing[index]).join('\n')}`)
+}
 process.exit(0)

@@ -15,14 +15,16 @@ function checkRelease(tag, missing) {
   const crateVersion = /^version = "(.*)"$/m.exec(fs.readFileSync(path.join(root, 'Cargo.toml'), 'utf8'))[1]
   if (tag !== `v${version}`) throw new Error(`the tag is ${tag}, but package.json has ${version}`)
   if (crateVersion !== version) throw new Error(`Cargo.toml has ${crateVersion}, but package.json has ${version}`)
-  if (version.includes('-'))
+  if (version.includes('-')) {
     throw new Error(`${version} is a prerelease, and the release branch would give it to every user`)
+  }
   if (missing.length > 0) throw new Error(`a release needs every addon. Missing: ${missing.join(', ')}`)
 }
 
 function checkTrial(repository, missing) {
-  if (!fs.existsSync(path.join(repository, 'HEAD')))
+  if (!fs.existsSync(path.join(repository, 'HEAD'))) {
     throw new Error(`a trial needs a local bare repository, and ${repository} is not one`)
+  }
   if (missing.length === manifest.napi.targets.length) throw new Error('there is no addon. Run npm run build')
   if (missing.length > 0) console.log(`This trial lacks ${missing.join(', ')}`)
 }

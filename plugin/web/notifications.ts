@@ -14,9 +14,9 @@ export const areNotificationsOn = (): boolean =>
 
 /** Asks the browser's permission if need be, and says whether notifications are now on. */
 export async function setNotifications(isWanted: boolean): Promise<boolean> {
-  if (isWanted && canNotify() && (await Notification.requestPermission()) === 'granted')
+  if (isWanted && canNotify() && (await Notification.requestPermission()) === 'granted') {
     localStorage.setItem(STORAGE_KEY, 'on')
-  else localStorage.removeItem(STORAGE_KEY)
+  } else localStorage.removeItem(STORAGE_KEY)
   return areNotificationsOn()
 }
 

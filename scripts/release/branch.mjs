@@ -17,8 +17,9 @@ export function commitToBranch(packageDir, gitDir, repository, version) {
   if (git('ls-remote', repository, BRANCH) !== '') {
     git('fetch', '--depth=1', repository, BRANCH)
     const released = JSON.parse(git('show', 'FETCH_HEAD:package.json')).version
-    if (released.localeCompare(version, 'en', { numeric: true }) >= 0)
+    if (released.localeCompare(version, 'en', { numeric: true }) >= 0) {
       return `The release branch already has ${released}`
+    }
     parent.push('-p', 'FETCH_HEAD')
   }
   git('add', '--all', '--force')

@@ -44,11 +44,12 @@ for (const version of VERSIONS) {
       let connections = 0
       const front = net.createServer((socket) => {
         if (connections++ === 0) socket.once('data', () => socket.resetAndDestroy())
-        else
+        else {
           socket
             .on('error', () => {})
             .pipe(net.connect(provider.port, '127.0.0.1'))
             .pipe(socket)
+        }
       })
       const run = await dshAt(`https://127.0.0.1:${await listening(front)}`, {
         version,

@@ -100,8 +100,9 @@ for (const version of VERSIONS) {
       const { dsh } = await scene(flaky, { version })
       const state = path.dirname(historyOf(dsh))
       fs.mkdirSync(state)
-      if (spawnSync('mount', ['-t', 'tmpfs', '-o', 'size=1m', 'tmpfs', state]).status !== 0)
+      if (spawnSync('mount', ['-t', 'tmpfs', '-o', 'size=1m', 'tmpfs', state]).status !== 0) {
         return t.skip('needs the right to mount a small disk')
+      }
       t.after(() => spawnSync('umount', [state]))
       await dsh.turn()
       query(dsh, 'PRAGMA wal_checkpoint(TRUNCATE)')
@@ -146,8 +147,9 @@ for (const version of VERSIONS) {
         for (let count = 1; ; count++) {
           const chat = await open()
           await chat.say('hello')
-          if ((await chat.command('/why')).text.includes('[balance-exhausted]'))
+          if ((await chat.command('/why')).text.includes('[balance-exhausted]')) {
             console.log(`committed ${chat.id} ${count}`)
+          }
         }
       }
       const runs = await Promise.all(

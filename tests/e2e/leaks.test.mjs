@@ -63,8 +63,9 @@ for (const version of [NEW, OLD]) {
       const run = await dsh.inside(failAndAskWhy)
       assert.match(run.blocks[0].evidence, /\/\[redacted\]\/v1\/chat\/completions/)
       assert.match(JSON.stringify(run.result), /balance-exhausted/)
-      for (const text of [run.stderr, JSON.stringify(run.result), stored(dsh), command(dsh, 'why')])
+      for (const text of [run.stderr, JSON.stringify(run.result), stored(dsh), command(dsh, 'why')]) {
         assertHides(text, [TOKEN, ...echoes])
+      }
     })
 
     it('a redirect is shown without its query', async () => {

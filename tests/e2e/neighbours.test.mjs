@@ -19,8 +19,9 @@ const failTwice = async ({ ctx, open }, code) => {
   ctx.on('llm/stream', async function* (options, next) {
     const fails = !options.purpose && left-- > 0
     const failure = { code, message: 'the arguments of a tool call are not valid JSON' }
-    for await (const chunk of next())
+    for await (const chunk of next()) {
       yield fails && chunk.type === 'finish' ? { type: 'finish', reason: { kind: 'error', failure } } : chunk
+    }
   })
   const end = await (await open()).sayWithin(40_000, 'hello')
   return { end: end.kind, isDefault: ctx.get('llm').providerRetryPolicy('local').retryableCodes.includes(code) }

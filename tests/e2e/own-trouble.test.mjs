@@ -55,10 +55,11 @@ const changeWhileWaiting = async ({ ctx, open, next, sleep }, { firstKey, newKey
   await Promise.race([waiting, turn])
   await sleep(500)
   if (newKey) await credentials.set('STORED_KEY', newKey)
-  else
+  else {
     await ctx
       .get('settings')
       .mutate('llm-pi-ai', [{ op: 'set', path: ['providers', 'local', 'baseURL'], value: baseURL }])
+  }
   return (await turn).kind
 }
 

@@ -120,8 +120,9 @@ test('the branch keeps earlier releases, drops their files, and never goes back'
   const repository = bareRepository()
   for (const version of ['0.9.0', '0.10.0', '0.9.1']) {
     const dir = scratchDir()
-    for (const file of ['package.json', `${version}.js`])
+    for (const file of ['package.json', `${version}.js`]) {
       fs.writeFileSync(path.join(dir, file), JSON.stringify({ version }))
+    }
     commitToBranch(dir, scratchDir(), repository, version)
   }
   assert.deepEqual(releasesIn(repository), ['Release 0.10.0', 'Release 0.9.0'])

@@ -152,11 +152,12 @@ describe('the limits of repair', { concurrency: true }, () => {
           if (repairs) assertFinished(DEVELOPER_ROLE, refused)
           else assertOutcome({ ...refused, bodies: distinctBodies(refused) }, { end: 'error', bodies: 1 })
           if (continues) assertFinished(LONG_ANSWER, cutOff)
-          else
+          else {
             assertOutcome(
               { ...cutOff, sent: sentFor(cutOff, 3).length },
               { end: 'max-tokens', answer: PARTS[0], sent: 1 },
             )
+          }
         })
       }
     })

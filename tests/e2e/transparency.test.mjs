@@ -76,8 +76,9 @@ for (const version of VERSIONS) {
         assert.ok(text.includes('[redacted]'), where)
         // All three hold JSON, which writes an escape character with one backslash.
         assert.doesNotMatch(text, /(?<!\\)\\u001b/, where)
-        for (const secret of [API_KEY, inUrl, inHeader, 'private prompt', 'Partial', 'oops'])
+        for (const secret of [API_KEY, inUrl, inHeader, 'private prompt', 'Partial', 'oops']) {
           assert.ok(!text.includes(secret), `${secret} is ${where}`)
+        }
       }
     })
 

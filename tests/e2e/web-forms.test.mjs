@@ -244,9 +244,9 @@ for (const version of [OLD, NEW]) {
       const row = await tab.edit('local')
       const said = await press(row, 'Save')
       const copy = `${dsh.settingsFile}.medic-1.bak`
-      if (version === NEW)
+      if (version === NEW) {
         assert.deepEqual([said.endsWith(`is in ${copy}.`), fs.readFileSync(copy, 'utf8')], [true, commented])
-      else assert.deepEqual([readSettings().includes(comment), fs.existsSync(copy)], [true, false])
+      } else assert.deepEqual([readSettings().includes(comment), fs.existsSync(copy)], [true, false])
       await press(row, 'Restore default')
     })
 

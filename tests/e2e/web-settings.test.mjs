@@ -232,8 +232,9 @@ for (const version of [OLD, NEW]) {
       assert.equal(written(dsh, 'local').retryPolicy, undefined)
 
       const kindOf = async (request) => (await (await dsh.postToPlugin(request, { cookie })).json()).result.value.kind
-      for (const request of [null, 7, { kind: 'nope' }, { kind: 'act' }, { kind: 'why', session: 1 }])
+      for (const request of [null, 7, { kind: 'nope' }, { kind: 'act' }, { kind: 'why', session: 1 }]) {
         assert.equal(await kindOf(request), 'refused')
+      }
       assert.equal(await kindOf({ kind: 'overview' }), 'overview')
     })
   })

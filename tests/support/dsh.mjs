@@ -38,8 +38,9 @@ let packed
 export function tarball() {
   if (packed) return packed
   const hash = createHash('sha1').update(fs.readFileSync(path.join(root, 'package.json')))
-  for (const file of fs.readdirSync(path.join(root, 'dist')))
+  for (const file of fs.readdirSync(path.join(root, 'dist'))) {
     hash.update(fs.readFileSync(path.join(root, 'dist', file)))
+  }
   const dir = path.join(cache, 'packed', hash.digest('hex').slice(0, 12))
   if (!fs.existsSync(dir)) {
     fs.rmSync(path.dirname(dir), { recursive: true, force: true })
@@ -186,8 +187,9 @@ export class Dsh {
     running.add(child)
     const limit = setTimeout(() => child.kill('SIGKILL'), limitMs)
     const output = { stdout: '', stderr: '' }
-    for (const name of ['stdout', 'stderr'])
+    for (const name of ['stdout', 'stderr']) {
       child[name].setEncoding('utf8').on('data', (text) => (output[name] += text))
+    }
     const done = new Promise((resolve) => {
       child.on('close', (code) => {
         clearTimeout(limit)

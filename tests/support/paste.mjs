@@ -26,8 +26,9 @@ function putUnder(text, place, yaml) {
   lines[lineOf(node.range[1] - 1)] += `\n${yaml.trimEnd().replaceAll(/^/gm, indent)}`
   const replaced = YAML.isMap(node) ? node.items.filter(({ key }) => key.value in YAML.parse(yaml)) : []
   for (const { key, value } of replaced) {
-    for (let line = lineOf(key.range[0]); line <= lineOf(value.range[1] - 1); line++)
+    for (let line = lineOf(key.range[0]); line <= lineOf(value.range[1] - 1); line++) {
       lines[line] = lines[line].replace(/^.*/, '')
+    }
   }
   return lines.join('\n')
 }

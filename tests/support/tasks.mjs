@@ -44,8 +44,9 @@ async function allAtOnce({ open, sleep }, { parts, limitMs, staggerMs, askWhy })
       let end
       // A log that dsh can't write ends one scene, and not the play.
       const unwritable = ({ message }) => ({ kind: 'unwritable-log', error: { message } })
-      for (const prompt of prompts)
+      for (const prompt of prompts) {
         if ((end = await chat.sayWithin(limitMs, prompt).catch(unwritable)).kind !== 'completed') break
+      }
       const reply = chat.events('assistant/message').at(-1)?.message.content ?? []
       return {
         id: chat.id,

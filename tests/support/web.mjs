@@ -207,6 +207,7 @@ class Tab {
 
 /** Saves a picture of the page for a person to look at, if MEDIC_SCREENSHOTS names a folder. */
 export async function screenshot(tab, name) {
-  if (process.env.MEDIC_SCREENSHOTS)
+  if (process.env.MEDIC_SCREENSHOTS) {
     await tab.page.screenshot({ path: path.join(process.env.MEDIC_SCREENSHOTS, `${name}-${tab.version}.png`) })
+  }
 }

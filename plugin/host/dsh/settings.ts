@@ -35,7 +35,9 @@ export function readSettings(ctx: Context): DshSnapshot {
       policy: llm?.providerRetryPolicy(id),
     }
   })
-  const described = settings?.describe({ redactSecrets: true }) ?? []
+  // Rust reads only these, and copying the others would make dsh start later.
+  const needed = new Set(['locale', ...providers.map(({ settingsNs }) => settingsNs)])
+  const described = settings?.describe({ redactSecrets: true }).filter(({ ns }) => needed.has(ns)) ?? []
   return {
     providers,
     namespaces: described.map(({ ns, value, user, revision }) => ({ ns, value, user, revision })),

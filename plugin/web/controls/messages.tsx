@@ -28,9 +28,9 @@ export function Outcome({ of }: { of: PageReply | undefined }): ReactNode {
     )
   }
   let error: string
-  if (of?.kind === 'invalid')
+  if (of?.kind === 'invalid') {
     error = t('notSaved', { problem: of.problems.map(({ message }) => say(message)).join(' ') })
-  else if (of?.kind === 'conflict' || of?.kind === 'refused') error = say(of.message)
+  } else if (of?.kind === 'conflict' || of?.kind === 'refused') error = say(of.message)
   else return null
   return (
     <p ref={scrollIntoView} role="alert" className="medic-error">

@@ -20,7 +20,7 @@ export class Wine {
   constructor() {
     run('wine', ['winecfg', '-v', 'win10'], { env: { ...process.env, ...this.#env }, stdio: 'ignore' })
     const dll = path.join(this.#env.WINEPREFIX, 'drive_c/windows/system32/bcryptprimitives.dll')
-    if (!fs.existsSync(dll))
+    if (!fs.existsSync(dll)) {
       run('x86_64-w64-mingw32-gcc', [
         '-shared',
         '-o',
@@ -28,6 +28,7 @@ export class Wine {
         path.join(import.meta.dirname, 'process-prng.c'),
         '-ladvapi32',
       ])
+    }
   }
 
   /** Runs Node to its end, in the environment of `dsh`. Output goes to files, since Node fails on Wine's pipes. */

@@ -30,8 +30,9 @@ function Routes({ health, period, overview }: { health: Health; period: Period; 
   const scale = { sinceMs: health.sinceMs, sliceMs: health.sliceMs, top: mostFailuresInSlice(health.routes) }
   const notes: string[] = []
   if (health.routes.length > 1) notes.push(t('worstFirst'))
-  if (health.beginsMs !== null && !health.trouble)
+  if (health.beginsMs !== null && !health.trouble) {
     notes.push(t('historyBegins', { time: formatTime(health.beginsMs, lang) }))
+  }
   return (
     <>
       {health.trouble && (

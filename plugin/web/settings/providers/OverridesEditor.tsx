@@ -63,8 +63,9 @@ export function OverridesEditor({
       aria-label={t('overrides.form', { name: model === null ? providerId : `${providerId}/${model}` })}
       onSubmit={(event) => {
         event.preventDefault()
-        if (edits)
+        if (edits) {
           void submit({ kind: 'saveOverrides', provider: providerId, model, values: overridesValues(edits), seen })
+        }
       }}
     >
       <div className="medic-columns">
