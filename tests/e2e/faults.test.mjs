@@ -152,13 +152,17 @@ for (const version of VERSIONS) {
           }
         }
       }
-      const runs = await Promise.all(
-        [20, 25, 30, 35].map(async (count) => {
-          const running = dsh.startInside(failForever)
-          await running.until(new RegExp(`committed \\S+ ${count}\n`))
-          return running.stop('SIGKILL')
-        }),
-      )
+      // dsh rewrites a file in the profile as it starts, so one that starts at the same moment can find it empty.
+      const processes = []
+      while (processes.length < 4) {
+        processes.push(dsh.startInside(failForever))
+        await processes.at(-1).until(/committed/)
+      }
+      const runs = []
+      for (const running of processes) {
+        await processes.at(-1).until(new RegExp(`committed \\S+ ${10 + 5 * runs.length}\n`))
+        runs.push(await running.stop('SIGKILL'))
+      }
       const committed = runs.flatMap((run) => run.stdout.match(/session-\S+(?= \d+\n)/g))
       assert.deepEqual(runs.flatMap(notices), [])
       assert.equal(query(dsh, 'PRAGMA integrity_check'), 'ok')

@@ -49,8 +49,11 @@ test('each verdict lands on its own request, and memory stays flat', async (t) =
         await chat.dispose()
       })
       await Promise.all(turns)
-      await sleep(200)
-      globalThis.gc()
+      // Buffers are freed in the background after a collection, and only the next one counts them as gone.
+      for (let pass = 0; pass < 3; pass++) {
+        await sleep(200)
+        globalThis.gc()
+      }
       const { heapUsed, external, rss } = process.memoryUsage()
       memory.push({ heapMb: Math.round((heapUsed + external) / 1e6), rssMb: Math.round(rss / 1e6) })
     }

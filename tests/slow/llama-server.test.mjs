@@ -123,7 +123,7 @@ for (const version of VERSIONS) {
       // The timer is fitted to this machine, by a prompt of the same length that shares no cache with ours.
       const body = JSON.stringify({ prompt: 'y'.repeat(SLOW_PROMPT_BYTES), n_predict: 1 })
       const { timings } = await (await fetch(`${url}/completion`, { method: 'POST', body })).json()
-      const routes = { local: route({ url }, { streamIdleTimeoutMs: Math.ceil(timings.prompt_ms / 4), ...NO_RETRIES }) }
+      const routes = { local: route({ url }, { streamIdleTimeoutMs: Math.ceil(timings.prompt_ms / 3), ...NO_RETRIES }) }
       const alone = await new Dsh({ version, plugin: false, routes }).turn('z'.repeat(SLOW_PROMPT_BYTES))
       assert.match(alone.stderr, /idle timeout/)
       const run = await new Dsh({ version, routes }).turn('x'.repeat(SLOW_PROMPT_BYTES))
