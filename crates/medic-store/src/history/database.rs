@@ -81,8 +81,6 @@ impl History {
         // With WAL, NORMAL loses nothing when a process is killed, and avoids a disk flush for each write.
         connection
             .execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;")?;
-        // The Health tab reads most of the file, and asks again as calls end. 16 MB holds about 100,000 attempts.
-        connection.execute_batch("PRAGMA cache_size = -16000;")?;
         if version < schema::VERSION {
             schema::migrate(&mut connection)?;
         }

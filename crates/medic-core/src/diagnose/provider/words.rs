@@ -143,7 +143,11 @@ impl Words {
 
 /// Most phrases are absent, and `contains` finds that out faster than a search that returns a position.
 fn find_text(text: &str, wanted: &str) -> Option<usize> {
-    if text.contains(wanted) { memchr::memmem::find(text.as_bytes(), wanted.as_bytes()) } else { None }
+    if text.len() >= wanted.len() && text.contains(wanted) {
+        memchr::memmem::find(text.as_bytes(), wanted.as_bytes())
+    } else {
+        None
+    }
 }
 
 fn strip_links(text: &str) -> String {
@@ -167,8 +171,8 @@ fn split_list(list: &str) -> impl Iterator<Item = &str> {
 
 /// The part of a phrase before its first `..`, and the rest if there is any.
 fn split_at_gap(phrase: &str) -> (&str, Option<&str>) {
-    match phrase.bytes().position(|byte| byte == b'.') {
-        Some(at) => (phrase[..at].trim_end(), Some(phrase[at..].trim_start_matches(['.', ' ']))),
+    match memchr::memchr(b'.', phrase.as_bytes()) {
+        Some(at) => (phrase[..at].trim_ascii_end(), Some(phrase[at + "..".len()..].trim_ascii_start())),
         None => (phrase, None),
     }
 }
