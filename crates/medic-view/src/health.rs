@@ -183,7 +183,7 @@ pub fn health(
     active: &ActiveConfig,
     slices: Slices,
     recorded: Recorded,
-    latest_failure: impl Fn(&Route, Cause) -> Option<Attempt>,
+    latest_failure: impl Fn(&Route, &CauseFigures) -> Option<Attempt>,
 ) -> Health {
     let view = |figures| route_health(active, figures, &advise(std::slice::from_ref(figures), &latest_failure), slices);
     let unsaved_only = text!(

@@ -6,7 +6,7 @@ mod render;
 
 use content::{Report, Suggestion};
 use medic_core::config::settings::Route;
-use medic_core::stats::advise;
+use medic_core::stats::{CauseFigures, advise};
 use medic_core::text;
 use medic_store::history::History;
 
@@ -20,8 +20,9 @@ pub(crate) fn run(app: &App, since: &str, markdown: bool) -> Result<(), Error> {
     let scan = Scan::new(app.home.sessions(), app.home.history(), app.out);
     let history = scan.open_history();
     let routes = count::count(app, &scan, history.as_ref(), since_ms).into_figures();
-    let latest_failure =
-        |route: &Route, cause| scan.query_history(history.as_ref(), |history| history.latest_failure_of(route, cause));
+    let latest_failure = |route: &Route, cause: &CauseFigures| {
+        scan.query_history(history.as_ref(), |history| history.latest_failure_of(route, cause))
+    };
     let changes = advise(&routes, latest_failure).iter().map(|advice| Suggestion::new(advice, app.out.lang)).collect();
     let history_begins_ms = scan.query_history(history.as_ref(), History::begins_ms).filter(|at_ms| *at_ms > since_ms);
     let report = Report { since_ms, history_begins_ms, routes, changes };

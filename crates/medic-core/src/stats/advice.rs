@@ -61,11 +61,14 @@ impl Advice {
 /// The best few changes for these routes, the best first.
 ///
 /// `latest_in_history` gives a route's latest failure with a cause. Its verdict names the exact setting to change.
-pub fn advise(routes: &[RouteFigures], latest_in_history: impl Fn(&Route, Cause) -> Option<Attempt>) -> Vec<Advice> {
+pub fn advise(
+    routes: &[RouteFigures],
+    latest_in_history: impl Fn(&Route, &CauseFigures) -> Option<Attempt>,
+) -> Vec<Advice> {
     let causes = || routes.iter().flat_map(|figures| figures.causes.iter().map(|cause| (&figures.route, cause)));
     let mut costly: Vec<_> = causes().filter(|(_, cause)| is_worth_a_change(cause)).collect();
     tiny_sort::stable::sort_by_key(&mut costly, |(_, cause)| Reverse((turns_needing_a_fix(cause), cause.time_lost)));
-    let fixes = costly.into_iter().map(|(route, it)| fix_for(route, it, latest_in_history(route, it.cause)));
+    let fixes = costly.into_iter().map(|(route, it)| fix_for(route, it, latest_in_history(route, it)));
     let mut advice: Vec<_> = fixes.filter(|it| !it.is_only_to_wait()).take(MAX_ADVICE).collect();
 
     let turns = causes().map(|(_, cause)| cause.turns_unretried).sum();

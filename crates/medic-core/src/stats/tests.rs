@@ -48,7 +48,7 @@ fn routes_and_advice_are_ranked_by_lost_turns_and_then_by_time() {
     assert_eq!(routes.iter().map(|it| &it.route.model).collect::<Vec<_>>(), ["broke", "stalling", "noisy"]);
     let changes = vec![Change::new(Scope::Provider, "streamIdleTimeoutMs", Some(300_000), 900_000)];
     let stall = Attempt { verdict: Some(Verdict { changes, ..explain(Cause::IdleWatchdog) }), ..Attempt::default() };
-    let advice = advise(&routes, |_, cause| (cause == Cause::IdleWatchdog).then(|| stall.clone()));
+    let advice = advise(&routes, |_, figures| (figures.cause == Cause::IdleWatchdog).then(|| stall.clone()));
     let costs: Vec<_> = advice.iter().map(|advice| advice.cost().en).collect();
     assert_eq!(costs, ["2 lost turns", "301.0 s lost"]);
 }

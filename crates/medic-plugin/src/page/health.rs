@@ -4,7 +4,7 @@ use medic_core::cause::Cause;
 use medic_core::config::ActiveConfig;
 use medic_core::config::settings::Route;
 use medic_core::record::Attempt;
-use medic_core::stats::Slices;
+use medic_core::stats::{CauseFigures, Slices};
 use medic_store::history::{Error, History, Times};
 use medic_view::health::{Recorded, health};
 use medic_view::past_verdicts::{PastVerdict, past_verdicts};
@@ -24,7 +24,8 @@ pub(crate) fn of_routes(active: &ActiveConfig, history: &History, slices: Slices
         trouble: history.trouble().cloned(),
     };
     // If the stored verdict can't be read, the cause's usual fix is advised.
-    let latest_failure = |route: &Route, cause| history.latest_failure_of(route, cause).unwrap_or_default();
+    let latest_failure =
+        |route: &Route, cause: &CauseFigures| history.latest_failure_of(route, cause).unwrap_or_default();
     Ok(PageReply::Health(health(active, slices, recorded, latest_failure)))
 }
 

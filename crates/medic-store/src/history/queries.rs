@@ -6,7 +6,7 @@ use medic_core::cause::Cause;
 use medic_core::config::settings::Route;
 use medic_core::engine::{EarlierRuns, JUST_WORKED_MS, ReplyTimes};
 use medic_core::record::{Attempt, Place, Purpose, TroubledTurn, TurnMark};
-use medic_core::stats::Tally;
+use medic_core::stats::{CauseFigures, Tally};
 use rusqlite::{Params, Row, params};
 
 use super::database::History;
@@ -22,6 +22,9 @@ const MAX_FAILURES_READ: u32 = 2000;
 const MAX_LATEST: u32 = 400;
 /// dsh logs a turn's end and tells us of it in the same tick, so the two times differ by less than this.
 const SAME_MOMENT_MS: u64 = 250;
+/// Walks back from a time, and so reads only a few rows. The `+` stops SQLite from reading and sorting all failures.
+const LATEST_STEP_UNTIL: &str = "WHERE provider = ? AND model = ? AND +cause = ? AND purpose = 'step' AND at_ms <= ?
+                                 ORDER BY at_ms DESC, id DESC LIMIT 1";
 
 impl History {
     fn rows<T>(
@@ -94,19 +97,20 @@ impl History {
         Ok(self.connection.query_row("SELECT min(at_ms) FROM attempts", [], |row| row.get(0))?)
     }
 
-    /// The latest failure of an agent's step on a route with one cause.
-    pub fn latest_failure_of(&self, route: &Route, cause: Cause) -> Result<Option<Attempt>, Error> {
-        let sql = format!(
-            "{FAILURES} WHERE provider = ? AND model = ? AND cause = ? AND purpose = 'step' ORDER BY attempt_id DESC LIMIT 1"
-        );
-        Ok(self.rows(&sql, params![route.provider, route.model, cause.id()], attempt)?.pop())
+    /// The latest failure of an agent's step on a route with a cause that a tally has counted.
+    pub fn latest_failure_of(&self, route: &Route, figures: &CauseFigures) -> Result<Option<Attempt>, Error> {
+        let latest_ms = figures.failed_at_ms.iter().copied().max().unwrap_or(i64::MAX.cast_unsigned());
+        let params = params![route.provider, route.model, figures.cause.id(), latest_ms];
+        Ok(self.rows(&format!("{FAILURES} {LATEST_STEP_UNTIL}"), params, attempt)?.pop())
     }
 
     /// The latest failures of a route with one cause since a time, newest first.
     pub fn latest_failures_of(&self, route: &Route, cause: Cause, since_ms: u64) -> Result<Vec<Attempt>, Error> {
+        // The ids are chosen first, so that only those rows' long verdicts are read.
         let sql = format!(
-            "{FAILURES} WHERE provider = ? AND model = ? AND cause = ? AND +at_ms >= ?
-             ORDER BY attempt_id DESC LIMIT {MAX_LATEST}"
+            "{FAILURES} WHERE id IN (SELECT id FROM attempts WHERE provider = ? AND model = ? AND cause = ?
+                                     AND +at_ms >= ? ORDER BY id DESC LIMIT {MAX_LATEST})
+             ORDER BY id DESC"
         );
         self.rows(&sql, params![route.provider, route.model, cause.id(), since_ms], attempt)
     }
@@ -246,6 +250,22 @@ mod tests {
         let latest = history.latest_failures(NOW_MS - DAY_MS).unwrap();
         let recent: Vec<_> = latest.into_iter().map(|attempt| attempt.verdict.unwrap().cause).collect();
         assert_eq!(recent, [Cause::ToolTimeout, Cause::RateLimit]);
+    }
+
+    #[test]
+    fn the_latest_failure_of_an_old_cause_is_found_without_reading_the_other_failures() {
+        let cause_at = |at_ms| if at_ms <= 3 { Cause::Auth } else { Cause::RateLimit };
+        let purpose_at = |at_ms| if at_ms == 3 { Purpose::Title } else { Purpose::Step };
+        let history = history(&(1..=500).map(|at| (at, 1, purpose_at(at), Some(cause_at(at)))).collect::<Vec<_>>());
+        let figures = history.tally(0, Times::FirstByteAndSilence).unwrap().into_figures().remove(0);
+        let latest_ms = |cause| {
+            let counted = figures.causes.iter().find(|it| it.cause == cause).unwrap();
+            history.latest_failure_of(&figures.route, counted).unwrap().unwrap().place.at_ms
+        };
+        assert_eq!((latest_ms(Cause::Auth), latest_ms(Cause::RateLimit)), (2, 500));
+        let statement = history.connection.prepare_cached(&format!("{FAILURES} {LATEST_STEP_UNTIL}")).unwrap();
+        let steps = statement.get_status(rusqlite::StatementStatus::VmStep);
+        assert!((1..200).contains(&steps), "{steps}");
     }
 
     #[test]
