@@ -11,7 +11,7 @@ const HOSTS = [
   [NEW, 22],
   [OLD, 24],
 ]
-const BOOT_PAIRS = 31
+const BOOT_PAIRS = 81
 const [PROCESS_PAIRS, TURN_PAIRS] = [3, 11]
 
 const bothArms = (steps, host) =>

@@ -5,9 +5,9 @@ import { onKeyStored } from './dsh/versions.js'
 import { readSettings } from './dsh/settings.js'
 
 /** Hands dsh's settings to the engine. dsh 0.2 can't describe them while its file is half typed; the last copy then stands. */
-export function copySettings(ctx: Context, driver: Driver): boolean {
+export function copySettings(ctx: Context, driver: Driver, purpose: 'read' | 'write'): boolean {
   try {
-    const snapshot = readSettings(ctx)
+    const snapshot = readSettings(ctx, purpose)
     driver.use((medic) => medic.setDshSettings(snapshot))
     return true
   } catch {
@@ -20,7 +20,7 @@ export function followSettings(ctx: Context, driver: Driver, onRead: () => void)
   let isStale = true
   let hasBooted = false
   const refresh = (): void => {
-    if (!isStale || !copySettings(ctx, driver)) return
+    if (!isStale || !copySettings(ctx, driver, 'read')) return
     // We clear this after reading, because reading makes dsh announce a change.
     isStale = false
     onRead()

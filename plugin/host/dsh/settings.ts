@@ -1,10 +1,13 @@
 // Reads dsh's settings, plugins and models.
 import { fileURLToPath } from 'node:url'
-import type { DshSnapshot, Route } from '../../core.generated.js'
+import type { DshSnapshot, Namespace, Route } from '../../core.generated.js'
 import type { Context } from './types.js'
+import { liveNamespace } from './versions.js'
 
 /** The plugins of dsh's whose config a fix may change. */
 const ROWS_IN_FIXES = /^(compaction-basic|tool-web|tool-fs-search|(bash|pwsh)-sandbox)$/
+
+const isDshPlugin = (name = ''): boolean => /^(@deepseek-ai\/|cordis:)/.test(name)
 
 function readRows(ctx: Context): Pick<DshSnapshot, 'interface' | 'rows'> {
   const rows = [...(ctx.get('loader')?.entries() ?? [])].map(({ options: { id = '', name = '', config } }) => ({
@@ -22,7 +25,22 @@ function readRows(ctx: Context): Pick<DshSnapshot, 'interface' | 'rows'> {
   }
 }
 
-export function readSettings(ctx: Context): DshSnapshot {
+function describedNamespaces(ctx: Context, names: string[]): Namespace[] {
+  const described = ctx.get('settings')?.describe({ redactSecrets: true }) ?? []
+  // Rust reads only these, and copying the others would make dsh start later.
+  const needed = described.filter(({ ns }) => ns === 'locale' || names.includes(ns))
+  return needed.map(({ ns, value, user, revision }) => ({ ns, value, user, revision }))
+}
+
+/** Undefined unless all are dsh's own adapters. Another plugin's settings may hold secrets, which only `describe` hides. */
+function liveNamespaces(ctx: Context, names: string[]): Namespace[] | undefined {
+  const ownRows = [...(ctx.get('loader')?.entries() ?? [])].filter(({ options }) => isDshPlugin(options.name))
+  const found = ownRows.flatMap((row) => (names.includes(row.options.id ?? '') && liveNamespace(row)) || [])
+  return found.length === names.length ? found : undefined
+}
+
+/** A write must use `'write'`, which gives the revisions that dsh checks it against. */
+export function readSettings(ctx: Context, purpose: 'read' | 'write'): DshSnapshot {
   const [llm, settings] = [ctx.get('llm'), ctx.get('settings')]
   const configurable = llm?.listConfigurableProviders() ?? []
   const providers = (llm?.listProviders() ?? []).map(({ id, name }) => {
@@ -35,17 +53,18 @@ export function readSettings(ctx: Context): DshSnapshot {
       policy: llm?.providerRetryPolicy(id),
     }
   })
-  // Rust reads only these, and copying the others would make dsh start later.
-  const needed = new Set(['locale', ...providers.map(({ settingsNs }) => settingsNs)])
-  const described = settings?.describe({ redactSecrets: true }).filter(({ ns }) => needed.has(ns)) ?? []
+  const names = [...new Set(providers.flatMap(({ settingsNs }) => settingsNs ?? []))]
+  const rows = readRows(ctx)
+  // In dsh 0.2, `describe` parses every settings file again, which would delay a headless task's first request.
+  const live = purpose === 'read' && rows.interface === 'headless' ? liveNamespaces(ctx, names) : undefined
   return {
     providers,
-    namespaces: described.map(({ ns, value, user, revision }) => ({ ns, value, user, revision })),
+    namespaces: live ?? describedNamespaces(ctx, names),
     files: {
       settings: settings?.documentPath,
       patch: ctx.baseUrl && fileURLToPath(new URL('cordis.patch.yml', ctx.baseUrl)),
     },
-    ...readRows(ctx),
+    ...rows,
   }
 }
 
@@ -56,7 +75,7 @@ export function profileFolder(ctx: Context): string | undefined {
 /** Whether any plugin is loaded besides dsh's own and this one. */
 export function hasOtherPlugins(ctx: Context): boolean {
   const entries = [...(ctx.get('loader')?.entries() ?? [])]
-  return entries.some(({ options }) => !/^(@deepseek-ai\/|cordis:|dsh-medic$)/.test(options.name ?? ''))
+  return entries.some(({ options }) => !isDshPlugin(options.name) && options.name !== 'dsh-medic')
 }
 
 /** A model's context window, unless dsh doesn't know the model. */

@@ -108,6 +108,14 @@ interface Command {
   handler(invocation: { agent: Agent }): Promise<{ kind: 'success' | 'error'; text: string }>
 }
 
+/** One plugin in the profile. */
+export interface Row {
+  /** As the files give them. */
+  readonly options: { id?: string; name?: string; config?: unknown }
+  /** The running plugin. Its config has been checked, and has its defaults. */
+  readonly fiber?: { config?: object }
+}
+
 interface Services {
   llm: {
     stream(options: CallOptions): AsyncIterable<Chunk>
@@ -145,7 +153,7 @@ interface Services {
   agents: { get(id: string): Agent | undefined }
   sessions: { get(id: string): Session | undefined }
   commands: { register(command: Command): () => void }
-  loader: { await(): Promise<void>; entries(): Iterable<{ options: { id?: string; name?: string; config?: unknown } }> }
+  loader: { await(): Promise<void>; entries(): Iterable<Row> }
   dshHomePath: (...segments: string[]) => string
 }
 

@@ -1,12 +1,26 @@
 // All that the host does differently on different versions of dsh. It looks for features, never at version numbers.
-import type { Mutation } from '../../core.generated.js'
-import type { Context, Session, StoredEvent } from './types.js'
+import type { Mutation, Namespace } from '../../core.generated.js'
+import type { Context, Row, Session, StoredEvent } from './types.js'
 
 /** Calls back with the name of each key that the user stores. dsh 0.2 split the one event of 0.1 in two. */
 export function onKeyStored(ctx: Context, listener: (name: string) => void): void {
   for (const event of ['credentials/updated', 'credentials/reference-updated', 'credentials/record-updated'] as const) {
     ctx.on(event, listener)
   }
+}
+
+function isLiveSetting(field: unknown): field is { get(): unknown } {
+  return typeof (field as { get?: unknown } | null | undefined)?.get === 'function'
+}
+
+/** dsh 0.2 keeps a plugin's settings in its config, each behind a `get`. It has no revision, so it can't be used to write. */
+export function liveNamespace({ options, fiber }: Row): Namespace | undefined {
+  const settings = Object.entries(fiber?.config ?? {}).flatMap(([key, field]): [string, unknown][] =>
+    isLiveSetting(field) ? [[key, field.get()]] : [],
+  )
+  if (!options.id || settings.length === 0) return undefined
+  const value = Object.fromEntries(settings.filter(([, setting]) => setting !== undefined))
+  return { ns: options.id, value, user: options.config ?? {}, revision: 0 }
 }
 
 /** dsh 0.2 refuses a write from code that one of its reloads started, even much later. So we leave that context first. */

@@ -21,7 +21,7 @@ export class Writer {
   act(request: string): Promise<string | undefined> {
     return this.#afterOthers(async () => {
       // dsh may not have announced a change yet, and the check for conflicts must see it.
-      copySettings(this.#ctx, this.#driver)
+      copySettings(this.#ctx, this.#driver, 'write')
       const reply = await this.#write(
         (medic) => medic.planAction(request),
         (medic, errors) => medic.finishAction(errors),
@@ -41,7 +41,7 @@ export class Writer {
   }
 
   async #persist(): Promise<void> {
-    if (this.#persists()) {
+    if (this.#persists() && copySettings(this.#ctx, this.#driver, 'write')) {
       await this.#write(
         (medic) => medic.planPersist(),
         (medic, errors) => medic.finishPersist(errors),
@@ -73,7 +73,7 @@ export class Writer {
         })
       }
     }
-    if (mutations.length > 0) copySettings(this.#ctx, this.#driver)
+    if (mutations.length > 0) copySettings(this.#ctx, this.#driver, 'write')
     const reply = await this.#driver.run((medic) => finish(medic, errors))
     this.#driver.use((medic) => medic.reloadSettings())
     return reply
