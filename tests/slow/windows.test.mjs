@@ -66,8 +66,15 @@ describe('Windows, under Wine', { skip }, () => {
   })
 
   test('two processes write one history', async () => {
-    const { dsh } = await windowsScene((call) => (call.index < 2 ? throttled : ok()))
-    const runs = await Promise.all([wine.turn(dsh), wine.turn(dsh)])
+    // dsh rewrites a file in the profile as it starts. So the second starts once the first has sent its request.
+    const asked = [Promise.withResolvers(), Promise.withResolvers()]
+    const throttledWhenBothAsk = async (response, dialect, call) => {
+      asked[call.index].resolve()
+      await asked[1].promise
+      return throttled(response, dialect, call)
+    }
+    const { dsh } = await windowsScene((call) => (call.index < 2 ? throttledWhenBothAsk : ok()))
+    const runs = await Promise.all([wine.turn(dsh), asked[0].promise.then(() => wine.turn(dsh))])
     assert.deepEqual(
       runs.map((run) => run.code),
       [0, 0],

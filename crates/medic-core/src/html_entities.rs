@@ -5,7 +5,7 @@ use quick_xml::escape::{resolve_xml_entity, unescape_with};
 const MAX_ENTITY_BYTES: usize = 20;
 
 /// HTML has over 2,000 names, and a table of them all adds 190 KB to the addon. A key is ASCII, so we need only these.
-const NAMES: [(&str, &str); 26] = [
+const NAMES: [(&str, &str); 35] = [
     ("nbsp", " "),
     ("excl", "!"),
     ("num", "#"),
@@ -13,7 +13,8 @@ const NAMES: [(&str, &str); 26] = [
     ("percnt", "%"),
     ("lpar", "("),
     ("rpar", ")"),
-    ("ast|midast", "*"),
+    ("ast", "*"),
+    ("midast", "*"),
     ("plus", "+"),
     ("comma", ","),
     ("period", "."),
@@ -23,19 +24,27 @@ const NAMES: [(&str, &str); 26] = [
     ("equals", "="),
     ("quest", "?"),
     ("commat", "@"),
-    ("lsqb|lbrack", "["),
+    ("lsqb", "["),
+    ("lbrack", "["),
     ("bsol", "\\"),
-    ("rsqb|rbrack", "]"),
+    ("rsqb", "]"),
+    ("rbrack", "]"),
     ("Hat", "^"),
-    ("lowbar|UnderBar", "_"),
-    ("grave|DiacriticalGrave", "`"),
-    ("lbrace|lcub", "{"),
-    ("vert|verbar|VerticalLine", "|"),
-    ("rbrace|rcub", "}"),
+    ("lowbar", "_"),
+    ("UnderBar", "_"),
+    ("grave", "`"),
+    ("DiacriticalGrave", "`"),
+    ("lbrace", "{"),
+    ("lcub", "{"),
+    ("vert", "|"),
+    ("verbar", "|"),
+    ("VerticalLine", "|"),
+    ("rbrace", "}"),
+    ("rcub", "}"),
 ];
 
 fn resolve(name: &str) -> Option<&'static str> {
-    match NAMES.iter().find(|(names, _)| names.split('|').any(|known| known == name)) {
+    match NAMES.iter().find(|(known, _)| *known == name) {
         Some((_, text)) => Some(text),
         None => resolve_xml_entity(&name.to_ascii_lowercase()),
     }
