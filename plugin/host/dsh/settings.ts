@@ -1,7 +1,7 @@
 // Reads dsh's settings, plugins and models.
 import { fileURLToPath } from 'node:url'
 import type { DshSnapshot, Namespace, Route } from '../../core.generated.js'
-import type { Context } from './types.js'
+import type { Context, Row } from './types.js'
 import { liveNamespace } from './versions.js'
 
 /** The plugins of dsh's whose config a fix may change. */
@@ -9,8 +9,10 @@ const ROWS_IN_FIXES = /^(compaction-basic|tool-web|tool-fs-search|(bash|pwsh)-sa
 
 const isDshPlugin = (name = ''): boolean => /^(@deepseek-ai\/|cordis:)/.test(name)
 
+const rowsOf = (ctx: Context): Row[] => [...(ctx.get('loader')?.entries() ?? [])]
+
 function readRows(ctx: Context): Pick<DshSnapshot, 'interface' | 'rows'> {
-  const rows = [...(ctx.get('loader')?.entries() ?? [])].map(({ options: { id = '', name = '', config } }) => ({
+  const rows = rowsOf(ctx).map(({ options: { id = '', name = '', config } }) => ({
     id,
     name,
     config,
@@ -34,8 +36,8 @@ function describedNamespaces(ctx: Context, names: string[]): Namespace[] {
 
 /** Undefined unless all are dsh's own adapters. Another plugin's settings may hold secrets, which only `describe` hides. */
 function liveNamespaces(ctx: Context, names: string[]): Namespace[] | undefined {
-  const ownRows = [...(ctx.get('loader')?.entries() ?? [])].filter(({ options }) => isDshPlugin(options.name))
-  const found = ownRows.flatMap((row) => (names.includes(row.options.id ?? '') && liveNamespace(row)) || [])
+  const adapters = rowsOf(ctx).filter(({ options }) => isDshPlugin(options.name) && names.includes(options.id ?? ''))
+  const found = adapters.flatMap((row) => liveNamespace(row) ?? [])
   return found.length === names.length ? found : undefined
 }
 
@@ -74,8 +76,7 @@ export function profileFolder(ctx: Context): string | undefined {
 
 /** Whether any plugin is loaded besides dsh's own and this one. */
 export function hasOtherPlugins(ctx: Context): boolean {
-  const entries = [...(ctx.get('loader')?.entries() ?? [])]
-  return entries.some(({ options }) => !isDshPlugin(options.name) && options.name !== 'dsh-medic')
+  return rowsOf(ctx).some(({ options }) => !isDshPlugin(options.name) && options.name !== 'dsh-medic')
 }
 
 /** A model's context window, unless dsh doesn't know the model. */

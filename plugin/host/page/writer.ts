@@ -33,7 +33,10 @@ export class Writer {
 
   /** Brings the written policies up to date, if `persist` is on. */
   readonly persist = (): void => {
-    if (this.#persists()) void this.#afterOthers(() => this.#persist())
+    if (!this.#persists()) return
+    void this.#afterOthers(async () => {
+      if (copySettings(this.#ctx, this.#driver, 'write')) await this.#persist()
+    })
   }
 
   #persists(): boolean {
@@ -41,7 +44,7 @@ export class Writer {
   }
 
   async #persist(): Promise<void> {
-    if (this.#persists() && copySettings(this.#ctx, this.#driver, 'write')) {
+    if (this.#persists()) {
       await this.#write(
         (medic) => medic.planPersist(),
         (medic, errors) => medic.finishPersist(errors),
