@@ -4,7 +4,7 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { after, afterEach, before, beforeEach, describe, test } from 'node:test'
 import YAML from 'yaml'
-import { route } from '../support/dsh.mjs'
+import { replaceFile, route } from '../support/dsh.mjs'
 import { NEW, OLD } from '../support/hosts.mjs'
 import { startProvider } from '../support/provider.mjs'
 import { refuse } from '../support/replies.mjs'
@@ -99,7 +99,7 @@ for (const version of [OLD, NEW]) {
         maxDelayMs: 59_000,
         rules: [{ match: 'from the YAML', cause: 'auth' }],
       })
-      fs.writeFileSync(patch, YAML.stringify(rows))
+      replaceFile(patch, YAML.stringify(rows))
       await dsh.server.until(/route=local .*->59000ms/)
       await failTurn(noMessage)
       assert.equal(await tab.cards.getAttribute('data-medic-cause'), 'model-loading')
@@ -240,7 +240,7 @@ for (const version of [OLD, NEW]) {
     test("a comment on another provider stays, or the page says where the file's copy is", async () => {
       const comment = '# the spare one, billed to the team'
       const commented = readSettings().replace(/^( +)backup:/m, `$1${comment}\n$&`)
-      fs.writeFileSync(dsh.settingsFile, commented)
+      replaceFile(dsh.settingsFile, commented)
       const row = await tab.edit('local')
       const said = await press(row, 'Save')
       const copy = `${dsh.settingsFile}.medic-1.bak`

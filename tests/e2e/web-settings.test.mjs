@@ -4,7 +4,7 @@ import fs from 'node:fs'
 import http from 'node:http'
 import path from 'node:path'
 import { after, afterEach, before, beforeEach, describe, test } from 'node:test'
-import { route } from '../support/dsh.mjs'
+import { replaceFile, route } from '../support/dsh.mjs'
 import { NEW, OLD } from '../support/hosts.mjs'
 import { startProvider } from '../support/provider.mjs'
 import { ANSWER, refuse } from '../support/replies.mjs'
@@ -133,7 +133,7 @@ for (const version of [OLD, NEW]) {
       const row = await tab.edit('local')
       await field(row, 'Retries').fill('7')
       const file = fs.readFileSync(dsh.settingsFile, 'utf8')
-      t.after(() => fs.writeFileSync(dsh.settingsFile, file))
+      t.after(() => replaceFile(dsh.settingsFile, file))
       fs.appendFileSync(dsh.settingsFile, '\n]half typed: [')
       await button(row, 'Save').click()
       assert.match(await row.getByRole('alert').innerText(), /^dsh refused to write llm-pi-ai/)
@@ -185,7 +185,7 @@ for (const version of [OLD, NEW]) {
       await field(tab.settings, 'Retries').fill('6')
       await field(tab.settings, 'First delay').fill('20')
       await save(tab.settings)
-      fs.writeFileSync(patch, fs.readFileSync(patch, 'utf8').replace('initialDelayMs: 10\n', 'initialDelayMs: 11\n'))
+      replaceFile(patch, fs.readFileSync(patch, 'utf8').replace('initialDelayMs: 10\n', 'initialDelayMs: 11\n'))
       await dsh.server.until(/route=local mode=normal retries=6 backoff=11ms/)
 
       await tab.closeSettings()

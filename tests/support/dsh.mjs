@@ -24,6 +24,12 @@ process.on('exit', () => {
   for (const dir of scratch) fs.rmSync(dir, { recursive: true, force: true, maxRetries: 3 })
 })
 
+/** Edits a file that a running dsh watches. After a plain write, dsh can read it while it is empty, and miss the rest. */
+export function replaceFile(file, text) {
+  fs.writeFileSync(`${file}.new`, text)
+  fs.renameSync(`${file}.new`, file)
+}
+
 /** The addon that is built for this machine. */
 export function builtAddon() {
   const dist = path.join(root, 'dist')
